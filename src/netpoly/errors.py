@@ -1,0 +1,73 @@
+"""The exceptions that users see, each with its exit status."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import ClassVar, NamedTuple
+
+
+class Position(NamedTuple):
+    """A place in a user's file. Lines and columns count from 1."""
+
+    file: str
+    line: int | None = None
+    column: int | None = None
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in self if part is not None)
+
+
+class Error(Exception):
+    """The base of every error that netpoly raises on purpose."""
+
+    exit_status: ClassVar[int] = 2
+
+    def __init__(self, cause: str, position: Position | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.position = position
+
+    def __str__(self) -> str:
+        return f"{self.position}: {self.cause}" if self.position else self.cause
+
+
+class InputError(Error):
+    """A file, name or option is wrong."""
+
+
+class ImpossibleEvidence(Error):
+    """The evidence has probability zero. `conflict` holds observations that cannot all be true."""
+
+    exit_status = 3
+
+    def __init__(
+        self,
+        cause: str,
+        position: Position | None = None,
+        conflict: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(cause, position)
+        self.conflict = dict(conflict or {})
+
+
+class LimitExceeded(Error):
+    """A job is over a limit. The message says "limit", which one, and what was needed."""
+
+    exit_status = 4
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Return "; did you mean 'x'?" for the known name nearest to `name`, or "" if none is near."""
+    from difflib import get_close_matches
+
+    by_folded = {option.casefold(): option for option in known}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    return f"; did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def missing_extra(purpose: str, extra: str) -> InputError:
+    """Return the error for a feature whose optional dependency is not installed."""
+    return InputError(
+        f"{purpose} needs the {extra!r} extra; in netpoly's checkout, "
+        f'run: pip install ".[{extra}]"'
+    )

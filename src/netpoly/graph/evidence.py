@@ -1,0 +1,50 @@
+"""Rows of evidence, as numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
+
+UNOBSERVED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A batch of cases. A variable may have both a column and a likelihood; they multiply.
+
+    Attributes:
+        variables: The distinct variables that have a column.
+        states: Shape (rows, columns): a state, or UNOBSERVED. Column-major order saves a copy.
+        soft: Non-negative likelihoods by variable, of shape (rows, states), or (1, states) for
+            the same in every row.
+    """
+
+    variables: IntArray
+    states: StateArray
+    soft: Mapping[int, FloatArray] = field(default_factory=dict)
+
+    @classmethod
+    def single(
+        cls,
+        observed: Mapping[int, int] | None = None,
+        soft: Mapping[int, Sequence[float] | FloatArray] | None = None,
+    ) -> Evidence:
+        """Return one row, from states and likelihoods by variable."""
+        observed = observed or {}
+        return cls(
+            int_array(list(observed)),
+            np.array([list(observed.values())], dtype=np.int16),
+            {v: np.array([weights], dtype=np.float64) for v, weights in (soft or {}).items()},
+        )
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def take(self, rows: slice | IntArray) -> Evidence:
+        """Return some of the rows."""
+        soft = {v: table if len(table) == 1 else table[rows] for v, table in self.soft.items()}
+        return replace(self, states=self.states[rows], soft=soft)

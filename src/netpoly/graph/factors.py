@@ -1,0 +1,84 @@
+"""A model as a polynomial: the sum, over all assignments, of the product of its factors.
+
+Variables and their states are numbered from 0. A factor holds no numbers, only *slots* of the
+graph's one parameter vector, so factors that share a slot are tied.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from netpoly.arrays import FloatArray, IntArray
+
+ZERO = 0
+"""The slot that always holds 0. Unlike a parameter of value 0, it is never learned or varied."""
+
+ONE = 1
+"""The slot that always holds 1."""
+
+
+class Literal(NamedTuple):
+    """A variable read through a map: its state `s` counts as `levels[s]`, with 0 for false."""
+
+    variable: int
+    levels: tuple[int, ...]
+
+
+class Table(NamedTuple):
+    """A dense factor. `slots` has one axis for each of the distinct variables of `scope`.
+
+    A conditional table defines the last variable of its scope: it sums to one along that axis.
+    Any other table is a potential.
+    """
+
+    scope: tuple[int, ...]
+    slots: IntArray
+    conditional: bool = True
+
+
+class Gate(NamedTuple):
+    """Defines `output` as the highest level among `inputs` or, in a conjunction, the lowest.
+
+    Over levels 0 and 1 that is OR or AND; over more it is the MAX of a noisy-max node. Cost is
+    linear in the number of inputs. With none, an OR is 0 and an AND is the output's last state.
+    """
+
+    output: int
+    inputs: tuple[Literal, ...]
+    conjunction: bool = False
+
+
+class Choice(NamedTuple):
+    """Defines `variable` as a draw with one slot a state, if every literal of `guard` is true.
+
+    Otherwise the variable is in state 0, "no head", with weight exactly 1. Cost is exponential in
+    the length of the guard, so a long body goes through a gate.
+    """
+
+    variable: int
+    slots: tuple[int, ...]
+    guard: tuple[Literal, ...] = ()
+
+
+Factor: TypeAlias = Table | Gate | Choice
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Variables, factors and parameters. Each world is exactly one assignment of non-zero weight.
+
+    At most one factor defines a variable. Definitions may form a cycle if the cycle as a whole
+    sums to one, as the guards of a cyclic program do. Where they do not, list parents first.
+
+    Attributes:
+        sizes: The number of states of each variable.
+        parameters: The non-negative value of each slot, starting with 0 and 1.
+        distributions: Slots `distributions[r]` to `distributions[r + 1]` (exclusive) sum to one:
+            they are a table row or the outcomes of a clause. Empty if there are none.
+    """
+
+    sizes: IntArray
+    factors: tuple[Factor, ...]
+    parameters: FloatArray
+    distributions: IntArray

@@ -1,0 +1,83 @@
+"""What a kind of model must provide for every query to work on it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from netpoly.arrays import StateArray
+from netpoly.graph.factors import Graph
+
+if TYPE_CHECKING:
+    from fractions import Fraction
+
+
+class Scope(NamedTuple):
+    """The part of a model that a question touches, in the user's own spelling.
+
+    Attributes:
+        query: Variables, atoms or goals; None for the model's default.
+        observed: The names that evidence, hard or soft, may mention.
+        do: Interventions, as pairs of name and state.
+        worlds: Whether the job looks at single worlds or at parameters (MPE, sampled choices,
+            derivatives, counts). If not, only the joint distribution of the names must be right,
+            and lowering may drop guards, merge choices and compute new parameters.
+    """
+
+    query: tuple[str, ...] | None = None
+    observed: tuple[str, ...] = ()
+    do: tuple[tuple[str, str], ...] = ()
+    worlds: bool = False
+
+
+class Lowered(ABC):
+    """A graph with the model's names on it.
+
+    Attributes:
+        variables: A distinct graph variable for each name. The graph may have unnamed ones too.
+        evidence: The states, by name, that the model itself observes.
+    """
+
+    graph: Graph
+    variables: Mapping[str, int]
+    evidence: Mapping[str, str]
+
+    @abstractmethod
+    def resolve(self, name: str) -> str:
+        """Return the key of `variables` that the user means, or raise InputError."""
+
+    @abstractmethod
+    def states(self, name: str) -> tuple[str, ...]:
+        """Return the names of the graph variable's states, in order."""
+
+    @abstractmethod
+    def answers(self, query: Sequence[str] | None, observed: Sequence[str]) -> list[str]:
+        """Return the keys to report for a query, or by default when `observed` keys are known."""
+
+    @abstractmethod
+    def parents(self, name: str) -> tuple[str, ...]:
+        """Return the keys on which a variable directly depends."""
+
+    @abstractmethod
+    def describe_parameter(self, slot: int) -> dict[str, object] | None:
+        """Return the keys that name a parameter in JSON, or None if users cannot set it."""
+
+    @abstractmethod
+    def exact_parameters(self) -> list[Fraction]:
+        """Return the value of every slot as a fraction, from the decimals as written."""
+
+    def describe_world(self, assignment: StateArray) -> dict[str, object]:
+        """Return what an explanation says beyond its named variables: a program's `choices`."""
+        return {}
+
+
+class Source(Protocol):
+    """A network or a program."""
+
+    def lower(self, scope: Scope) -> Lowered:
+        """Return a graph that covers the scope.
+
+        Circuits are cached by the identity of the result, so return the same object again
+        whenever it serves.
+        """

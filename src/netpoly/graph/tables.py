@@ -1,0 +1,54 @@
+"""A graph as nothing but dense tables in flat arrays: what compilers and kernels read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from netpoly.arrays import FloatArray, IntArray, int_array, offsets_of
+from netpoly.graph.factors import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """Every variable lies in some table.
+
+    Attributes:
+        sizes: States of each variable: the graph's own, then the links of split gates.
+        scopes: The variables of table `t`, from `scope_offsets[t]` to `scope_offsets[t + 1]`.
+        slots: Its entries in row-major order, from `entry_offsets[t]` to `entry_offsets[t + 1]`.
+        children: The variable that each table defines (the last of its scope), or -1.
+    """
+
+    sizes: IntArray
+    scope_offsets: IntArray
+    scopes: IntArray
+    entry_offsets: IntArray
+    slots: IntArray
+    children: IntArray
+    parameters: FloatArray
+
+    @classmethod
+    def pack(cls, sizes: IntArray, tables: Sequence[Table], parameters: FloatArray) -> Tables:
+        """Lay some tables end to end."""
+        return cls(
+            sizes=sizes,
+            scope_offsets=offsets_of([len(table.scope) for table in tables]),
+            scopes=int_array([variable for table in tables for variable in table.scope]),
+            entry_offsets=offsets_of([table.slots.size for table in tables]),
+            slots=np.concatenate([int_array(), *(table.slots for table in tables)], axis=None),
+            children=int_array([table.scope[-1] if table.conditional else -1 for table in tables]),
+            parameters=parameters,
+        )
+
+    def __len__(self) -> int:
+        return len(self.children)
+
+    def table(self, index: int) -> Table:
+        """Return one table, as a view."""
+        scope = self.scopes[self.scope_offsets[index] : self.scope_offsets[index + 1]]
+        slots = self.slots[self.entry_offsets[index] : self.entry_offsets[index + 1]]
+        shaped = slots.reshape(self.sizes[scope].tolist())
+        return Table(tuple(scope.tolist()), shaped, bool(self.children[index] >= 0))

@@ -1,0 +1,12 @@
+"""Every stated limit of size and depth. `docs/limits.md` lists the same ones for users."""
+
+from __future__ import annotations
+
+MAX_FILE_BYTES = 2**30
+"""A model or formula, after decompression. Tables of cases are streamed and have no limit."""
+
+MAX_STATES = 2**15 - 1
+"""States of one variable: evidence and assignments are stored as 16-bit integers."""
+
+MAX_TABLE_ENTRIES = 2**27
+"""Entries of one table of a model: 1 GiB of numbers."""

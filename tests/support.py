@@ -1,0 +1,28 @@
+"""Paths and the command line, for tests."""
+
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from netpoly.cli.main import main
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = ROOT / "examples"
+SHARED = ROOT.parent / "shared"
+DATA = SHARED / "data"
+
+needs_shared = pytest.mark.skipif(not DATA.is_dir(), reason="the reference data is absent")
+
+
+def run(*arguments):
+    """Run the command in this process. The result has `exit_code`, `stdout` and `stderr`."""
+    return CliRunner().invoke(main, [str(a) for a in arguments], catch_exceptions=False)
+
+
+def run_json(*arguments):
+    """Run a command that must succeed, and return its JSON."""
+    result = run(*arguments, "--json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
