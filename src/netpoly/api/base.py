@@ -1,0 +1,63 @@
+"""What all methods of a model share: its source, its settings and its compiled circuits."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self, TypeAlias
+from weakref import WeakKeyDictionary
+
+from netpoly.compile.planner import PlannedCircuit
+from netpoly.compile.settings import Settings
+from netpoly.graph import Lowered, Scope, Source
+from netpoly.query.case import Case
+
+Query: TypeAlias = str | Iterable[str] | None
+Findings: TypeAlias = Mapping[str, object] | Iterable[tuple[str, object]] | None
+Likelihoods: TypeAlias = Mapping[str, Sequence[float]] | None
+
+
+class ModelBase:
+    """A network or program that compiles on first use and keeps its circuits."""
+
+    def __init__(self, source: Source, settings: Settings | None = None) -> None:
+        self.source = source
+        self.settings = settings or Settings()
+        self._circuits: WeakKeyDictionary[Lowered, PlannedCircuit] = WeakKeyDictionary()
+
+    def configured(self, **settings: Any) -> Self:
+        """Return the same model with another `compiler`, `executor`, `threads` or `max_memory`."""
+        model = copy.copy(self)
+        model.settings = replace(self.settings, **settings)
+        model._circuits = WeakKeyDictionary()
+        return model
+
+    def case(
+        self,
+        query: Query = None,
+        evidence: Findings = None,
+        soft: Likelihoods = None,
+        do: Findings = None,
+        *,
+        columns: Sequence[str] = (),
+        worlds: bool = False,
+    ) -> Case:
+        """Lower and compile what a question needs, for the functions of `netpoly.query`.
+
+        `columns` are further names that rows may observe; `worlds` is that of `Scope`.
+        """
+        goals = None if query is None else (query,) if isinstance(query, str) else tuple(query)
+        findings = _pairs(evidence)
+        soft = soft or {}
+        observed = (*[name for name, _ in findings], *soft, *columns)
+        interventions = tuple((name, str(state)) for name, state in _pairs(do))
+        lowered = self.source.lower(Scope(goals, observed, interventions, worlds))
+        circuit = self._circuits.get(lowered)
+        if circuit is None:
+            circuit = self._circuits[lowered] = PlannedCircuit(lowered.graph, self.settings)
+        return Case.resolve(lowered, circuit, goals, findings, soft)
+
+
+def _pairs(findings: Findings) -> list[tuple[str, object]]:
+    return list(findings.items() if isinstance(findings, Mapping) else findings or ())

@@ -1,0 +1,82 @@
+"""The passes that every circuit can make. `f` is the graph's polynomial at a row of evidence."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Protocol
+
+import numpy as np
+
+from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
+from netpoly.graph import Evidence
+
+
+class Pass(IntEnum):
+    """What a job asks for beyond `log_value`, which is log f for each row.
+
+    T is the total number of states of the job's targets, laid side by side in their order, and
+    P the number of parameter slots. What is reported for the slots ZERO and ONE has no meaning.
+    """
+
+    VALUE = 0
+    """Nothing more. With `maximize`, f is maximised over the targets and summed over the rest, in
+    whatever order is cheap: the MPE value if all variables are targets, else a bound above MAP."""
+
+    MARGINALS = 1
+    """`states`, (rows, T): posteriors. NaN in an impossible row."""
+
+    COUNTS = 2
+    """`parameters`, (P,), and `states`, (T,): the expected uses of each slot and the posteriors,
+    summed over the possible rows with the job's `weights`."""
+
+    DERIVATIVES = 3
+    """`states`, (rows, T), and `parameters`, (rows, P): log(df/dx / f) for each indicator and
+    slot, right where x is 0 too. NaN in an impossible row. With `maximize`, every sum is a max,
+    that over the uses of a tied slot included."""
+
+    ASSIGNMENT = 4
+    """`assignment`, (rows, targets): the states that maximise f summed over the other variables,
+    with that maximum as `log_value`. It is the MPE if all variables are targets, and else exact
+    MAP, which may raise LimitExceeded where other passes fit. UNOBSERVED in an impossible row."""
+
+    SAMPLE = 5
+    """`assignment`, (draws, targets): independent draws from the posterior of the only row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One pass over a batch of rows.
+
+    Attributes:
+        targets: Distinct variables.
+        parameters: Values in place of the graph's own: (P,), or (rows, P) for a set in each row.
+            They need not be normalised, so such a job is never pruned.
+        weights: For COUNTS, one for each row; 1 by default.
+    """
+
+    kind: Pass
+    evidence: Evidence
+    targets: IntArray = field(default_factory=int_array)
+    maximize: bool = False
+    parameters: FloatArray | None = None
+    weights: FloatArray | None = None
+    draws: int = 0
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The arrays that a pass describes; the others are empty. No result suffers underflow."""
+
+    log_value: FloatArray
+    states: FloatArray = field(default_factory=lambda: np.empty(0))
+    parameters: FloatArray = field(default_factory=lambda: np.empty(0))
+    assignment: StateArray = field(default_factory=lambda: np.empty(0, dtype=np.int16))
+
+
+class Circuit(Protocol):
+    """A compiled graph."""
+
+    def run(self, job: Job) -> Result:
+        """Make a pass, or raise LimitExceeded before allocating more than the memory budget."""

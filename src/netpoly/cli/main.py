@@ -1,0 +1,41 @@
+"""The entry point: finds a command's module, and turns errors into messages and exit statuses."""
+
+from __future__ import annotations
+
+import pkgutil
+from importlib import import_module
+from typing import Any
+
+import click
+
+from netpoly.cli import commands
+from netpoly.errors import Error, LimitExceeded
+
+
+class _Commands(click.Group):
+    """Imports only the command that runs, since start-up is most of a small job's time."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Error as error:
+            click.echo(f"netpoly: {error}", err=True)
+            ctx.exit(error.exit_status)
+        except MemoryError:
+            click.echo("netpoly: over the limit of this machine's memory", err=True)
+            ctx.exit(LimitExceeded.exit_status)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="netpoly")
+def main() -> None:
+    """Exact inference and learning for Bayesian networks and probabilistic logic programs."""

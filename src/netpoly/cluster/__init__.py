@@ -1,0 +1,1 @@
+"""Inference, scoring and learning over partitions, on dask.distributed."""

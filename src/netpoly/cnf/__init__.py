@@ -1,0 +1,1 @@
+"""Weighted CNF, the encodings of a graph, and MaxSAT."""

@@ -1,0 +1,82 @@
+"""How a user steers compilation and execution."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+
+from netpoly.errors import InputError
+from netpoly.progress import Progress, silent
+
+COMPILERS = ("auto", "elimination", "jointree", "ddnnf")
+EXECUTORS = ("auto", "numpy", "lanes", "sliced", "nodes")
+_UNITS = "KMGT"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None of these changes an answer.
+
+    Attributes:
+        compiler: One of COMPILERS.
+        executor: What runs a tensor tape; one of EXECUTORS. Lanes hand the passes and rows that
+            they cannot do to the sliced executor.
+        threads: How many threads share the rows; by default one for each core.
+        max_memory: Bytes, or a size such as "2G"; by default half of the machine's memory.
+        simplify: Whether to prune, shrink domains and plan again for each row.
+    """
+
+    compiler: str = "auto"
+    executor: str = "auto"
+    threads: int | None = None
+    max_memory: int | str | None = None
+    simplify: bool = True
+    progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        for name, value, known in (
+            ("compiler", self.compiler, COMPILERS),
+            ("executor", self.executor, EXECUTORS),
+        ):
+            if value not in known:
+                raise InputError(f"unknown {name} {value!r}; choose from {', '.join(known)}")
+        if self.threads is not None and self.threads < 1:
+            raise InputError(f"threads must be at least 1, not {self.threads}")
+        if self.max_memory is not None:
+            parse_size(self.max_memory)
+
+    @property
+    def memory_budget(self) -> int:
+        """The most bytes that a plan may use."""
+        if self.max_memory is not None:
+            return parse_size(self.max_memory)
+        import psutil
+
+        return psutil.virtual_memory().total // 2
+
+    @property
+    def thread_count(self) -> int:
+        """The number of threads to use."""
+        if self.threads is not None:
+            return self.threads
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+
+
+def parse_size(size: int | str) -> int:
+    """Return the bytes in a size such as 4096, "500M", "1.5 GB" or "2GiB". A K is 1024."""
+    match = re.fullmatch(rf"(\d+\.?\d*|\.\d+)\s*(?:([{_UNITS}])I?)?B?", str(size).strip().upper())
+    if match is None:
+        raise InputError(f"cannot read the size {size!r}; write it like 500M or 4G")
+    return int(float(match[1]) * 1024 ** (_UNITS.index(match[2]) + 1 if match[2] else 0))
+
+
+def format_size(size: float) -> str:
+    """Return a number of bytes as people read it."""
+    for unit in ("bytes", "KiB", "MiB", "GiB"):
+        if size < 1024:
+            return f"{size:.4g} {unit}"
+        size /= 1024
+    return f"{size:.4g} TiB"

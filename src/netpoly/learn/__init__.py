@@ -1,0 +1,1 @@
+"""Parameter learning and scoring."""

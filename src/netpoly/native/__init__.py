@@ -1,0 +1,1 @@
+"""Support for compiled kernels. Only cache may be imported without loading Numba."""

@@ -1,0 +1,1 @@
+"""Questions about a model, each written once for networks and programs."""

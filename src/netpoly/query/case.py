@@ -1,0 +1,138 @@
+"""One question put to a model: its names resolved, its evidence encoded, its circuit at hand."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+
+from netpoly.arrays import FloatArray, IntArray, int_array
+from netpoly.circuit import Job, Pass
+from netpoly.compile.planner import PlannedCircuit
+from netpoly.errors import ImpossibleEvidence, InputError, suggestion
+from netpoly.graph import Evidence, Lowered
+
+_STATES_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """What every query starts from. All names are keys of `lowered.variables`.
+
+    Attributes:
+        query: The names to report.
+        observed: The state of each observed name, the model's own evidence included.
+        soft: A likelihood for each state of some names.
+    """
+
+    lowered: Lowered
+    circuit: PlannedCircuit
+    query: list[str]
+    observed: dict[str, int]
+    soft: dict[str, FloatArray]
+
+    @classmethod
+    def resolve(
+        cls,
+        lowered: Lowered,
+        circuit: PlannedCircuit,
+        query: Sequence[str] | None,
+        evidence: Sequence[tuple[str, object]],
+        soft: Mapping[str, Sequence[float]],
+    ) -> Case:
+        """Check a user's names, states and likelihoods against the model."""
+        observed: dict[str, int] = {}
+        for written, state in (*lowered.evidence.items(), *evidence):
+            name = lowered.resolve(written)
+            states = lowered.states(name)
+            index = state_index(name, states, state)
+            if observed.setdefault(name, index) != index:
+                raise ImpossibleEvidence(
+                    f"impossible evidence: {name}={states[observed[name]]} "
+                    f"conflicts with {name}={states[index]}",
+                    conflict={name: states[index]},
+                )
+        likelihoods: dict[str, FloatArray] = {}
+        for written, weights in soft.items():
+            name = lowered.resolve(written)
+            checked = _likelihood(name, lowered.states(name), weights)
+            likelihoods[name] = likelihoods.get(name, 1.0) * checked
+        return cls(lowered, circuit, lowered.answers(query, list(observed)), observed, likelihoods)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The hard and soft evidence, as one encoded row."""
+        return self._encode([*self.observed, *self.soft])
+
+    def variables(self, names: Sequence[str]) -> IntArray:
+        """Return the graph variables of some names."""
+        variables = self.lowered.variables
+        return int_array([variables[name] for name in names])
+
+    def refuse_impossible(self) -> NoReturn:
+        """Raise ImpossibleEvidence, naming a conflict from which no observation can be dropped."""
+        names = list(dict.fromkeys([*self.observed, *self.soft]))
+        if not names or self._is_impossible([]):
+            raise ImpossibleEvidence("impossible evidence: the model gives every world weight 0")
+        conflict = {name: self._describe(name) for name in self._conflict([], names)}
+        listed = ", ".join(f"{name}={state}" for name, state in conflict.items())
+        verb = "has probability 0" if len(conflict) == 1 else "cannot hold together"
+        raise ImpossibleEvidence(f"impossible evidence: {listed} {verb}", conflict=conflict)
+
+    def _conflict(self, assumed: list[str], candidates: list[str]) -> list[str]:
+        """Return a minimal part of `candidates` that conflicts with `assumed` (QuickXplain)."""
+        if len(candidates) == 1:
+            return candidates
+        middle = len(candidates) // 2
+        first, second = candidates[:middle], candidates[middle:]
+        if self._is_impossible(assumed + first):
+            return self._conflict(assumed, first)
+        from_second = self._conflict(assumed + first, second)
+        if self._is_impossible(assumed + from_second):
+            return from_second
+        return self._conflict(assumed + from_second, first) + from_second
+
+    def _is_impossible(self, names: list[str]) -> bool:
+        return bool(self.circuit.run(Job(Pass.VALUE, self._encode(names))).log_value[0] == -np.inf)
+
+    def _encode(self, names: list[str]) -> Evidence:
+        variables = self.lowered.variables
+        return Evidence.single(
+            {variables[name]: self.observed[name] for name in names if name in self.observed},
+            {variables[name]: self.soft[name] for name in names if name in self.soft},
+        )
+
+    def _describe(self, name: str) -> str:
+        parts = [self.lowered.states(name)[self.observed[name]]] if name in self.observed else []
+        if name in self.soft:
+            parts.append(f"soft({','.join(f'{weight:g}' for weight in self.soft[name])})")
+        return " and ".join(parts)
+
+
+def state_index(name: str, states: Sequence[str], state: object) -> int:
+    """Return the number of a state, given as its name or as a Python bool or number."""
+    text = str(state)
+    if text in states:
+        return states.index(text)
+    if isinstance(state, bool | np.bool_):
+        matches = [i for i, known in enumerate(states) if known.casefold() == text.casefold()]
+        if len(matches) == 1:
+            return matches[0]
+    listed = ", ".join(states[:_STATES_SHOWN]) + (", ..." if len(states) > _STATES_SHOWN else "")
+    raise InputError(f"{name!r} has no state {text!r} (it has {listed}){suggestion(text, states)}")
+
+
+def _likelihood(name: str, states: Sequence[str], weights: Sequence[float]) -> FloatArray:
+    expected = f"soft evidence on {name!r} needs {len(states)} numbers, for {', '.join(states)}"
+    try:
+        likelihood = np.array(weights, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{expected}; got {weights!r}") from None
+    if likelihood.shape != (len(states),):
+        raise InputError(f"{expected}; got {likelihood.size}")
+    if not (np.isfinite(likelihood) & (likelihood >= 0)).all():
+        raise InputError(f"soft evidence on {name!r} must be finite and not negative")
+    return likelihood

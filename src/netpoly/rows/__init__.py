@@ -1,0 +1,1 @@
+"""Tables of cases: files and data frames in, encoded evidence out, and back."""
