@@ -1,1 +1,1 @@
-"""Support for compiled kernels. Only cache may be imported without loading Numba."""
+"""Support for compiled kernels. Only `cache` may be imported without loading Numba."""
