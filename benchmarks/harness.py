@@ -1,0 +1,90 @@
+"""What every benchmark shares: clocks, child processes and result tables."""
+
+from __future__ import annotations
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+Value = TypeVar("Value")
+
+NETPOLY = (sys.executable, "-m", "netpoly")
+_ADDRESS_SPACE = 12 * 2**30  # a peer that runs away must fail, not swap
+
+
+@dataclass
+class Report:
+    """One table of the benchmarks page. `method` says what was measured, and how."""
+
+    title: str
+    method: str
+    columns: Sequence[str]
+    rows: list[Sequence[object]] = field(default_factory=list)
+
+    def markdown(self) -> str:
+        lines = [self.columns, ["---"] + ["--:"] * (len(self.columns) - 1), *self.rows]
+        table = "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in lines)
+        return f"## {self.title}\n\n{self.method}\n\n{table}\n"
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "-" if value is None else str(value)
+
+
+def timed(
+    action: Callable[[], Value], repeats: int = 1, clock: Callable[[], float] = time.process_time
+) -> tuple[float, Value]:
+    """Return the least time of some calls, CPU seconds by default, and the last result."""
+    best = float("inf")
+    for _ in range(repeats):
+        start = clock()
+        value = action()
+        best = min(best, clock() - start)
+    return best, value
+
+
+class Process(NamedTuple):
+    """How a child process went. A negative status is a signal: it ran out of CPU time."""
+
+    status: int
+    output: str
+    cpu_seconds: float
+    wall_seconds: float
+    peak_bytes: int
+
+
+def run_process(
+    command: Sequence[str | Path], cpu_limit: int = 60, environment: dict[str, str] | None = None
+) -> Process:
+    """Run a command to its end or to a limit of CPU seconds."""
+
+    def set_limits() -> None:
+        resource.setrlimit(resource.RLIMIT_CPU, (cpu_limit, cpu_limit))
+        resource.setrlimit(resource.RLIMIT_AS, (_ADDRESS_SPACE, _ADDRESS_SPACE))
+
+    with tempfile.TemporaryFile("w+") as output:
+        start = time.perf_counter()
+        child = subprocess.Popen(
+            command,
+            stdout=output,
+            stderr=subprocess.DEVNULL,
+            preexec_fn=set_limits,
+            env=os.environ | (environment or {}),
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        wall = time.perf_counter() - start
+        child.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        cpu = usage.ru_utime + usage.ru_stime
+        return Process(child.returncode, output.read(), cpu, wall, usage.ru_maxrss * 1024)
