@@ -1,0 +1,114 @@
+"""Evidence as people type it on a command line or save it in a file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, TypedDict
+
+import netpoly
+from netpoly.errors import InputError, suggestion
+from netpoly.graph import Scope
+
+if TYPE_CHECKING:
+    from netpoly.api.model import Model
+
+Known = Mapping[str, Sequence[str]] | None
+"""The states of each variable of a network, or None for a program, where any goal is a name."""
+
+_TRUTH = re.compile(r"(.+?)\s*=\s*(true|false)", re.IGNORECASE | re.DOTALL)
+_NEGATION = re.compile(r"(?:\\\+|not\b)\s*(?:\((.+)\)|(.+))", re.DOTALL)
+
+
+class Given(TypedDict):
+    """The keywords that every query method takes: `model.infer(query, **given)`."""
+
+    evidence: list[tuple[str, object]]
+    soft: dict[str, list[float]]
+    do: list[tuple[str, object]]
+
+
+def gather(
+    model: Model,
+    findings: Sequence[str],
+    files: Sequence[str],
+    soft: Sequence[str],
+    do: Sequence[str],
+) -> Given:
+    """Read the values of `-e`, `--evidence`, `--soft` and `--do`."""
+    known = network_states(model) if findings or do or files else None
+    evidence: list[tuple[str, object]] = []
+    for path in files:
+        from netpoly.cli.evidence_files import read_findings
+
+        evidence += read_findings(path, model, known)
+    evidence += [split_finding(text, known) for text in findings]
+    return Given(
+        evidence=evidence,
+        soft=_likelihoods(soft),
+        do=[_split_intervention(text, known) for text in do],
+    )
+
+
+def network_states(model: Model) -> Known:
+    """Return the names that `split_finding` needs."""
+    if not isinstance(model, netpoly.Network):
+        return None
+    lowered = model.source.lower(Scope())
+    return {name: lowered.states(name) for name in lowered.variables}
+
+
+def split_finding(text: str, known: Known) -> tuple[str, str]:
+    """Return the name and state of `X=x`, where either may hold a `=` of its own."""
+    text = text.strip()
+    if known is None:
+        truth = _TRUTH.fullmatch(text)
+        return (truth[1], truth[2].lower()) if truth else (text, "true")
+    splits = [(text[: m.start()].strip(), text[m.end() :].strip()) for m in re.finditer("=", text)]
+    named = [(name, state) for name, state in splits if name in known]
+    whole = [(name, state) for name, state in named if state in known[name]]
+    if len(whole) > 1:
+        readings = " or ".join(f"state {state!r} of {name!r}" for name, state in whole)
+        raise InputError(f"{text!r} may mean {readings}; give it in a JSON evidence file")
+    if text in known and not whole:
+        raise InputError(f"{text!r} needs a state, as in {text}={known[text][0]}")
+    if not splits:
+        raise InputError(f"expected VARIABLE=STATE, not {text!r}{suggestion(text, known)}")
+    return (whole or named or splits)[0]
+
+
+def query_name(text: str, known: Known) -> str:
+    """Return the X of a query that is written `X` or `X=x`."""
+    if known is not None and (text in known or "=" not in text):
+        return text
+    return split_finding(text, known)[0]
+
+
+def _split_intervention(text: str, known: Known) -> tuple[str, str]:
+    name, state = split_finding(text, known)
+    negated = _NEGATION.fullmatch(name) if known is None else None
+    if negated is None:
+        return name, state
+    return negated[1] or negated[2], "false" if state == "true" else "true"
+
+
+def _likelihoods(texts: Sequence[str]) -> dict[str, list[float]]:
+    likelihoods: dict[str, list[float]] = {}
+    for text in texts:
+        name, _, numbers = (part.strip() for part in text.rpartition("="))
+        try:
+            weights = [float(number) for number in numbers.split(",")]
+        except ValueError:
+            name = ""
+        if not name:
+            raise InputError(f"--soft takes a name and numbers, as in X=0.8,0.2; got {text!r}")
+        earlier = likelihoods.get(name, [1.0] * len(weights))
+        if len(earlier) != len(weights):
+            raise InputError(
+                f"--soft gives {name!r} both {len(earlier)} and {len(weights)} numbers"
+            )
+        # Independent reports multiply. A negative number is kept, for the query to refuse.
+        likelihoods[name] = [
+            a * b if min(a, b) >= 0 else min(a, b) for a, b in zip(earlier, weights, strict=True)
+        ]
+    return likelihoods

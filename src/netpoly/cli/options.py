@@ -1,0 +1,171 @@
+"""Options that commands share. Each decorator hands the command one ready object.
+
+@click.command()
+@options.model       # MODEL, --dialect and `options.settings`: gives `model`
+@options.evidence    # -e, --evidence, --soft and --do: gives `given`; put it below `model`
+@options.json        # --json: gives `as_json`
+def command(model: Model, given: Given, as_json: bool) -> None: ...
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import click
+
+import netpoly
+from netpoly.cli import output
+from netpoly.cli.findings import gather
+from netpoly.compile.settings import COMPILERS
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+Command: TypeAlias = Callable[..., None]
+Decorator: TypeAlias = Callable[[Command], Command]
+
+FILE = click.Path(dir_okay=False, readable=False)
+"""A path that the shell can complete. Whoever opens it says what is wrong with it."""
+
+
+def _stacked(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda c, d: d(c), reversed(decorators), command)
+
+
+def _completer(with_states: bool) -> Callable[..., list[CompletionItem] | list[str]]:
+    def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+        from netpoly.cli.findings import network_states
+
+        # While an option lacks its value, click leaves MODEL among the unparsed arguments.
+        path = context.params.get("model_path") or next(iter(context.args), None)
+        try:
+            known = network_states(netpoly.load(path)) if path else None
+        except netpoly.Error:
+            return []
+        words = list(known or ())
+        if known and with_states:
+            words = [f"{name}={state}" for name, states in known.items() for state in states]
+        return [word for word in words if word.startswith(typed)]
+
+    return complete
+
+
+json: Decorator = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+above: Decorator = click.option(
+    "--above",
+    metavar="P",
+    help="Also decide, exactly, whether the probability is greater than P (0.25 or 1/3).",
+)
+
+
+def query(help: str, *, with_states: bool = False, required: bool = False) -> Decorator:
+    """Return the repeatable `-q`, which gives `query`, a tuple of texts."""
+    return click.option(
+        "-q",
+        "--query",
+        multiple=True,
+        required=required,
+        metavar="X=x" if with_states else "X",
+        help=help,
+        shell_complete=_completer(with_states),
+    )
+
+
+def settings(command: Command) -> Command:
+    """Add `--compiler`, `--threads` and `--max-memory`; give `settings`, keywords of `Settings`."""
+
+    @functools.wraps(command)
+    def with_settings(
+        compiler: str | None, threads: int | None, max_memory: str | None, **others: Any
+    ) -> None:
+        chosen = {"compiler": compiler, "threads": threads, "max_memory": max_memory}
+        stated = {name: value for name, value in chosen.items() if value is not None}
+        command(settings={**stated, "progress": output.progress()}, **others)
+
+    return _stacked(
+        click.option(
+            "--compiler",
+            type=click.Choice(COMPILERS, case_sensitive=False),
+            help="How to build the circuit.  [default: auto]",
+        ),
+        click.option("--threads", type=int, metavar="N", help="[default: one for each core]"),
+        click.option(
+            "--max-memory",
+            metavar="SIZE",
+            help="Refuse a plan that needs more, such as 4G.  [default: half of the machine's]",
+        ),
+    )(with_settings)
+
+
+def model(command: Command) -> Command:
+    """Add the argument MODEL, `--dialect` and the settings; give the loaded `model`.
+
+    The path stays in `click.get_current_context().params["model_path"]`.
+    """
+
+    @functools.wraps(command)
+    def with_model(
+        model_path: str, dialect: str | None, settings: dict[str, Any], **others: Any
+    ) -> None:
+        command(model=netpoly.load(model_path, dialect=dialect, **settings), **others)
+
+    return _stacked(click.argument("model_path", metavar="MODEL", type=FILE), dialect, settings)(
+        with_model
+    )
+
+
+dialect: Decorator = click.option(
+    "--dialect",
+    type=click.Choice(("problog", "cplint"), case_sensitive=False),
+    help="Whose rules a program is read by.  [default: told from its text]",
+)
+
+
+def evidence(command: Command) -> Command:
+    """Add `-e`, `--evidence`, `--soft` and `--do`; give `given`, read by the names of `model`."""
+
+    @functools.wraps(command)
+    def with_evidence(
+        findings: tuple[str, ...],
+        evidence_files: tuple[str, ...],
+        soft: tuple[str, ...],
+        do: tuple[str, ...],
+        **others: Any,
+    ) -> None:
+        command(given=gather(others["model"], findings, evidence_files, soft, do), **others)
+
+    states = _completer(with_states=True)
+    return _stacked(
+        click.option(
+            "-e",
+            "findings",
+            multiple=True,
+            metavar="X=x",
+            shell_complete=states,
+            help="Observe a state. In a program, a goal alone means true.",
+        ),
+        click.option(
+            "--evidence",
+            "evidence_files",
+            multiple=True,
+            type=FILE,
+            help="Observations as X=x lines, JSON, a one-row table, ProbLog clauses or UAI .evid.",
+        ),
+        click.option(
+            "--soft",
+            multiple=True,
+            metavar="X=l1,l2,...",
+            shell_complete=_completer(with_states=False),
+            help="Soft evidence: a likelihood for each state, in order.",
+        ),
+        click.option(
+            "--do",
+            multiple=True,
+            metavar="X=x",
+            shell_complete=states,
+            help="Intervene: cut X off from its causes and set it. In a program, a literal.",
+        ),
+    )(with_evidence)

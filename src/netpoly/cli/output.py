@@ -1,0 +1,174 @@
+"""What commands print: results on standard output, messages and progress on standard error."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from netpoly.progress import Progress, silent
+
+if TYPE_CHECKING:
+    import rich.progress
+
+_BAR_WIDTH = 24
+_QUIET_SECONDS = 0.5  # a quicker job shows no progress, and does not pay for importing the display
+_DISPLAY = "netpoly.progress"
+
+
+class Bar(NamedTuple):
+    """A number that a terminal also draws, as a share of `full`."""
+
+    value: float
+    full: float = 1.0
+
+
+def print_json(result: Mapping[str, object]) -> None:
+    """Print one JSON object. Infinities and NaN become null, and arrays become lists."""
+    _clear_progress()
+    click.echo(json.dumps(_plain(result)))
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    """Print a line of `name: value` for each field."""
+    _clear_progress()
+    for name, value in fields.items():
+        click.echo(f"{text(name)}: {text(value)}")
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table and then an empty line, or nothing if there are no rows."""
+    _clear_progress()
+    body = list(rows)
+    if not body:
+        return
+    if sys.stdout.isatty():
+        _draw(columns, body)
+    else:
+        lines = [[text(cell) for cell in line] for line in (columns, *body)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+    click.echo()
+
+
+def print_distributions(heading: str, tables: Mapping[str, Mapping[str, float]]) -> None:
+    """Print a probability for each state of some variables."""
+    print_table(
+        ("variable", "state", heading),
+        ((name, state, Bar(p)) for name, table in tables.items() for state, p in table.items()),
+    )
+
+
+def note(message: str) -> None:
+    """Say something on standard error."""
+    _clear_progress()
+    click.echo(f"netpoly: {text(message)}", err=True)
+
+
+def text(value: object) -> str:
+    """Return a value as people read it. Control characters are spelt out, never obeyed."""
+    if isinstance(value, Bar):
+        value = value.value
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    written = "-" if value is None else str(value)
+    if written.isprintable():
+        return written
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in written)
+
+
+def progress() -> Progress:
+    """Return the running command's progress display, which is silent unless on a terminal."""
+    if not sys.stderr.isatty():
+        return silent
+    context = click.get_current_context()
+    if _DISPLAY not in context.meta:
+        context.meta[_DISPLAY] = _Display()
+        context.call_on_close(context.meta[_DISPLAY].clear)
+    display: Progress = context.meta[_DISPLAY]
+    return display
+
+
+class _Display:
+    """One bar for the current stage, which leaves nothing behind."""
+
+    def __init__(self) -> None:
+        self._start = time.monotonic()
+        self._bars: rich.progress.Progress | None = None
+
+    def __call__(self, stage: str, done: float, total: float | None) -> None:
+        if time.monotonic() - self._start < _QUIET_SECONDS:
+            return
+        if self._bars is None:
+            self._bars = _started_bars()
+        label = text(stage)
+        tasks = self._bars.tasks
+        if tasks and tasks[0].description == label:
+            self._bars.update(tasks[0].id, completed=done, total=total)
+            return
+        for task in tasks:
+            self._bars.remove_task(task.id)
+        self._bars.add_task(label, completed=int(done), total=total)
+
+    def clear(self) -> None:
+        if self._bars is not None:
+            self._bars.stop()
+            self._bars = None
+
+
+def _started_bars() -> rich.progress.Progress:
+    from rich import progress as widgets
+    from rich.console import Console
+
+    bars = widgets.Progress(
+        widgets.TextColumn("{task.description}", markup=False),
+        widgets.BarColumn(),
+        widgets.TaskProgressColumn(text_format_no_percentage="{task.completed:,.0f}"),
+        widgets.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    bars.start()
+    return bars
+
+
+def _clear_progress() -> None:
+    context = click.get_current_context(silent=True)
+    if context is not None and _DISPLAY in context.meta:
+        context.meta[_DISPLAY].clear()
+
+
+def _draw(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console()
+    table = Table(box=None, pad_edge=False)
+    for column in columns:
+        table.add_column(Text(text(column)), overflow="fold")
+    table.add_column(style="cyan", overflow="crop")
+    block = "#" if console.options.ascii_only else "█"
+    for row in rows:
+        shares = [abs(c.value) / c.full for c in row if isinstance(c, Bar) and c.full > 0]
+        length = round(_BAR_WIDTH * min(1.0, shares[0])) if shares else 0
+        table.add_row(*(Text(text(cell)) for cell in row), Text(block * length))
+    console.print(table)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value
