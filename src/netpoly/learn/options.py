@@ -1,0 +1,82 @@
+"""What a user asks of a learner, and what any learner hands back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from netpoly.arrays import BoolArray, FloatArray
+from netpoly.errors import InputError
+
+METHODS = ("auto", "em", "ib", "rib")
+INITS = ("model", "random")
+OBJECTIVES = ("auto", "joint", "atoms")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `fit` that steer the search.
+
+    Attributes:
+        method: One of METHODS. "auto" is "ib" if something is hidden, and else "em".
+        init: Whether the first start is the model's own values or random.
+        restarts: How many starts; by default 1, or 4 for "ib".
+        max_iter: The most passes of exact EM in one start.
+        tol: EM stops when a pass gains less than this, in nats per example. At 0 it never does.
+        polish: Whether "rib" ends with exact EM.
+    """
+
+    method: str = "auto"
+    init: str = "model"
+    restarts: int | None = None
+    seed: int = 0
+    max_iter: int = 500
+    tol: float = 1e-5
+    polish: bool = True
+
+    def __post_init__(self) -> None:
+        for name, value, known in (("method", self.method, METHODS), ("init", self.init, INITS)):
+            if value not in known:
+                raise InputError(f"unknown {name} {value!r}; choose from {', '.join(known)}")
+        if self.restarts is not None and self.restarts < 1:
+            raise InputError(f"restarts must be at least 1, not {self.restarts}")
+        for name, number in (("seed", self.seed), ("max_iter", self.max_iter), ("tol", self.tol)):
+            if not 0 <= number < math.inf:
+                raise InputError(f"{name} must be a number that is not negative, not {number}")
+
+
+class Step(NamedTuple):
+    """A point of a trace: the state after `iteration` updates of the parameters.
+
+    Attributes:
+        log_likelihood: The total over the examples; None where it takes inference that RIB avoids.
+        information: What the hidden variables tell about the row, in nats, where it was measured.
+    """
+
+    iteration: int
+    log_likelihood: float | None
+    gamma: float = 1.0
+    information: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The best start of a run.
+
+    Attributes:
+        values: A value for each slot of the problem's parameters.
+        log_likelihood: The total at `values`; None if the model is too wide to compute it.
+        untouched: The free slots on which the examples have no bearing.
+        interrupted: Whether Ctrl-C ended the run, so that this is only the best so far.
+    """
+
+    values: FloatArray
+    log_likelihood: float | None
+    method: str
+    iterations: int
+    converged: bool
+    trace: Sequence[Step]
+    untouched: BoolArray
+    interrupted: bool = False

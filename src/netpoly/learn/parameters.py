@@ -1,0 +1,82 @@
+"""The parameter vector of a learning problem, and the steps that move it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from netpoly.arrays import BoolArray, FloatArray, IntArray
+
+FIRST = 2
+"""The first slot of a distribution. The two before it hold 0 and 1, as in a graph."""
+
+LOCAL = -1
+"""In a map to these slots: what is not learned, and keeps the value that its own graph gives it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """Distributions end to end from slot FIRST. All arrays but the first have one entry a slot.
+
+    Attributes:
+        distributions: Where each distribution starts, and then where the last one ends.
+        values: The model's own values. Each distribution sums to one.
+        free: Whether learning may change a slot. The free slots of a distribution share the mass
+            that its fixed ones leave.
+        unset: Free slots for which the model gives no start, as in `t(_)`. They start at random,
+            within the mass that `values` gives them together.
+        prior: The pseudo-count of each slot.
+    """
+
+    distributions: IntArray
+    values: FloatArray
+    free: BoolArray
+    unset: BoolArray
+    prior: FloatArray
+
+    def with_prior(self, prior: float | FloatArray) -> Parameters:
+        """Return the same parameters with one pseudo-count for all free slots, or one for each."""
+        return replace(self, prior=np.where(self.free, prior, 0.0))
+
+    def totals(self, values: FloatArray) -> FloatArray:
+        """Return, for each slot, the sum of `values` over its distribution."""
+        return np.bincount(self._owners, values)[self._owners]
+
+    def start(self, rng: np.random.Generator, random: bool = False) -> FloatArray:
+        """Return the model's values, with the unset slots, or all free ones, drawn at random."""
+        return self._share(self.values, rng.exponential(size=len(self.values)), self._drawn(random))
+
+    def maximize(self, counts: FloatArray, current: FloatArray) -> FloatArray:
+        """Return the best values for some expected counts. With none, a distribution stays."""
+        return self._share(current, counts + self.prior, self.free)
+
+    def log_prior(self, values: FloatArray) -> float:
+        """Return what the pseudo-counts add to the objective."""
+        counted = self._counted
+        with np.errstate(divide="ignore"):
+            return float((self.prior[counted] * np.log(values[counted])).sum())
+
+    def untouched(self, counts: FloatArray) -> BoolArray:
+        """Return the free slots of the distributions that have no expected count."""
+        return self.free & (self.totals(counts) <= 0)
+
+    def _drawn(self, random: bool) -> BoolArray:
+        return self.free if random else self.unset
+
+    def _share(self, current: FloatArray, shares: FloatArray, among: BoolArray) -> FloatArray:
+        """Divide the mass that the other slots leave among some slots, in proportion to shares."""
+        shares = np.where(among, shares, 0.0)
+        totals = self.totals(shares)
+        mass = np.maximum(1 - self.totals(np.where(among, 0.0, current)), 0.0)
+        return np.divide(shares * mass, totals, out=current.copy(), where=among & (totals > 0))
+
+    @cached_property
+    def _owners(self) -> IntArray:
+        lengths = np.concatenate([np.ones(FIRST, dtype=np.int64), np.diff(self.distributions)])
+        return np.repeat(np.arange(len(lengths)), lengths)
+
+    @cached_property
+    def _counted(self) -> IntArray:
+        return np.flatnonzero((self.prior > 0) & (self.totals(self.values * self.free) > 0))

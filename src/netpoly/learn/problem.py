@@ -1,0 +1,64 @@
+"""A learning problem, whatever the kind of model: one parameter vector, and groups of examples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from netpoly.arrays import FloatArray, IntArray, int_array
+from netpoly.errors import Position
+from netpoly.graph import Evidence, Graph
+from netpoly.learn.expectation import Evaluator
+from netpoly.learn.parameters import Parameters
+
+
+class Origin(NamedTuple):
+    """How a message names an example: "row 7", "model(12)"."""
+
+    label: str
+    position: Position | None = None
+
+
+def numbered_row(row: int) -> Origin:
+    """Name a row by its number, from 1."""
+    return Origin(f"row {row + 1}")
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Examples that share a graph. Each row adds its weight times log f to the likelihood.
+
+    Attributes:
+        graph: Every factor defines a variable, and choices are guarded.
+        slots: For each slot of the graph, the slot of the problem's parameters, or LOCAL.
+        evidence: Hard evidence only.
+        weights: One for each row, not negative.
+        hidden: The variables that no row observes and that the bottleneck should act on.
+        origin: Names the example behind a row.
+        describe: Spells an observation, given a variable and its state.
+    """
+
+    graph: Graph
+    slots: IntArray
+    evidence: Evidence
+    weights: FloatArray
+    hidden: IntArray = field(default_factory=int_array)
+    origin: Callable[[int], Origin] = numbered_row
+    describe: Callable[[int, int], str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What a learner is given.
+
+    Attributes:
+        examples: The total weight of the user's examples, each of which may be several rows.
+            Tolerances are in nats per example.
+        formulas: Further terms of the likelihood, which have a closed form and need no circuit.
+    """
+
+    parameters: Parameters
+    groups: Sequence[Group]
+    examples: float
+    formulas: Sequence[Evaluator] = ()
