@@ -10,3 +10,9 @@ MAX_STATES = 2**15 - 1
 
 MAX_TABLE_ENTRIES = 2**27
 """Entries of one table of a model: 1 GiB of numbers."""
+
+MAX_TABLE_VARIABLES = 32
+"""Variables of one full table of a network: the most axes that every NumPy routine takes."""
+
+MAX_NETWORK_ENTRIES = 2**27
+"""Table entries and states of a whole network file: a few short lines can ask for any number."""

@@ -1,0 +1,136 @@
+"""A network as a graph: one slot for each number, and one distribution for each row."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from netpoly.arrays import IntArray, int_array
+from netpoly.graph import ONE, ZERO, Factor, Gate, Graph, Literal, Lowered, Table
+from netpoly.network.checks import configuration, given
+from netpoly.network.nodes import Deterministic, NoisyMax, Potential, certain, split_causes
+
+if TYPE_CHECKING:
+    from fractions import Fraction
+
+    from netpoly.network.definition import Definition
+
+
+class LoweredNetwork(Lowered):
+    """The graph numbers the variables as they were declared, and lists factors parents first.
+
+    Slots are the same under every intervention: those of a forced variable just go unused.
+
+    Attributes:
+        auxiliary: The unnamed variables, one for each cause of a noisy-max node. They are no
+            part of a world of the network, so an explanation must sum them out.
+    """
+
+    def __init__(self, definition: Definition, forced: Mapping[str, int]) -> None:
+        self.definition = definition
+        self.forced = forced
+        self.variables = {name: number for number, name in enumerate(definition.variables)}
+        self.evidence = {}
+        self._sizes = list(definition.shape(definition.variables))
+        factors = self._lower_potentials() if definition.markov else self._lower_nodes()
+        self.auxiliary = tuple(range(len(self.variables), len(self._sizes)))
+        self.graph = Graph(
+            int_array(self._sizes), tuple(factors), definition.parameters, definition.distributions
+        )
+
+    def _numbers(self, *names: str) -> tuple[int, ...]:
+        return tuple([self.variables[name] for name in names])
+
+    def _lower_potentials(self) -> list[Factor]:
+        return [
+            Table(self._numbers(*potential.scope), self._slots(index), conditional=False)
+            for index, potential in enumerate(self.definition.potentials)
+        ]
+
+    def _slots(self, index: int) -> IntArray:
+        starts, factor = self.definition.starts, self.definition.weighted[index]
+        return np.arange(starts[index], starts[index + 1]).reshape(factor.values.shape)
+
+    def _lower_nodes(self) -> list[Factor]:
+        indices = self.definition.weighted_index
+        factors: list[Factor] = []
+        for name in self.definition.order:
+            node = self.definition.nodes[name]
+            scope = self._numbers(*node.parents, name)
+            size = self._sizes[scope[-1]]
+            if name in self.forced:
+                factors.append(Table(scope[-1:], _fixed(self.forced[name], size)))
+            elif isinstance(node, Deterministic):
+                factors.append(Table(scope, _fixed(node.outcomes, size)))
+            elif isinstance(node, NoisyMax):
+                factors += self._lower_noisy_max(scope, self._slots(indices[name]), node.absent)
+            else:
+                factors.append(Table(scope, self._slots(indices[name])))
+        return factors
+
+    def _lower_noisy_max(
+        self, scope: tuple[int, ...], slots: IntArray, absent: Sequence[int]
+    ) -> list[Factor]:
+        """Draw an effect for each cause; the strongest is the lowest state, hence a conjunction."""
+        *parents, child = scope
+        size = self._sizes[child]
+        sizes = [self._sizes[parent] for parent in parents]
+        tables = split_causes(slots, sizes, absent, _fixed(size - 1, size))
+        effects = range(len(self._sizes), len(self._sizes) + len(tables))
+        self._sizes += [size] * len(tables)
+        scopes = [*zip(parents, effects, strict=False), (effects[-1],)]
+        levels = tuple(range(size))
+        gate = Gate(child, tuple(Literal(effect, levels) for effect in effects), conjunction=True)
+        return [*map(Table, scopes, tables), gate]
+
+    def resolve(self, name: str) -> str:
+        # A UAI file's variables are named by numbers, which Python users pass as such.
+        return name if name in self.variables else self.definition.variable(str(name)).name
+
+    def states(self, name: str) -> tuple[str, ...]:
+        return self.definition.variables[name].states
+
+    def answers(self, query: Sequence[str] | None, observed: Sequence[str]) -> list[str]:
+        if query is not None:
+            return list(dict.fromkeys(map(self.resolve, query)))
+        known = set(observed)
+        return [name for name in self.variables if name not in known]
+
+    def parents(self, name: str) -> tuple[str, ...]:
+        return () if name in self.forced else self.definition.parents(name)
+
+    def describe_parameter(self, slot: int) -> dict[str, object] | None:
+        starts, variables = self.definition.starts, self.definition.variables
+        if slot < starts[0]:
+            return None
+        index = int(starts.searchsorted(slot, side="right")) - 1
+        factor, entry = self.definition.weighted[index], slot - int(starts[index])
+        if isinstance(factor, Potential):
+            return {"potential": index, "given": configuration(factor.scope, entry, variables)}
+        if factor.child in self.forced:
+            return None
+        states = variables[factor.child].states
+        row, state = divmod(entry, len(states))
+        condition = given(factor, row, variables)
+        return {"variable": factor.child, "state": states[state], "given": condition}
+
+    def exact_parameters(self) -> list[Fraction]:
+        from fractions import Fraction
+
+        # A double prints as the shortest decimal that names it: the one written, up to 15 digits.
+        exact = [Fraction(0), Fraction(1)]
+        for factor in self.definition.weighted:
+            exact += [Fraction(str(value)) for value in factor.values.ravel().tolist()]
+        for start, end in pairwise(self.definition.distributions.tolist()):
+            total = sum(exact[start:end])
+            if total != 1:
+                exact[start:end] = [value / total for value in exact[start:end]]
+        return exact
+
+
+def _fixed(states: int | IntArray, size: int) -> IntArray:
+    """Return the slots of rows that are certain of `states`."""
+    return np.where(certain(states, size), ONE, ZERO)
