@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import codecs
+import errno
 import gzip
+import io
 import os
+import re
+import shutil
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -15,53 +20,146 @@ from netpoly.errors import InputError, LimitExceeded, Position
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+WESTERN = "cp1252"
+CODE_PAGES = (WESTERN, "cp1250", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "big5hkscs")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_BLOCK_BYTES = 2**21
+_GZIP_MAGIC = b"\x1f\x8b"
+_DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
+
 
 def extension(path: PathLike) -> str:
     """Return the lower-case extension that names the format: ".bif" for "Alarm.BIF.gz"."""
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def read_bytes(path: PathLike) -> bytes:
-    """Return the content of a file, decompressed if its name ends in ".gz"."""
-    position = Position(str(path))
-    opener = gzip.open if str(path).lower().endswith(".gz") else open
+def is_gzip_name(path: PathLike) -> bool:
+    """Return whether a file of this name is written compressed."""
+    return str(path).lower().endswith(".gz")
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[io.BufferedIOBase]:
+    """Yield the bytes of a file as a stream, decompressed if they are gzipped."""
     try:
-        with opener(path, "rb") as file:
-            content = file.read(limits.MAX_FILE_BYTES + 1)
+        with Path(path).open("rb") as file:
+            yield gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_MAGIC) else file
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot read the file: {_reason(error)}", position) from None
-    if len(content) > limits.MAX_FILE_BYTES:
-        raise LimitExceeded(
-            f"the file is over the limit of {limits.MAX_FILE_BYTES} bytes", position
-        )
-    return content
+        raise InputError(f"cannot read the file: {_reason(error)}", Position(str(path))) from None
+
+
+def blocks_of(file: io.BufferedIOBase) -> Iterator[bytes]:
+    """Yield a stream in pieces of a few megabytes, which end with a line where they can."""
+    while block := file.read(_BLOCK_BYTES):
+        yield block + file.readline(_BLOCK_BYTES)
+
+
+def read_bytes(path: PathLike) -> bytes:
+    """Return the content of a file, decompressed if it is gzipped."""
+    content = io.BytesIO()
+    with reading(path) as file:
+        for block in blocks_of(file):
+            content.write(block)
+            if content.tell() > limits.MAX_FILE_BYTES:
+                cause = f"the file is over the limit of {limits.MAX_FILE_BYTES} bytes"
+                raise LimitExceeded(cause, Position(str(path)))
+    return content.getvalue()
 
 
 def read_text(path: PathLike) -> str:
     """Return the text of a file, with its line ends as they are."""
-    return read_bytes(path).decode("utf-8-sig")
+    return "".join(decoded([read_bytes(path)], str(path)))
+
+
+def decoded(blocks: Iterable[bytes], file: str, code_pages: Sequence[str] = ()) -> Iterator[str]:
+    """Yield the text of a file in UTF-8, UTF-16 or a Windows code page, block by block."""
+    decoder, line = None, 1
+    try:
+        for block in blocks:
+            # Loading the detector takes longer than reading most models, and ASCII needs none.
+            if decoder is None and (not block.isascii() or b"\0" in block):
+                decoder = codecs.getincrementaldecoder(_encoding(block, file, code_pages))()
+            yield decoder.decode(block) if decoder else block.decode()
+            line += block.count(b"\n")
+        if decoder:
+            decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        position = Position(file, line + error.object.count(b"\n", 0, error.start))
+        raise InputError(
+            "the text is damaged or mixes encodings; save it as UTF-8", position
+        ) from None
+
+
+def _encoding(block: bytes, file: str, code_pages: Sequence[str]) -> str:
+    import chardet
+
+    # Only lines beyond ASCII tell code pages apart, and a few accents are too little to go on.
+    telling = b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+    pages = code_pages or (CODE_PAGES if re.search(rb"[\x80-\xff]{4}", telling) else [WESTERN])
+    sample = block if b"\0" in block else telling
+    encoding = chardet.detect(sample, include_encodings=[*_UNICODE, *pages])["encoding"]
+    if encoding is None:
+        raise InputError("this is not a text file", Position(file))
+    return encoding
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path to write, which becomes `path` only if the block succeeds."""
-    target = Path(path)
-    temporary = target.with_name(f".{os.urandom(6).hex()}.{target.name}")
+    """Yield a temporary path to write, which becomes `path` only if the block succeeds.
+
+    Links are followed, and an earlier file's permissions are kept. A pipe or a device has no
+    content to lose and must not be replaced, so it is yielded itself.
+    """
     try:
-        yield temporary
-        temporary.replace(target)
+        target = Path(path).absolute()
+        if str(target).startswith(_DESCRIPTORS) or (target.exists() and not target.is_file()):
+            if target.is_dir():
+                raise OSError(errno.EISDIR, "it is a folder")
+            yield target
+        else:
+            with _beside(Path(os.path.realpath(target))) as temporary:
+                yield temporary
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise InputError(f"cannot write the file: {_reason(error)}", Position(str(path))) from None
+
+
+@contextmanager
+def _beside(target: Path) -> Iterator[Path]:
+    existing = target.stat() if target.exists() else None
+    if existing and not os.access(target, os.W_OK):
+        raise OSError(errno.EACCES, "it is read-only")
+    temporary = target.with_name(f".{os.urandom(6).hex()}.{target.name[-50:]}")
+    temporary.touch(0o600 if existing else 0o666, exist_ok=False)
+    try:
+        yield temporary
+        with temporary.open("r+b") as file:
+            os.fsync(file.fileno())  # or a power cut could keep the new name without the content
+        if existing:
+            with suppress(OSError, AttributeError):  # not every user or system can set owners
+                os.chown(temporary, existing.st_uid, existing.st_gid)
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
 
 
+@contextmanager
+def writing(path: PathLike) -> Iterator[io.BufferedIOBase]:
+    """Yield a stream that replaces a file if the block succeeds, compressed if its name says so."""
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        if is_gzip_name(path):
+            with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as compressed:
+                yield compressed
+        else:
+            yield file
+
+
 def write_text(path: PathLike, text: str) -> None:
     """Replace a file with UTF-8 text, compressed if its name ends in ".gz"."""
-    content = text.encode()
-    with replacing(path) as temporary:
-        compress = str(path).lower().endswith(".gz")
-        temporary.write_bytes(gzip.compress(content, mtime=0) if compress else content)
+    with writing(path) as file:
+        file.write(text.encode())
 
 
 def _reason(error: Exception) -> str:
