@@ -16,3 +16,16 @@ MAX_TABLE_VARIABLES = 32
 
 MAX_NETWORK_ENTRIES = 2**27
 """Table entries and states of a whole network file: a few short lines can ask for any number."""
+
+MAX_WRITTEN_OUT_ENTRIES = 2**22
+"""A noisy-max node written as a full table: with its row labels, some hundred MB of BIF."""
+
+MAX_XML_DEPTH = 200
+"""Nesting of XML elements. GeNIe's submodels are the only part that nests freely."""
+
+MAX_ROW_CHARACTERS = 2**25
+"""One row of a CSV file: a hundred times a row of 10,000 variables, and little to hold."""
+
+MAX_SHEET_ROWS = 2**20
+MAX_SHEET_COLUMNS = 2**14
+"""A workbook that we write: Excel opens no larger sheet."""

@@ -1,0 +1,145 @@
+"""From the text of a cell to a state, as leniently as is unambiguous."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Hashable, Sequence
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from netpoly.arrays import StateArray
+from netpoly.errors import InputError, suggestion
+from netpoly.graph import UNOBSERVED
+
+BAD = -2
+_STATES_SHOWN = 12
+_MARKERS = frozenset({"", "na", "?", "*", "none", "nan", "null", "n/a", "<na>", "#n/a"})
+_STANDARD_MARKERS = ("NA", "None")
+_TRUTH_PAIRS = (
+    ("false", "true"),
+    ("no", "yes"),
+    ("0", "1"),
+    ("f", "t"),
+    ("n", "y"),
+    ("falsch", "wahr"),  # Excel writes booleans in the user's language
+    ("faux", "vrai"),
+    ("falso", "verdadero"),
+)
+_TRUTH = {word: value for pair in _TRUTH_PAIRS for value, word in enumerate(pair)}
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+|\d+,(?!\d{3}$)\d+)(e[+-]?\d{1,4})?", re.ASCII | re.I)
+_FORMULA = re.compile(r"[=@\t\r]|[+-].*[^\d\s.,_+-]", re.DOTALL)
+
+
+def fold(text: str) -> str:
+    """Return a text without its letter case, spacing and choice of Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def number_of(text: str) -> Decimal | None:
+    """Return the number that a text spells, with a decimal point or an unambiguous comma."""
+    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def guarded(text: str) -> str:
+    """Return a CSV cell that no spreadsheet takes for a formula. Reading undoes it."""
+    return f"'{text}" if _FORMULA.match(text) and number_of(text) is None else text
+
+
+def _unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", _unguarded(text)).strip()
+
+
+SPELLINGS: tuple[Callable[[str], Hashable], ...] = (
+    _tidy,
+    lambda text: fold(_tidy(text)),
+    lambda text: number_of(_tidy(text)),
+)
+"""Ever looser keys under which two texts are the same. None is no key."""
+
+
+def is_missing(text: str) -> bool:
+    """Return whether a text means "unobserved" where no state has that name."""
+    return fold(text) in _MARKERS
+
+
+def match_state(text: str, states: Sequence[str]) -> int:
+    """Return the state that a cell means, UNOBSERVED, or BAD if it means none or several."""
+    exact, *loose = _indexes(tuple(states))
+    if text in exact:
+        return exact[text][0]
+    for spelling, index in zip(SPELLINGS, loose, strict=True):
+        if matches := index.get(spelling(text)):
+            # `None` beside a state `none` is as likely the marker as the state.
+            clash = _tidy(text) in _STANDARD_MARKERS and spelling is not _tidy
+            return matches[0] if len(matches) == 1 and not clash else BAD
+    return UNOBSERVED if is_missing(text) else _match_truth(text, states)
+
+
+@lru_cache(maxsize=2**12)
+def _indexes(states: tuple[str, ...]) -> list[dict[Hashable, list[int]]]:
+    indexes = []
+    for spelling in (str, *SPELLINGS):
+        index: dict[Hashable, list[int]] = {}
+        for number, state in enumerate(states):
+            index.setdefault(spelling(state), []).append(number)
+        index.pop(None, None)
+        indexes.append(index)
+    return indexes
+
+
+def _match_truth(text: str, states: Sequence[str]) -> int:
+    words = tuple(map(fold, states)) if len(states) == 2 else ()
+    number = number_of(text.strip())
+    if words in _TRUTH_PAIRS:
+        return int(number) if number is not None and number in (0, 1) else _truth(text)
+    # Where "true" comes first, 0 could as well be the number of that state, so digits are refused.
+    if words[::-1] in _TRUTH_PAIRS and number is None and _truth(text) != BAD:
+        return 1 - _truth(text)
+    return BAD
+
+
+def _truth(text: str) -> int:
+    return _TRUTH.get(fold(text), BAD)
+
+
+class StateMap(NamedTuple):
+    """Takes a column's codes to states. The last entry of `states` is for the code EMPTY."""
+
+    states: StateArray
+    is_identity: bool
+    has_bad: bool
+
+
+def state_map(texts: tuple[str, ...], states: tuple[str, ...]) -> StateMap:
+    """Return the map for a column with some distinct texts."""
+    return (_remembered_map if len(texts) <= 256 else _state_map)(texts, states)
+
+
+def _state_map(texts: tuple[str, ...], states: tuple[str, ...]) -> StateMap:
+    matches = [match_state(text, states) for text in texts]
+    identity = matches == list(range(len(texts)))
+    return StateMap(np.array([*matches, UNOBSERVED], dtype=np.int16), identity, BAD in matches)
+
+
+_remembered_map = lru_cache(maxsize=2**13)(_state_map)
+
+
+def bad_cell(name: str, text: str, states: Sequence[str]) -> InputError:
+    """Return the error for a text that `match_state` found BAD."""
+    listed = ", ".join(states[:_STATES_SHOWN]) + (", ..." if len(states) > _STATES_SHOWN else "")
+    shown = text if len(text) <= 60 else text[:60] + "..."
+    if is_missing(text):
+        hint = "; write the state as the model does, or leave the cell empty if it is unobserved"
+    elif number_of(text.strip()) is not None:
+        hint = "; write the name of the state"
+    else:
+        hint = suggestion(shown, states)
+    return InputError(f"{name!r} has no state {shown!r} (it has {listed}){hint}")

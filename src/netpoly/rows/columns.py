@@ -1,0 +1,102 @@
+"""What every kind of table is reduced to: columns of distinct texts and codes, in chunks."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netpoly.arrays import FloatArray
+from netpoly.errors import Position
+
+Rows: TypeAlias = Any
+"""A file, a folder or glob of partitions, a list of files, a data frame, an Arrow table, a list
+of dicts, or a dict of columns."""
+
+Vocabulary: TypeAlias = Mapping[str, Sequence[str]]
+"""What a column may be called, with its states. "edge(_)" stands for every atom of `edge`."""
+
+EMPTY = -1
+
+
+class Column(NamedTuple):
+    """Each cell is `texts[code]`, or has no value if its code is EMPTY."""
+
+    texts: tuple[str, ...]
+    codes: NDArray[np.integer[Any]]
+
+    @classmethod
+    def of(cls, cells: Iterable[object]) -> Column:
+        """Return the column of some Python values."""
+        numbers: dict[str, int] = {}
+        codes = [numbers.setdefault(text_of(cell), len(numbers)) for cell in cells]
+        return cls(tuple(numbers), np.array(codes, dtype=np.int32))
+
+    def used(self) -> list[str]:
+        """Return the texts that some cell has."""
+        return [self.texts[code] for code in np.unique(self.codes).tolist() if code != EMPTY]
+
+    def cells(self) -> list[str | None]:
+        """Return the text of every cell."""
+        texts = [*self.texts, None]
+        return [texts[code] for code in self.codes.tolist()]
+
+
+Values: TypeAlias = Column | FloatArray
+"""A column to write. NaN is an empty cell."""
+
+
+def text_of(cell: object) -> str:
+    """Return a typed cell as it would stand in a CSV file."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float | np.floating):
+        return "" if np.isnan(cell) else str(cell).removesuffix(".0")
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    return "" if cell is None else str(cell)
+
+
+class Chunk(NamedTuple):
+    """Consecutive rows.
+
+    Attributes:
+        numbers: The line of each row in a text file or sheet, else its number from 1.
+        done: The fraction of the partition read so far.
+    """
+
+    columns: list[Column]
+    numbers: Sequence[int]
+    done: float
+
+    def split(self, rows: int) -> Iterator[Chunk]:
+        """Yield the same rows in the fewest equal chunks of at most so many."""
+        size = len(self.numbers)
+        count = -(-size // rows)
+        for index in range(count):
+            part = slice(size * index // count, size * (index + 1) // count)
+            columns = [Column(texts, codes[part]) for texts, codes in self.columns]
+            yield Chunk(columns, self.numbers[part], self.done)
+
+
+class Partition(ABC):
+    """One file or frame."""
+
+    name: str
+    header: list[str]
+
+    @abstractmethod
+    def chunks(self, columns: Sequence[int], rows: int) -> Iterator[Chunk]:
+        """Yield some of the columns, at most so many rows at a time."""
+
+    def sample(self, column: int) -> list[str]:
+        """Return the texts of a column in the first rows."""
+        first = next(self.chunks([column], 1000), None)
+        return first.columns[0].used() if first else []
+
+    def position(self, number: int | None) -> Position:
+        """Return the place of one of a chunk's `numbers`, or of the header."""
+        return Position(self.name if number is None else f"{self.name}, row {number}")

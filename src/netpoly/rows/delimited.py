@@ -1,0 +1,248 @@
+"""CSV and TSV files, streamed in blocks.
+
+Arrow parses a large block in which each line is one row of the right width. Python's `csv` module
+takes every other block, because it can tell the line of each row and so of each fault.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from netpoly import files, limits
+from netpoly.errors import InputError, LimitExceeded, Position
+from netpoly.rows.cells import BAD, match_state
+from netpoly.rows.columns import Chunk, Column, Partition
+from netpoly.rows.header import HEADER_ROWS, Names
+
+_SEPARATORS = ",;\t|"
+_WORTH_ARROW = 2**16  # characters that `csv` parses sooner than Arrow is imported
+_BARE = _SEPARATORS + '" '
+_BARE_LINE = re.compile(rf"^[{_BARE}]*[{_SEPARATORS}][{_BARE}]*$", re.MULTILINE)
+
+
+class _Block(NamedTuple):
+    text: str
+    line: int
+    done: float
+
+
+class _Record(NamedTuple):
+    line: int
+    last_line: int
+    cells: list[str]
+
+
+class DelimitedFile(Partition):
+    """A text table. Its separator and header are those under which it has most of the names."""
+
+    def __init__(self, path: Path, names: Names) -> None:
+        self._path, self.name = path, str(path)
+        self._code_pages = names.code_pages()
+        blocks = self._read()
+        first = next(blocks, _Block("", 1, 1.0))
+        if not first.text.strip():
+            raise InputError("the table is empty: it has no header", Position(self.name))
+        self._separator, (self._header, *self._top) = self._find_header(first.text, names)
+        self.header = _rejoined(self._header.cells, self._separator, names)
+        if _has_row_names(self.header, [record.cells for record in self._top], names):
+            self.header.insert(0, "")
+        self._unread: Iterator[_Block] | None = chain([first], blocks)
+
+    def position(self, number: int | None) -> Position:
+        """Return the place of a line, or of the header."""
+        return Position(self.name, self._header.line if number is None else number)
+
+    def chunks(self, columns: Sequence[int], rows: int) -> Iterator[Chunk]:
+        """Yield some of the columns, at most so many rows at a time."""
+        for block in self._body():
+            chunk = self._parse_regular(block, columns) or self._parse(block, columns)
+            yield from chunk.split(rows)
+
+    def sample(self, column: int) -> list[str]:
+        """Return the texts of a column in the first rows."""
+        cells = (record.cells for record in self._top)
+        return [row[column] for row in cells if column < len(row)]
+
+    def _read(self) -> Iterator[_Block]:
+        with files.reading(self._path) as file:
+            size, line = os.fstat(file.fileno()).st_size, 1
+            texts = files.decoded(files.blocks_of(file), self.name, self._code_pages)
+            for text in _without_padding(_whole_rows(texts, self.name)):
+                done = os.lseek(file.fileno(), 0, os.SEEK_CUR) / size if size else 0.0
+                yield _Block(text, line, done)
+                line += text.count("\n")
+
+    def _body(self) -> Iterator[_Block]:
+        blocks, self._unread = self._unread, None
+        if blocks is None and not self._path.is_file():
+            cause = "this job reads the table twice, so it needs a file and not a pipe"
+            raise InputError(cause, Position(self.name))
+        for block in blocks or self._read():
+            if block.line == 1:
+                skipped = self._header.last_line
+                yield _Block(block.text.split("\n", skipped)[-1], 1 + skipped, block.done)
+            else:
+                yield block
+
+    def _find_header(self, text: str, names: Names) -> tuple[str, list[_Record]]:
+        """Return the separator, and the header with some rows below it."""
+        tabs_first = files.extension(self._path) in (".tsv", ".tab")
+        best, found = 0, None
+        for separator in ("\t" if tabs_first else "") + _SEPARATORS + " ":
+            records = _first_records(text, separator)
+            rows = [_rejoined(record.cells, separator, names) for record in records]
+            count, index = names.find_header(rows)
+            # Spaces separate the words of a title too.
+            if separator == " " and (found or not count or 2 * count <= len(rows[index])):
+                continue
+            if count > best:
+                best, found = count, (separator, records[index:])
+        if found is None:
+            cells = re.split(f"[{_SEPARATORS}]", text.lstrip().partition("\n")[0])
+            error = names.nothing_named([cell.strip('" ') for cell in cells])
+            raise InputError(error.cause, Position(self.name, 1))
+        return found
+
+    def _parse_regular(self, block: _Block, columns: Sequence[int]) -> Chunk | None:
+        text = block.text
+        if len(text) < _WORTH_ARROW or self._separator == " " or len(self.header) == 1:
+            return None
+        if '"' in text and (text.count('"') % 2 or ' "' in text):
+            return None
+        from netpoly.rows.arrow import parse_delimited
+
+        lines = range(block.line, block.line + text.count("\n"))
+        parsed = parse_delimited(text, self._separator, len(self.header), columns)
+        if not parsed or len(parsed[0].codes) != len(lines):
+            return None
+        return Chunk(parsed, lines, block.done)
+
+    def _parse(self, block: _Block, columns: Sequence[int]) -> Chunk:
+        rows, lines = [], []
+        for record in _records(block, self._separator, self.name):
+            if (cells := self._fitted(record)) is not None:
+                rows.append(cells)
+                lines.append(record.line)
+        return Chunk([Column.of([row[i] for row in rows]) for i in columns], lines, block.done)
+
+    def _fitted(self, record: _Record) -> list[str] | None:
+        """Return a cell for each column, or None for a line that is not a row."""
+        cells, width = record.cells, len(self.header)
+        if cells and cells[0].startswith("```"):  # the fence around a table pasted from Markdown
+            return None
+        if len(cells) == width:
+            return cells
+        if not any(cell.strip() for cell in cells):
+            return [""] if width == 1 else None
+        if not any(cell.strip() for cell in (*cells[width:], *self.header[len(cells) :])):
+            return (cells + [""] * width)[:width]
+        cause = f"the header has {width} columns, and this row has {len(cells)}"
+        raise InputError(cause, self.position(record.line))
+
+
+def _whole_rows(texts: Iterator[str], file: str) -> Iterator[str]:
+    """Yield the text with plain line ends, cut between rows and never within possible padding."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    pending = ""
+    for text in texts:
+        if pending:
+            end = pending.rfind("\n") + 1
+            full = len(pending) > limits.MAX_ROW_CHARACTERS
+            if full and not end:
+                cause = f"a row is over the limit of {limits.MAX_ROW_CHARACTERS} characters"
+                raise LimitExceeded(cause, Position(file))
+            if full or (end and _ends_with_row(pending[:end])):
+                yield pending[:end]
+                pending = pending[end:]
+        pending += newlines.decode(text)
+    if pending := pending + newlines.decode("", final=True):
+        yield pending if pending.endswith("\n") else pending + "\n"
+
+
+def _ends_with_row(text: str) -> bool:
+    last_line = text[text.rfind("\n", 0, -1) + 1 : -1]
+    return bool(last_line.strip(_BARE)) and text.count('"') % 2 == 0
+
+
+def _without_padding(texts: Iterator[str]) -> Iterator[str]:
+    """Drop the empty lines at the end, and the rows of bare separators that spreadsheets leave.
+
+    Such a row is also a case with nothing observed. So only two or more count as padding, and
+    only below a table that has no others.
+    """
+    sparse, text = False, next(texts, "")
+    for following in texts:
+        sparse = sparse or _has_bare_row(text)
+        yield text
+        text = following
+    end = text.find("\n", len(text.rstrip(_BARE + "\n"))) + 1
+    body, tail = text[:end], text[end:]
+    padded = len(_BARE_LINE.findall(tail)) > 1 and body.count("\n") > 1
+    if padded and not sparse and not _has_bare_row(body):
+        yield body
+    else:
+        yield text.rstrip("\n") + "\n"
+
+
+def _has_bare_row(text: str) -> bool:
+    return _BARE_LINE.search(text) is not None
+
+
+def _records(block: _Block, separator: str, file: str) -> Iterator[_Record]:
+    # A last line of our own shows a quote that is never closed, by vanishing into it.
+    lines = io.StringIO(block.text + "\n")
+    count = block.text.count("\n")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    read = 0
+    try:
+        for cells in reader:
+            if read == count:
+                return
+            if reader.line_num > count:
+                raise csv.Error
+            yield _Record(block.line + read, block.line + reader.line_num - 1, cells)
+            read = reader.line_num
+    except csv.Error:
+        cause = "a quote is never closed, or a cell is too long"
+        raise InputError(cause, Position(file, block.line + read)) from None
+
+
+def _first_records(text: str, separator: str) -> list[_Record]:
+    records: list[_Record] = []
+    with suppress(InputError):  # the wrong separator, or a fault that reading will report
+        records.extend(islice(_records(_Block(text, 1, 0.0), separator, ""), HEADER_ROWS))
+    return records
+
+
+def _rejoined(cells: list[str], separator: str, names: Names) -> list[str]:
+    """Return a header in which an unquoted atom such as edge(a,b) is one cell again."""
+    joined: list[str] = []
+    depth = 0
+    for cell in cells:
+        if depth > 0:
+            joined[-1] += separator + cell
+        else:
+            joined.append(cell)
+        if depth > 0 or ("(" in cell and cell not in names.vocabulary):
+            depth += cell.count("(") - cell.count(")")
+            depth = max(depth, 0)
+    return list(cells) if depth else joined
+
+
+def _has_row_names(header: list[str], rows: list[list[str]], names: Names) -> bool:
+    """Return whether each row starts with a name that has no header, as from R's write.table."""
+    rows = [row for row in rows if row]
+    labels = {row[0] for row in rows if len(row) == len(header) + 1} - {""}
+    if not rows or len(labels) < len(rows):
+        return False
+    if first := names.matches(header[0]):
+        return any(match_state(label, first[0].states) == BAD for label in labels)
+    return any(row[-1] for row in rows)

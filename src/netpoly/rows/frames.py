@@ -1,0 +1,132 @@
+"""Tables in memory. No frame library is imported unless the user's data came from it."""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from netpoly.errors import InputError
+from netpoly.rows.columns import Chunk, Column, Partition, Rows, Values, text_of
+
+
+def open_frame(rows: Rows) -> Partition:
+    """Return the partition for a frame, a dict of columns or some dicts."""
+    if _library(rows) == "pandas":
+        return _PandasFrame(rows)
+    if _library(rows) == "polars" and hasattr(rows, "collect"):
+        rows = rows.collect()
+    if hasattr(rows, "__arrow_c_stream__"):
+        from netpoly.rows.arrow import ArrowTable
+
+        return ArrowTable(rows)
+    if isinstance(rows, Mapping):
+        return _of_columns(rows)
+    records = list(rows) if isinstance(rows, Iterable) else [rows]
+    for record in records:
+        if not isinstance(record, Mapping):
+            raise InputError(
+                "rows must be a path, a data frame, a list of dicts or a dict of columns; "
+                f"found a {type(record).__name__}"
+            )
+    keys = dict.fromkeys(key for record in records for key in record)
+    return _Lists({key: [record.get(key) for record in records] for key in keys}, len(records))
+
+
+def _library(rows: Rows) -> str | None:
+    kinds = {"pandas": ["DataFrame"], "polars": ["DataFrame", "LazyFrame"], "pyarrow": ["Table"]}
+    for name, classes in kinds.items():
+        module = sys.modules.get(name)
+        if module and isinstance(rows, tuple(getattr(module, kind) for kind in classes)):
+            return name
+    return None
+
+
+def _whole(columns: list[Column], size: int, rows: int) -> Iterator[Chunk]:
+    chunk = Chunk(columns, range(1, size + 1), 1.0)
+    return iter([chunk]) if 0 < size <= rows else chunk.split(rows)
+
+
+class _Lists(Partition):
+    name = "the table"
+
+    def __init__(self, columns: Mapping[object, Iterable[object]], size: int) -> None:
+        self.header = [str(key) for key in columns]
+        self._columns, self._size = list(columns.values()), size
+
+    def chunks(self, columns: Sequence[int], rows: int) -> Iterator[Chunk]:
+        return _whole([Column.of(self._columns[index]) for index in columns], self._size, rows)
+
+
+def _of_columns(columns: Mapping[object, Any]) -> _Lists:
+    for name, cells in columns.items():
+        if isinstance(cells, str | Mapping) or not hasattr(cells, "__len__"):
+            raise InputError(f"the column {name!r} must be a list of cells, not {cells!r}")
+    sizes = sorted({len(cells) for cells in columns.values()})
+    if len(sizes) > 1:
+        raise InputError(f"the columns differ in length, from {sizes[0]} to {sizes[-1]}")
+    return _Lists(columns, max(sizes, default=0))
+
+
+class _PandasFrame(Partition):
+    name = "the data frame"
+
+    def __init__(self, frame: Any) -> None:
+        # A variable that the user made the index is still observed.
+        levels = [name for name in frame.index.names if name is not None and name not in frame]
+        self._frame = frame.reset_index(levels) if levels else frame
+        self.header = [str(name) for name in self._frame.columns.tolist()]
+
+    def chunks(self, columns: Sequence[int], rows: int) -> Iterator[Chunk]:
+        frame = self._frame
+        # The public way builds a Series for each column, which on a wide frame of a hundred rows
+        # takes as long as inference does. It remains for any pandas that drops the private one.
+        private = getattr(frame, "_iter_column_arrays", None)
+        arrays = list(private() if private else (series.array for _, series in frame.items()))
+        return _whole([_pandas_column(arrays[index]) for index in columns], len(frame), rows)
+
+
+_category_texts: dict[int, tuple[tuple[str, ...], weakref.ref[Any]]] = {}
+"""By the identity of each live categorical type: hashing one costs more than listing it."""
+
+
+def _pandas_column(array: Any) -> Column:
+    dtype = array.dtype
+    key = id(dtype)
+    if key not in _category_texts:
+        if dtype.name != "category":
+            codes, distinct = sys.modules["pandas"].factorize(array)
+            return Column(tuple(map(text_of, distinct)), codes)
+        texts = tuple(map(text_of, dtype.categories.tolist()))
+        _category_texts[key] = texts, weakref.ref(dtype, lambda _: _category_texts.pop(key, None))
+    return Column(_category_texts[key][0], array.codes)
+
+
+def make_frame(columns: Mapping[str, Values], like: Rows = None) -> Any:
+    """Return a frame of the same library as `like`, and with its index if that is pandas.
+
+    For any other `like` it is of pandas, polars or Arrow, whichever is installed.
+    """
+    library = _library(like) or next(filter(find_spec, ("pandas", "polars", "pyarrow")))
+    if library == "pandas":
+        import pandas
+
+        arrays = {
+            name: pandas.Categorical.from_codes(values.codes, values.texts)
+            if isinstance(values, Column)
+            else np.asarray(values)
+            for name, values in columns.items()
+        }
+        return pandas.DataFrame(arrays, index=like.index if _library(like) else None)
+    from netpoly.rows.arrow import table_of
+
+    table = table_of(list(columns), list(columns.values()))
+    if library == "polars":
+        import polars
+
+        return polars.from_arrow(table)
+    return table

@@ -1,0 +1,144 @@
+"""Which row of a table is its header, and which of a model's names each column means."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+from functools import cached_property
+from typing import NamedTuple
+
+from netpoly.errors import InputError, suggestion
+from netpoly.files import CODE_PAGES, WESTERN
+from netpoly.rows.cells import BAD, SPELLINGS, fold, is_missing, match_state
+from netpoly.rows.columns import Vocabulary
+
+HEADER_ROWS = 50
+"""How many rows at the top of a file or sheet may hold the header."""
+
+_ANY_ARGUMENTS = "(_)"
+_ATOM = re.compile(r"(.+?)\s*(\(.*\))", re.DOTALL)
+# How like a name an unknown header must be, by difflib's ratio, to be refused as a misspelling.
+_ALIKE = 0.8
+_ALIKE_WITH_ITS_STATES = 0.5
+
+
+class Match(NamedTuple):
+    """A header as the model spells it, and its states where they are known."""
+
+    name: str
+    states: Sequence[str]
+
+
+class Names:
+    """A vocabulary, looked up leniently."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+
+    @cached_property
+    def _indexes(self) -> list[dict[Hashable, list[str]]]:
+        indexes: list[dict[Hashable, list[str]]] = [{} for _ in SPELLINGS]
+        for spelling, index in zip(SPELLINGS, indexes, strict=True):
+            for name in self.vocabulary:
+                index.setdefault(spelling(name), []).append(name)
+            index.pop(None, None)
+        return indexes
+
+    def _keys(self, text: str) -> list[str]:
+        if text in self.vocabulary:
+            return [text]
+        for spelling, index in zip(SPELLINGS, self._indexes, strict=True):
+            if keys := index.get(spelling(text)):
+                return keys
+        return []
+
+    def matches(self, header: str) -> list[Match]:
+        """Return what a header may mean: nothing, one name or, if it is ambiguous, several."""
+        if keys := self._keys(header):
+            return [Match(key, self.vocabulary[key]) for key in keys]
+        if not (atom := _ATOM.fullmatch(header.strip())):
+            return []
+        found = []
+        for key in self._keys(atom[1] + _ANY_ARGUMENTS):
+            functor = key.removesuffix(_ANY_ARGUMENTS)
+            # Capitals in the arguments would be variables: EDGE(A,B) can only mean edge(a,b).
+            arguments = atom[2] if functor == atom[1] else atom[2].lower()
+            found.append(Match(functor + arguments, self.vocabulary[key]))
+        return found
+
+    def columns(self, header: Sequence[str], skipped: int | None = None) -> dict[str, int]:
+        """Return the column of each name that a header has, or raise InputError."""
+        columns: dict[str, int] = {}
+        for index, text in enumerate(header):
+            if index == skipped:
+                continue
+            names = [text] if text in self.vocabulary else [m.name for m in self.matches(text)]
+            if len(names) > 1:
+                raise InputError(f"the column {text!r} could be {' or '.join(map(repr, names))}")
+            if names and columns.setdefault(names[0], index) != index:
+                first = columns[names[0]]
+                raise InputError(f"columns {first + 1} and {index + 1} are both {names[0]!r}")
+        return columns
+
+    def refuse_misspelt(
+        self, header: str, covered: Iterable[str], values: Callable[[], list[str]]
+    ) -> None:
+        """Raise InputError if ignoring a column would probably hide a variable by mistake.
+
+        `values` gives some of the column's texts.
+        """
+        absent = self.vocabulary.keys() - covered
+        keys = {fold(key).removesuffix(_ANY_ARGUMENTS): key for key in sorted(absent)}
+        word = re.match(r"[^\W\d]*", fold(header))
+        for text in dict.fromkeys([fold(header), word[0] if word else ""]):
+            for near in get_close_matches(text, keys, cutoff=_ALIKE_WITH_ITS_STATES):
+                alike = text == fold(header) and get_close_matches(text, [near], cutoff=_ALIKE)
+                if text and (alike or _all_states(values(), self.vocabulary[keys[near]])):
+                    raise InputError(
+                        f"the column {header!r} names nothing in the model; did you mean "
+                        f"{keys[near]!r}? If not, rename the column or remove it"
+                    )
+
+    def nothing_named(self, header: Sequence[str]) -> InputError:
+        """Return the error for a table in which no column is the model's."""
+        shown = [text[:40] for text in header if text.strip()][:6]
+        hint = next(filter(None, (suggestion(text, self.vocabulary) for text in shown)), "")
+        found = f" (found {', '.join(map(repr, shown))})" if shown else ""
+        return InputError(f"no header names a variable of the model{found}{hint}")
+
+    def find_header(self, rows: Sequence[Sequence[str]]) -> tuple[int, int]:
+        """Return how many names the header has, which may be 0, and which of some rows it is.
+
+        It is the first row with a name, unless that is a title: a later row has more names or
+        more cells, and something other than states beneath the first one's names.
+        """
+        best, place, above = (0, 0), 0, {}
+        for index, row in enumerate(rows):
+            if above and all(_is_value(row[i], m) for i, m in above.items() if i < len(row)):
+                continue
+            found = {i: ms[0] for i, cell in enumerate(row) if (ms := self.matches(cell))}
+            score = len({match.name for match in found.values()}), sum(map(bool, row))
+            if found and score > best:
+                best, place, above = score, index, found
+        return best[0], place
+
+    def code_pages(self) -> list[str]:
+        """Return the Windows code pages in which a table of this model could be written."""
+        text = "".join(name + "".join(states) for name, states in self.vocabulary.items())
+        pages = []
+        for page in () if text.isascii() else CODE_PAGES:
+            with suppress(UnicodeEncodeError):
+                text.encode(page)
+                pages.append(page)
+        return [WESTERN] if WESTERN in pages else pages
+
+
+def _is_value(text: str, match: Match) -> bool:
+    return match_state(text, match.states) != BAD
+
+
+def _all_states(texts: list[str], states: Sequence[str]) -> bool:
+    values = [text for text in texts if not is_missing(text)]
+    return bool(values) and all(match_state(text, states) >= 0 for text in values)

@@ -1,0 +1,217 @@
+"""A table of cases, matched to a model's names and encoded as evidence."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
+from netpoly.errors import InputError, Position, suggestion
+from netpoly.graph import Evidence, Lowered
+from netpoly.rows.cells import BAD, bad_cell, fold, is_missing, number_of, state_map
+from netpoly.rows.columns import Chunk, Column, Partition, Rows, Vocabulary
+from netpoly.rows.header import Names
+from netpoly.rows.sources import open_partition, partitions_of
+
+BATCH_ROWS = 2**14
+"""Enough rows to hide the cost of a call, and few enough to hold in a few megabytes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Consecutive rows of a table.
+
+    Attributes:
+        evidence: One column for each of the table's `names`, in their order.
+        start: The number of the first row in the table, from 0.
+        others: The columns that are not the model's, if the table keeps them.
+        done: The fraction of the table read so far.
+    """
+
+    evidence: Evidence
+    weights: FloatArray | None
+    start: int
+    others: dict[str, Column]
+    done: float
+
+
+class _Matched:
+    """A partition whose columns are told apart: the model's, the weights, and the rest."""
+
+    def __init__(self, partition: Partition, names: Names, weights: str | None) -> None:
+        self.partition = partition
+        header = partition.header
+        try:
+            self.weights = None if weights is None else _weights_column(header, weights)
+            self.columns = names.columns(header, skipped=self.weights)
+            taken = {*self.columns.values(), self.weights}
+            self.others = {text: i for i, text in enumerate(header) if i not in taken}
+            for text, index in self.others.items():
+                names.refuse_misspelt(text, self.columns, partial(partition.sample, index))
+            if header and not self.columns:
+                raise names.nothing_named(header)
+        except InputError as error:
+            raise InputError(error.cause, error.position or partition.position(None)) from None
+
+
+def _weights_column(header: Sequence[str], weights: str) -> int:
+    folded = [fold(text) for text in header]
+    if fold(weights) not in folded:
+        raise InputError(f"no column {weights!r} for the weights{suggestion(weights, header)}")
+    return header.index(weights) if weights in header else folded.index(fold(weights))
+
+
+class CaseTable:
+    """Made by `open_table`, which reads only the first header. Rows are read on each pass.
+
+    Attributes:
+        parts: The files of the table, or its one frame.
+        names: The columns that are the model's, in its spelling.
+        ignored: The headers of the other columns, apart from the weights and unnamed ones.
+    """
+
+    def __init__(
+        self, parts: list[Rows], names: Names, weights: str | None, keep_others: bool
+    ) -> None:
+        self.parts = parts
+        self.vocabulary, self.weights = names.vocabulary, weights
+        self._names = names
+        self._first = self._open(parts[0])
+        self.names = tuple(self._first.columns)
+        self.ignored = tuple(text for text in self._first.others if text.strip())
+        self._kept = self.ignored if keep_others else ()
+
+    def _open(self, part: Rows) -> _Matched:
+        return _Matched(open_partition(part, self._names), self._names, self.weights)
+
+    def expect(self, names: Sequence[str]) -> None:
+        """Check that this partition has the columns of its table's first, and take their order."""
+        _check_same(self._first, names)
+        self.names = tuple(names)
+
+    def _chunks(self, rows: int) -> Iterator[tuple[Partition, Chunk]]:
+        """Yield the columns of `names`, then those kept, then the weights."""
+        for number, part in enumerate(self.parts):
+            matched = self._open(part) if number else self._first
+            _check_same(matched, (*self.names, *self._kept), self._kept)
+            columns = [matched.columns[name] for name in self.names]
+            columns += [matched.others[text] for text in self._kept]
+            columns += [] if matched.weights is None else [matched.weights]
+            for chunk in matched.partition.chunks(columns, rows):
+                done = (number + chunk.done) / len(self.parts)
+                yield matched.partition, chunk._replace(done=done)
+
+    def batches(self, lowered: Lowered, rows: int = BATCH_ROWS) -> Iterator[Batch]:
+        """Yield the rows in batches of at most so many; an empty table gives one empty batch."""
+        variables, states = self._resolve(lowered)
+        start = 0
+        for partition, chunk in self._chunks(rows):
+            yield self._batch(partition, chunk, variables, states, start)
+            start += len(chunk.numbers)
+        if not start:
+            empty = Chunk([Column.of([])] * (len(self.names) + len(self._kept) + 1), [], 1.0)
+            yield self._batch(self._first.partition, empty, variables, states, 0)
+
+    def read(self, lowered: Lowered) -> Batch:
+        """Return the evidence and weights of all the rows."""
+        batches = list(self.batches(lowered, sys.maxsize))
+        if len(batches) == 1:
+            return batches[0]
+        states = np.concatenate([batch.evidence.states.T for batch in batches], axis=1)
+        weights = [batch.weights for batch in batches if batch.weights is not None]
+        evidence = Evidence(batches[0].evidence.variables, states.T)
+        return Batch(evidence, np.concatenate(weights) if weights else None, 0, {}, 1.0)
+
+    def distinct(self) -> dict[str, list[str]]:
+        """Return the sorted values of each named column, without the marks of a missing cell."""
+        found: dict[str, set[str]] = {name: set() for name in self.names}
+        for _, chunk in self._chunks(sys.maxsize):
+            for texts, column in zip(found.values(), chunk.columns, strict=False):
+                texts.update(text.strip() for text in column.used() if not is_missing(text))
+        return {name: sorted(texts) for name, texts in found.items()}
+
+    def position(self, row: int) -> Position:
+        """Return where a row, counted from 0, stands. This reads the table again."""
+        remaining = row
+        try:
+            for partition, chunk in self._chunks(BATCH_ROWS):
+                if remaining < len(chunk.numbers):
+                    return partition.position(chunk.numbers[remaining])
+                remaining -= len(chunk.numbers)
+        except InputError:  # a pipe has nothing left to read
+            pass
+        return Position(f"{self._first.partition.name}, row {row + 1}")
+
+    def _resolve(self, lowered: Lowered) -> tuple[IntArray, list[tuple[str, ...]]]:
+        keys = [lowered.resolve(name) for name in self.names]
+        if len(set(keys)) < len(keys):
+            twice = next(key for key in keys if keys.count(key) > 1)
+            raise InputError(f"two columns are {twice!r}", self._first.partition.position(None))
+        variables = lowered.variables
+        return int_array([variables[key] for key in keys]), [lowered.states(key) for key in keys]
+
+    def _batch(
+        self,
+        partition: Partition,
+        chunk: Chunk,
+        variables: IntArray,
+        states: list[tuple[str, ...]],
+        start: int,
+    ) -> Batch:
+        encoded, suspect = _encode(chunk, states)
+        if suspect and (bad := encoded == BAD).any():
+            row, index = np.argwhere(bad)[0].tolist()
+            texts, codes = chunk.columns[index]
+            error = bad_cell(self.names[index], texts[codes[row]], states[index])
+            raise InputError(error.cause, partition.position(chunk.numbers[row]))
+        others = dict(zip(self._kept, chunk.columns[len(states) :], strict=False))
+        weights = None if self.weights is None else _weights(partition, chunk)
+        return Batch(Evidence(variables, encoded), weights, start, others, chunk.done)
+
+
+def open_table(
+    rows: Rows, vocabulary: Vocabulary, weights: str | None = None, keep_others: bool = False
+) -> CaseTable:
+    """Find a table's header and match its columns to a model's names, or raise InputError.
+
+    Args:
+        weights: The column that holds the weight of each row.
+        keep_others: Whether batches also carry the columns that are not the model's.
+    """
+    return CaseTable(partitions_of(rows), Names(vocabulary), weights, keep_others)
+
+
+def _check_same(matched: _Matched, expected: Sequence[str], kept: Sequence[str] = ()) -> None:
+    present = {*matched.columns, *(text for text in kept if text in matched.others)}
+    if differing := sorted(present.symmetric_difference(expected)):
+        cause = f"only one of this partition and the first has the column {differing[0]!r}"
+        raise InputError(cause, matched.partition.position(None))
+
+
+def _encode(chunk: Chunk, states: list[tuple[str, ...]]) -> tuple[StateArray, bool]:
+    """Return the states in column-major order, and whether some may be BAD."""
+    encoded = np.empty((len(states), len(chunk.numbers)), dtype=np.int16)
+    suspect = False
+    for target, (texts, codes), known in zip(encoded, chunk.columns, states, strict=False):
+        mapped, is_identity, has_bad = state_map(texts, known)
+        if is_identity:
+            target[:] = codes
+        else:
+            mapped.take(codes, out=target, mode="wrap")
+        suspect |= has_bad
+    return encoded.T, suspect
+
+
+def _weights(partition: Partition, chunk: Chunk) -> FloatArray:
+    texts, codes = chunk.columns[-1]
+    numbers = [number_of(text.strip()) for text in (*texts, "")]
+    weights: FloatArray = np.array([np.nan if n is None else float(n) for n in numbers])[codes]
+    if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+        row = int(bad.argmax())
+        cause = f"a weight must be a number, 0 or more; found {(*texts, '')[codes[row]]!r}"
+        raise InputError(cause, partition.position(chunk.numbers[row]))
+    return weights
