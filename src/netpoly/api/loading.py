@@ -1,0 +1,27 @@
+"""Opening a model file of any kind."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from netpoly.api.network import Network
+from netpoly.compile.settings import Settings
+from netpoly.files import PathLike, extension
+from netpoly.formats import catalog
+
+if TYPE_CHECKING:
+    from netpoly.api.program import Program
+
+
+def load(path: PathLike, dialect: str | None = None, **settings: Any) -> Network | Program:
+    """Read a network, a program or a saved circuit, by its extension. It may be gzipped.
+
+    `dialect` is "problog" or "cplint", for a program. `settings` are `compiler`, `executor`,
+    `threads` and `max_memory`; none of them changes an answer.
+    """
+    chosen = Settings(**settings)
+    if extension(path) in catalog.PROGRAM_EXTENSIONS:
+        from netpoly.api.program import Program
+
+        return Program.from_file(path, dialect=dialect, settings=chosen)
+    return Network(catalog.read_network(path), chosen)

@@ -1,0 +1,64 @@
+"""The table of network formats.
+
+A format is a module here with `read(path) -> Definition` and `write(definition, note) -> str`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Protocol, TypeAlias, cast
+
+from netpoly.errors import Error, InputError, Position
+from netpoly.files import PathLike, extension, write_text
+from netpoly.network import Definition
+
+NETWORK_FORMATS = {
+    ".bif": "bif",
+    ".xml": "xmlbif",
+    ".xmlbif": "xmlbif",
+    ".bifxml": "xmlbif",
+    ".xbif": "xmlbif",
+    ".net": "net",
+    ".hugin": "net",
+    ".xdsl": "xdsl",
+    ".uai": "uai",
+}
+PROGRAM_EXTENSIONS = (".pl", ".plp", ".problog", ".pbl", ".lpad", ".cpl")
+SAVED_CIRCUIT = ".npc"
+
+Note: TypeAlias = Callable[[str], None]
+"""Told what a written file could not keep."""
+
+
+class _Format(Protocol):
+    def read(self, path: PathLike) -> Definition: ...
+
+    def write(self, definition: Definition, note: Note) -> str: ...
+
+
+def read_network(path: PathLike) -> Definition:
+    """Read a network in the format that the extension names."""
+    return _format(path).read(path)
+
+
+def write_network(definition: Definition, path: PathLike, note: Note) -> None:
+    """Write a network in the format that the extension names, or leave the file as it was."""
+    try:
+        text = _format(path).write(definition, note)
+    except Error as error:
+        error.position = Position(str(path))
+        raise
+    write_text(path, text)
+
+
+def _format(path: PathLike) -> _Format:
+    suffix = extension(path)
+    if suffix not in NETWORK_FORMATS:
+        raise InputError(
+            f"cannot tell the format from the extension {suffix!r}: a network ends in "
+            f"{' '.join(NETWORK_FORMATS)}, a program in {' '.join(PROGRAM_EXTENSIONS)}, "
+            f"and a saved circuit in {SAVED_CIRCUIT}",
+            Position(str(path)),
+        )
+    return cast(_Format, import_module(f"{__package__}.{NETWORK_FORMATS[suffix]}"))
