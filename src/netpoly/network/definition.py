@@ -68,6 +68,9 @@ class Definition:
         self.distributions: IntArray = rows + _FIRST_SLOT
         self._lowerings: dict[frozenset[tuple[str, int]], LoweredNetwork] = {}
 
+    def __reduce__(self) -> tuple[type[Definition], tuple[object, ...]]:
+        return Definition, (tuple(self.variables.values()), self.factors, self.name, self.markov)
+
     def _sort(
         self, factors: Iterable[Node | Potential]
     ) -> tuple[Mapping[str, Node], tuple[Potential, ...]]:
@@ -100,6 +103,14 @@ class Definition:
         except KeyError:
             hint = suggestion(str(name), self.variables)
             raise InputError(f"unknown variable {name!r}{hint}") from None
+
+    def vocabulary(self) -> Mapping[str, tuple[str, ...]]:
+        """Return the states of each variable: what the columns of a table may hold."""
+        return self._states
+
+    @cached_property
+    def _states(self) -> dict[str, tuple[str, ...]]:
+        return {name: variable.states for name, variable in self.variables.items()}
 
     def parents(self, name: str) -> tuple[str, ...]:
         """Return a variable's parents. In a Markov network it has none."""
