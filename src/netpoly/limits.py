@@ -11,6 +11,12 @@ MAX_STATES = 2**15 - 1
 MAX_TABLE_ENTRIES = 2**27
 """Entries of one table of a model: 1 GiB of numbers."""
 
+MAX_BOOLEANS = 2**24
+"""Variables of a Boolean formula: a header can ask for any number, and each takes 300 bytes."""
+
+MAX_ENCODING_LITERALS = 2**26
+"""Literals of a model's Boolean encoding, which takes about 50 bytes for each as it is built."""
+
 MAX_TABLE_VARIABLES = 32
 """Variables of one full table of a network: the most axes that every NumPy routine takes."""
 
