@@ -2,8 +2,107 @@
 
 from __future__ import annotations
 
-from netpoly.api.base import ModelBase
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from netpoly.api.base import Findings, Likelihoods, ModelBase, Query
+
+if TYPE_CHECKING:
+    from netpoly.cluster import Scheduler
+    from netpoly.compile.settings import Settings
+    from netpoly.files import PathLike
+    from netpoly.graph import Source
+    from netpoly.query.batch import Only, Posteriors, Tally
+    from netpoly.query.case import Case
+    from netpoly.rows import CaseTable, Rows
 
 
 class Batch(ModelBase):
     """Methods for whole tables of cases."""
+
+    def infer_many(
+        self,
+        rows: Rows,
+        query: Query = None,
+        evidence: Findings = None,
+        soft: Likelihoods = None,
+        do: Findings = None,
+        *,
+        client: Scheduler | None = None,
+    ) -> Posteriors:
+        """Return exact posteriors and the log-evidence for each row of a table.
+
+        Args:
+            rows: A data frame, a list of dicts, a dict of columns, a file, or a folder or glob of
+                files, with a column for each observed variable.
+            query: By default all of a network's variables, which are certain in the rows that
+                observe them, or a program's own queries.
+            evidence: Like `soft` and `do`, it holds in every row.
+            client: A Dask client or a scheduler's address, whose workers share the partitions.
+        """
+        from netpoly.query.batch import Posteriors, marginals
+
+        table, case, question = self._ask(rows, query, evidence, soft, do)
+        if client is None:
+            arrays = marginals(case, table.read(case.lowered).evidence)
+        else:
+            from netpoly.cluster.inference import gather_marginals
+
+            arrays = gather_marginals(client, table, question, self.settings)
+        return Posteriors(*arrays, case, rows)
+
+    def infer_to_file(
+        self,
+        rows: Rows,
+        path: PathLike | None,
+        query: Query = None,
+        evidence: Findings = None,
+        soft: Likelihoods = None,
+        do: Findings = None,
+        *,
+        only: Only = None,
+        client: Scheduler | None = None,
+    ) -> Tally:
+        """Write what `infer_many` returns to a file, in batches, and count the rows.
+
+        Args:
+            path: A CSV, TSV, Parquet or xlsx file, or None for CSV on standard output.
+            only: The pairs of name and state that get a column; by default all that are asked.
+        """
+        from netpoly.query.batch import header, write_posteriors
+
+        table, case, question = self._ask(rows, query, evidence, soft, do)
+        if client is None:
+            return write_posteriors(case, table, path, only, self.settings.progress)
+        from netpoly.cluster.inference import write_on_workers
+
+        names = header(case, only)
+        return write_on_workers(client, table, question, self.settings, path, names, only)
+
+    def _ask(
+        self, rows: Rows, query: Query, evidence: Findings, soft: Likelihoods, do: Findings
+    ) -> tuple[CaseTable, Case, _Question]:
+        from netpoly.rows import open_table
+
+        table = open_table(rows, self.source.vocabulary())
+        evidence, do = pairs_of(evidence)(do)
+        case = self.case(query, evidence, soft, do, columns=table.names)
+        return table, case, _Question(self.source, case.query, evidence, soft, do)
+
+
+def _reusable(findings: Findings) -> Findings:
+    return list(findings) if isinstance(findings, Iterator) else findings
+
+
+class _Question(NamedTuple):
+    """What a worker needs to make the same case again."""
+
+    source: Source
+    query: list[str]
+    evidence: Findings
+    soft: Likelihoods
+    do: Findings
+
+    def __call__(self, table: CaseTable, settings: Settings) -> Case:
+        model = ModelBase(self.source, settings)
+        return model.case(self.query, self.evidence, self.soft, self.do, columns=table.names)

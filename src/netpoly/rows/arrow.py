@@ -132,6 +132,15 @@ def _is_flat(schema: pa.Schema, name: str) -> bool:
     return not pa.types.is_nested(schema.field(name).type)
 
 
+def read_numbers(path: Path) -> Iterator[list[Values]]:
+    """Yield the row groups of a Parquet file of numbers that `writing_parquet` wrote."""
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        for group in range(file.num_row_groups):
+            yield [column.to_numpy() for column in file.read_row_group(group).columns]
+
+
 def parse_delimited(text: str, separator: str, width: int, columns: Sequence[int]) -> list[Column]:
     """Return some columns of rows that all have one width, or nothing if they do not."""
     from pyarrow import csv

@@ -46,6 +46,15 @@ def _library(rows: Rows) -> str | None:
     return None
 
 
+def slices_of(rows: Rows, count: int) -> list[Rows]:
+    """Return a frame in at most so many equal slices. What cannot be sliced stays whole."""
+    if not (_library(rows) and hasattr(rows, "__len__")) or len(rows) == 0:
+        return [rows]
+    step = -(-len(rows) // count)
+    by_position = rows.iloc if _library(rows) == "pandas" else rows
+    return [by_position[start : start + step] for start in range(0, len(rows), step)]
+
+
 def _whole(columns: list[Column], size: int, rows: int) -> Iterator[Chunk]:
     chunk = Chunk(columns, range(1, size + 1), 1.0)
     return iter([chunk]) if 0 < size <= rows else chunk.split(rows)

@@ -75,23 +75,23 @@ class CaseTable:
     """
 
     def __init__(
-        self, parts: list[Rows], names: Names, weights: str | None, keep_others: bool
+        self,
+        parts: list[Rows],
+        vocabulary: Vocabulary,
+        weights: str | None = None,
+        keep_others: bool = False,
+        names: tuple[str, ...] | None = None,
     ) -> None:
-        self.parts = parts
-        self.vocabulary, self.weights = names.vocabulary, weights
-        self._names = names
+        """`names` are those of a larger table of which these parts are some."""
+        self.parts, self.vocabulary, self.weights = parts, vocabulary, weights
+        self._names = Names(vocabulary)
         self._first = self._open(parts[0])
-        self.names = tuple(self._first.columns)
+        self.names = tuple(self._first.columns) if names is None else names
         self.ignored = tuple(text for text in self._first.others if text.strip())
         self._kept = self.ignored if keep_others else ()
 
     def _open(self, part: Rows) -> _Matched:
         return _Matched(open_partition(part, self._names), self._names, self.weights)
-
-    def expect(self, names: Sequence[str]) -> None:
-        """Check that this partition has the columns of its table's first, and take their order."""
-        _check_same(self._first, names)
-        self.names = tuple(names)
 
     def _chunks(self, rows: int) -> Iterator[tuple[Partition, Chunk]]:
         """Yield the columns of `names`, then those kept, then the weights."""
@@ -179,10 +179,13 @@ def open_table(
     """Find a table's header and match its columns to a model's names, or raise InputError.
 
     Args:
+        rows: Any table, or one that is open already.
         weights: The column that holds the weight of each row.
         keep_others: Whether batches also carry the columns that are not the model's.
     """
-    return CaseTable(partitions_of(rows), Names(vocabulary), weights, keep_others)
+    if isinstance(rows, CaseTable):
+        return rows
+    return CaseTable(partitions_of(rows), vocabulary, weights, keep_others)
 
 
 def _check_same(matched: _Matched, expected: Sequence[str], kept: Sequence[str] = ()) -> None:

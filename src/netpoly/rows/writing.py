@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import csv
 import io
-import re
+import shutil
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, TypeAlias
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias, cast
 
 from netpoly import files
 from netpoly.errors import InputError, Position
@@ -20,7 +22,7 @@ from netpoly.rows.workbook import writing_workbook
 
 Write: TypeAlias = Callable[[Sequence[Values]], None]
 
-_SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
+_SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
 
 
 @contextmanager
@@ -31,18 +33,11 @@ def writing_table(path: files.PathLike | None, names: Sequence[str]) -> Iterator
     """
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"two columns of the result would be called {repeated[0]!r}")
-    if path is None or path == "-":
-        sys.stdout.flush()
-        yield _delimited(sys.stdout.buffer, names, ",")
-        sys.stdout.buffer.flush()
-        return
-    extension = files.extension(path)
-    if extension not in (*_SEPARATORS, *PARQUET, ".xlsx"):
-        cause = f"cannot write a table as {extension}; use .csv, .tsv, .parquet or .xlsx"
-        raise InputError(cause, Position(str(path)))
-    with files.writing(path) as file:
+    extension = _format_of(path)
+    with _output(path) as file:
         if extension in _SEPARATORS:
-            yield _delimited(file, names, _SEPARATORS[extension])
+            file.write(_header(names, _SEPARATORS[extension]))
+            yield partial(_write_delimited, file, _SEPARATORS[extension])
             return
         from netpoly.rows.arrow import writing_parquet
 
@@ -50,20 +45,67 @@ def writing_table(path: files.PathLike | None, names: Sequence[str]) -> Iterator
             yield write
 
 
-def _delimited(file: io.BufferedIOBase | IO[bytes], names: Sequence[str], separator: str) -> Write:
+def piece_extension(path: files.PathLike | None) -> str:
+    """Return the format in which to write the pieces that `join_pieces` makes into this file."""
+    return _format_of(path) if _format_of(path) in _SEPARATORS else PARQUET[0]
+
+
+def join_pieces(pieces: Sequence[Path], path: files.PathLike | None, names: Sequence[str]) -> None:
+    """Write the rows of some tables of numbers, in order, as one table."""
+    if _format_of(path) not in _SEPARATORS:
+        from netpoly.rows.arrow import read_numbers
+
+        with writing_table(path, names) as write:
+            for piece in pieces:
+                for columns in read_numbers(piece):
+                    write(columns)
+        return
+    header = _header(names, _SEPARATORS[_format_of(path)])
+    with _output(path) as file:
+        file.write(header)
+        for piece in pieces:
+            with piece.open("rb") as source:
+                source.seek(len(header))
+                shutil.copyfileobj(source, file)
+
+
+def is_standard_output(path: files.PathLike | None) -> bool:
+    """Return whether a table written here goes to standard output."""
+    return path is None or str(path) in ("-", "/dev/stdout")
+
+
+def _format_of(path: files.PathLike | None) -> str:
+    extension = (path and files.extension(path)) or ".csv"
+    if extension not in (*_SEPARATORS, *PARQUET, ".xlsx"):
+        cause = f"cannot write a table as {extension}; use .csv, .tsv, .parquet or .xlsx"
+        raise InputError(cause, Position(str(path)))
+    return extension
+
+
+@contextmanager
+def _output(path: files.PathLike | None) -> Iterator[io.BufferedIOBase]:
+    if path is None or is_standard_output(path):
+        sys.stdout.flush()
+        yield cast(io.BufferedIOBase, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+    else:
+        with files.writing(path) as file:
+            yield file
+
+
+def _header(names: Sequence[str], separator: str) -> bytes:
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator).writerow(map(guarded, names))
+    return line.getvalue().removesuffix("\r\n").encode() + b"\n"
+
+
+def _write_delimited(file: io.BufferedIOBase, separator: str, columns: Sequence[Values]) -> None:
     from netpoly.rows.arrow import format_delimited
 
-    header = io.StringIO()
-    csv.writer(header, delimiter=separator).writerow(map(guarded, names))
-    file.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
-    special = re.compile(f'["\r\n{separator}]')
-
-    def write(columns: Sequence[Values]) -> None:
-        safe = [
-            Column(tuple(map(guarded, c.texts)), c.codes) if isinstance(c, Column) else c
-            for c in columns
-        ]
-        quote = any(special.search("".join(c.texts)) for c in safe if isinstance(c, Column))
-        file.write(format_delimited(safe, separator, quote))
-
-    return write
+    safe = [
+        Column(tuple(map(guarded, c.texts)), c.codes) if isinstance(c, Column) else c
+        for c in columns
+    ]
+    texts = "".join(text for c in safe if isinstance(c, Column) for text in c.texts)
+    quote = any(special in texts for special in f'"\r\n{separator}')
+    file.write(format_delimited(safe, separator, quote))

@@ -1,0 +1,79 @@
+"""`netpoly infer --data`, and what other commands over tables share with it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from netpoly.cli import output
+from netpoly.cli.findings import Given, network_states, query_name, split_finding
+from netpoly.errors import InputError
+from netpoly.progress import Progress
+from netpoly.query.case import state_index
+from netpoly.rows import Batch, CaseTable, open_table
+from netpoly.rows.writing import is_standard_output
+
+if TYPE_CHECKING:
+    from netpoly.api.model import Model
+    from netpoly.query.batch import Only
+
+_COLUMNS_SHOWN = 8
+
+
+def infer_table(
+    model: Model,
+    data: str,
+    path: str | None,
+    query: tuple[str, ...] | None,
+    given: Given,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    """Write the posteriors of each row of a table, and report the impossible rows."""
+    if as_json and is_standard_output(path):
+        raise InputError("--json reports on standard output, so the rows need a file: add -o OUT")
+    table = open_table(data, model.source.vocabulary())
+    note_columns(table)
+    known = network_states(model)
+    names = [query_name(text, known) for text in query] if query else None
+    only = _asked_states(model, query, names, given) if query and names else None
+    tally = model.infer_to_file(table, path, names, **given, only=only, client=scheduler)
+    if tally.first_impossible is not None:
+        output.note(
+            f"{tally.impossible} of {tally.rows} rows "
+            f"{'is' if tally.impossible == 1 else 'are'} impossible, with a log_evidence of -inf; "
+            f"the first is {table.position(tally.first_impossible)}"
+        )
+    if as_json:
+        output.print_json({"rows": tally.rows, "impossible": tally.impossible, "output": path})
+
+
+def _asked_states(model: Model, query: tuple[str, ...], names: list[str], given: Given) -> Only:
+    """Return the pairs that get a column: one for `X=x`, and every state's for `X`."""
+    if all(text.strip() == name for text, name in zip(query, names, strict=True)):
+        return None
+    lowered, known = model.case(names, **given).lowered, network_states(model)
+    asked: set[tuple[str, str]] = set()
+    for text, name in zip(query, names, strict=True):
+        for key in lowered.answers([name], []):
+            states = lowered.states(key)
+            if text.strip() != name:
+                states = (states[state_index(key, states, split_finding(text, known)[1])],)
+            asked.update((key, state) for state in states)
+    return asked
+
+
+def note_columns(table: CaseTable) -> None:
+    """Say which columns of a table are not used."""
+    if table.ignored:
+        listed = ", ".join(map(repr, table.ignored[:_COLUMNS_SHOWN]))
+        more = len(table.ignored) - _COLUMNS_SHOWN
+        rest = f" and {more} more" if more > 0 else ""
+        output.note(f"columns that name nothing in the model: {listed}{rest}")
+
+
+def tracked(batches: Iterable[Batch], progress: Progress) -> Iterator[Batch]:
+    """Yield the batches, reporting each when the caller is done with it."""
+    for batch in batches:
+        yield batch
+        progress("rows", batch.done, 1.0)

@@ -1,0 +1,74 @@
+"""Posteriors of a table's rows, computed where its partitions are."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from netpoly.arrays import FloatArray
+from netpoly.cluster import Scheduler
+from netpoly.cluster.shares import Share, sharing
+from netpoly.compile.settings import Settings
+from netpoly.errors import InputError, Position
+from netpoly.files import PathLike
+from netpoly.query.batch import Only, Tally, marginals, write_posteriors
+from netpoly.query.case import Case
+from netpoly.rows import CaseTable
+from netpoly.rows.writing import is_standard_output, join_pieces, piece_extension
+
+Question: TypeAlias = Callable[[CaseTable, Settings], Case]
+
+
+def gather_marginals(
+    scheduler: Scheduler, table: CaseTable, question: Question, settings: Settings
+) -> tuple[FloatArray, FloatArray]:
+    """Return the log-evidence and the posteriors of every row."""
+    with sharing(scheduler, table, question, settings) as shares:
+        log_evidence, states = zip(*shares.map(_marginals, settings.progress), strict=True)
+    return np.concatenate(log_evidence), np.concatenate(states)
+
+
+def _marginals(share: Share[Case]) -> tuple[FloatArray, FloatArray]:
+    return marginals(share.state, share.table.read(share.state.lowered).evidence)
+
+
+def write_on_workers(
+    scheduler: Scheduler,
+    table: CaseTable,
+    question: Question,
+    settings: Settings,
+    path: PathLike | None,
+    names: Sequence[str],
+    only: Only,
+) -> Tally:
+    """Have each worker stream its rows into a hidden folder beside `path`, and join the pieces."""
+    extension = piece_extension(path)
+    with _scratch_folder(path) as folder:
+        with sharing(scheduler, table, question, settings) as shares:
+            pieces = [Path(folder, f"{number}{extension}") for number in range(len(shares))]
+            tallies = shares.map(partial(_write, pieces, only), settings.progress)
+        join_pieces(pieces, path, names)
+    return reduce(Tally.followed_by, tallies)
+
+
+def _write(pieces: list[Path], only: Only, share: Share[Case]) -> Tally:
+    piece = pieces[share.number]
+    if not piece.parent.is_dir():
+        cause = "a worker cannot see this folder; the output must be on storage that all share"
+        raise InputError(cause, Position(str(piece.parent.parent)))
+    return write_posteriors(share.state, share.table, piece, only)
+
+
+def _scratch_folder(path: PathLike | None) -> tempfile.TemporaryDirectory[str]:
+    parent = Path.cwd() if is_standard_output(path) else Path(path or "").absolute().parent
+    try:
+        return tempfile.TemporaryDirectory(
+            prefix=".netpoly-", dir=parent, ignore_cleanup_errors=True
+        )
+    except OSError as error:
+        raise InputError(f"cannot write here: {error.strerror}", Position(str(parent))) from None
