@@ -1,0 +1,1 @@
+"""Prolog text: operators, tokens, and reading and writing terms."""

@@ -1,0 +1,133 @@
+"""Prolog text as a stream of terms with positions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from netpoly import files
+from netpoly.errors import InputError, Position
+from netpoly.logic.syntax.operators import STANDARD, TOP_PRIORITY, Operators
+from netpoly.logic.syntax.parser import Parser, Span
+from netpoly.logic.syntax.tokens import (
+    DECIMAL,
+    END,
+    END_OF_TEXT,
+    FLAT,
+    FULL_STOP,
+    LAYOUT,
+    WORD,
+    Constants,
+    Text,
+    sentence_tokens,
+)
+from netpoly.logic.terms import Term, list_items
+
+SEPARATOR = "---"
+"""The term of a line that ends an example in an evidence file."""
+
+_SEPARATOR_LINE = re.compile(rf"{LAYOUT}(---[^\r\n]*)")
+_PLAIN_FACT = re.compile(
+    rf"\s*+((?:({DECIMAL}) *:: *)?(?:({WORD})\()?({FLAT})(?(3)\))(?: *: *({DECIMAL}))?){FULL_STOP}"
+)
+
+
+@dataclass(slots=True, eq=False)
+class Sentence:
+    """A term up to its full stop.
+
+    Attributes:
+        variables: The name of each variable, by index.
+        spans: Those of `Parser`; None for a plain fact.
+    """
+
+    term: Term
+    variables: tuple[str, ...]
+    text: Text
+    start: int
+    end: int
+    spans: Mapping[int, Span] | None = None
+
+    @property
+    def position(self) -> Position:
+        """Where the sentence starts."""
+        return self.text.position(self.start)
+
+
+def read_file(path: files.PathLike, *, separators: bool = False) -> Iterator[Sentence]:
+    """Yield the sentences of a file."""
+    return read_text(files.read_text(path), str(path), separators=separators)
+
+
+def read_text(
+    content: str, name: str = "<text>", *, separators: bool = False
+) -> Iterator[Sentence]:
+    """Yield the sentences of some text, and with `separators` its lines that start with `---`."""
+    return sentences(Text(name, content), Operators(), separators=separators)
+
+
+def sentences(text: Text, operators: Operators, *, separators: bool = False) -> Iterator[Sentence]:
+    """Yield the sentences of a text, adding the operators that it declares to `operators`."""
+    content, constants, offset = text.content, Constants(), 0
+    while True:
+        if fact := _PLAIN_FACT.match(content, offset):
+            _, before, wrapper, flat, after = fact.groups()
+            term = constants.flat(flat)
+            term = (wrapper, term) if wrapper else term
+            term = (":", term, constants[after]) if after else term
+            term = ("::", constants[before], term) if before else term
+            offset = fact.end()
+            yield Sentence(term, (), text, fact.start(1), offset - 1)
+        elif separators and (line := _SEPARATOR_LINE.match(content, offset)):
+            offset = line.end()
+            yield Sentence(SEPARATOR, (), text, *line.span(1))
+        else:
+            tokens = sentence_tokens(text, offset, constants)
+            if tokens[0][0] == END_OF_TEXT:
+                return
+            parser = Parser(text, tokens, operators)
+            term, start, end = parser.parse(), tokens[0][2], tokens[-2][3]
+            if tokens[-1][0] != END:
+                raise text.syntax_error("the last clause does not end with a full stop", end)
+            offset = tokens[-1][3]
+            sentence = Sentence(term, tuple(parser.names), text, start, end, parser.spans)
+            _declare_operators(sentence, operators)
+            yield sentence
+
+
+def parse_term(written: str, operators: Operators = STANDARD) -> Term:
+    """Return the one term of some text, such as a goal. A full stop after it is optional."""
+    return parse_sentence(written, operators).term
+
+
+def parse_sentence(written: str, operators: Operators = STANDARD) -> Sentence:
+    """Return the one term of some text, with the names of its variables and its spans."""
+    text = Text("", written)
+    try:
+        tokens = sentence_tokens(text, 0, Constants())
+        parser = Parser(text, tokens, operators)
+        term = parser.parse()
+    except InputError as error:
+        raise InputError(f"cannot read {written!r}: {error.cause}") from None
+    if written[tokens[-1][3] :].strip():
+        raise InputError(f"cannot read {written!r}: text follows the full stop")
+    return Sentence(term, tuple(parser.names), text, 0, tokens[-2][3], parser.spans)
+
+
+def _declare_operators(sentence: Sentence, operators: Operators) -> None:
+    match sentence.term:
+        case (":-", ("op", priority, kind, names)):
+            listed = list_items(names) or [names]
+            if not (
+                priority in range(TOP_PRIORITY + 1)
+                and kind in Operators.KINDS
+                and all(isinstance(name, str) for name in listed)
+            ):
+                raise InputError(
+                    f"op/3 needs a priority up to {TOP_PRIORITY}, one of "
+                    f"{', '.join(Operators.KINDS)}, and names",
+                    sentence.position,
+                )
+            for name in listed:
+                operators.define(priority, kind, name)
