@@ -59,3 +59,9 @@ MAX_UNCERTAIN_SOLUTIONS = 18
 
 MAX_PROGRAM_NESTING = 40
 """Files that consult one another in a chain, and queries inside queries."""
+
+MAX_UNFOLDED_RULES = 2**20
+"""Copies of rules made to unfold a program's cycle: seconds of work, and past any compiler."""
+
+MAX_NEGATION_CONFLICTS = 200_000
+"""SAT conflicts spent on whether a cycle through negation leaves an atom undefined: seconds."""
