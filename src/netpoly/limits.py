@@ -17,6 +17,12 @@ MAX_BOOLEANS = 2**24
 MAX_ENCODING_LITERALS = 2**26
 """Literals of a model's Boolean encoding, which takes about 50 bytes for each as it is built."""
 
+MAX_WEIGHT_DIGITS = 4000
+"""Characters, and size of the exponent, of a weight in a formula: it is read as a fraction."""
+
+MAX_EXPANDED_WORK = 2**28
+"""Products of a tape that is expanded to nodes, whose numbers must fit in 32 bits."""
+
 MAX_TABLE_VARIABLES = 32
 """Variables of one full table of a network: the most axes that every NumPy routine takes."""
 
