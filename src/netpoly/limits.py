@@ -71,3 +71,15 @@ MAX_UNFOLDED_RULES = 2**20
 
 MAX_NEGATION_CONFLICTS = 200_000
 """SAT conflicts spent on whether a cycle through negation leaves an atom undefined: seconds."""
+
+MAX_CLOSED_WORLD_ATOMS = 5_000_000
+"""Atoms of one output predicate in the closed world of one mega-example. Each is grounded."""
+
+MAX_DEPTH_BOUND = 1_000
+"""The depth bound of a learning file. A recursive clause is copied once for each level."""
+
+MAX_TRIAL_STEPS = 500_000
+"""Steps to ground one mega-example under a recursive theory with no depth bound: about a second.
+
+Past it the objective `auto` settles for `atoms`. Asking for `joint` lifts it.
+"""
