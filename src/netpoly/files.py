@@ -21,7 +21,8 @@ from netpoly.errors import InputError, LimitExceeded, Position
 PathLike: TypeAlias = str | os.PathLike[str]
 
 WESTERN = "cp1252"
-CODE_PAGES = (WESTERN, "cp1250", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "big5hkscs")
+ALPHABETIC_PAGES = (WESTERN, *(f"cp{page}" for page in (874, 1250, 1251, *range(1253, 1258))))
+EAST_ASIAN_PAGES = ("cp932", "gb18030", "cp949", "big5hkscs")
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _BLOCK_BYTES = 2**21
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -95,11 +96,15 @@ def _encoding(block: bytes, file: str, code_pages: Sequence[str]) -> str:
 
     # Only lines beyond ASCII tell code pages apart, and a few accents are too little to go on.
     telling = b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-    pages = code_pages or (CODE_PAGES if re.search(rb"[\x80-\xff]{4}", telling) else [WESTERN])
-    sample = block if b"\0" in block else telling
-    encoding = chardet.detect(sample, include_encodings=[*_UNICODE, *pages])["encoding"]
+    any_page = (*ALPHABETIC_PAGES, *EAST_ASIAN_PAGES)
+    pages = code_pages or (any_page if re.search(rb"[\x80-\xff]{4}", telling) else [WESTERN])
+    encoding = chardet.detect(
+        block if b"\0" in block else telling,
+        include_encodings=[*_UNICODE, *pages],
+        no_match_encoding=None,
+    )["encoding"]
     if encoding is None:
-        raise InputError("this is not a text file", Position(file))
+        raise InputError("not a text file, or in a rare encoding; save it as UTF-8", Position(file))
     return encoding
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from netpoly.api.base import Findings, Likelihoods, ModelBase, Query
 
@@ -85,7 +86,7 @@ class Batch(ModelBase):
         from netpoly.rows import open_table
 
         table = open_table(rows, self.source.vocabulary())
-        evidence, do = pairs_of(evidence)(do)
+        evidence, do = _reusable(evidence), _reusable(do)
         case = self.case(query, evidence, soft, do, columns=table.names)
         return table, case, _Question(self.source, case.query, evidence, soft, do)
 
@@ -94,7 +95,8 @@ def _reusable(findings: Findings) -> Findings:
     return list(findings) if isinstance(findings, Iterator) else findings
 
 
-class _Question(NamedTuple):
+@dataclass(frozen=True)
+class _Question:
     """What a worker needs to make the same case again."""
 
     source: Source

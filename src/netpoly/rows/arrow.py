@@ -36,7 +36,7 @@ def column_of(array: pa.Array) -> Column:
     span = slice(indices.offset, indices.offset + len(indices))
     codes = np.frombuffer(data, dtype=str(indices.type), count=span.stop)[span]
     if codes.dtype.kind == "u":
-        codes = codes.astype(np.int64)
+        codes = codes.astype(np.int32)
     if indices.null_count:
         bits = np.frombuffer(validity, dtype=np.uint8)[span.start // 8 : span.stop // 8 + 1]
         valid = np.unpackbits(bits, bitorder="little")[span.start % 8 :][: len(codes)]
@@ -98,7 +98,9 @@ class ParquetFile(Partition):
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         with self._opened() as file:
-            self.header = file.schema_arrow.names
+            schema = file.schema_arrow
+        self.header = schema.names
+        self._nested = {field.name for field in schema if pa.types.is_nested(field.type)}
 
     @contextmanager
     def _opened(self, dictionaries: Sequence[str] = ()) -> Iterator[Any]:
@@ -120,16 +122,10 @@ class ParquetFile(Partition):
     def chunks(self, columns: Sequence[int], rows: int) -> Iterator[Chunk]:
         """Yield some of the columns, at most so many rows at a time."""
         names = [self.header[index] for index in columns]
-        with self._opened() as file:
-            flat = [name for name in names if _is_flat(file.schema_arrow, name)]
-        with self._opened(flat) as file:
+        with self._opened([name for name in names if name not in self._nested]) as file:
             batches = file.iter_batches(min(rows, _PARQUET_ROWS), columns=names, use_threads=False)
             # Asked for "a", the reader also gives a column that is named "a.b".
             yield from _chunks((batch.select(names) for batch in batches), file.metadata.num_rows)
-
-
-def _is_flat(schema: pa.Schema, name: str) -> bool:
-    return not pa.types.is_nested(schema.field(name).type)
 
 
 def read_numbers(path: Path) -> Iterator[list[Values]]:

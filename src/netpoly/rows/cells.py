@@ -72,10 +72,11 @@ def is_missing(text: str) -> bool:
 
 def match_state(text: str, states: Sequence[str]) -> int:
     """Return the state that a cell means, UNOBSERVED, or BAD if it means none or several."""
-    exact, *loose = _indexes(tuple(states))
-    if text in exact:
-        return exact[text][0]
-    for spelling, index in zip(SPELLINGS, loose, strict=True):
+    if text in states:
+        return states.index(text)
+    if not text:
+        return UNOBSERVED
+    for spelling, index in zip(SPELLINGS, spelling_indexes(tuple(states)), strict=True):
         if matches := index.get(spelling(text)):
             # `None` beside a state `none` is as likely the marker as the state.
             clash = _tidy(text) in _STANDARD_MARKERS and spelling is not _tidy
@@ -84,14 +85,13 @@ def match_state(text: str, states: Sequence[str]) -> int:
 
 
 @lru_cache(maxsize=2**12)
-def _indexes(states: tuple[str, ...]) -> list[dict[Hashable, list[int]]]:
-    indexes = []
-    for spelling in (str, *SPELLINGS):
-        index: dict[Hashable, list[int]] = {}
-        for number, state in enumerate(states):
-            index.setdefault(spelling(state), []).append(number)
+def spelling_indexes(texts: tuple[str, ...]) -> list[dict[Hashable, list[int]]]:
+    """Return, for each of SPELLINGS, which of some texts have each key."""
+    indexes: list[dict[Hashable, list[int]]] = [{} for _ in SPELLINGS]
+    for spelling, index in zip(SPELLINGS, indexes, strict=True):
+        for number, text in enumerate(texts):
+            index.setdefault(spelling(text), []).append(number)
         index.pop(None, None)
-        indexes.append(index)
     return indexes
 
 
@@ -111,7 +111,7 @@ def _truth(text: str) -> int:
 
 
 class StateMap(NamedTuple):
-    """Takes a column's codes to states. The last entry of `states` is for the code EMPTY."""
+    """Takes a column's codes to states. `states` starts with the entry for the code EMPTY."""
 
     states: StateArray
     is_identity: bool
@@ -124,9 +124,10 @@ def state_map(texts: tuple[str, ...], states: tuple[str, ...]) -> StateMap:
 
 
 def _state_map(texts: tuple[str, ...], states: tuple[str, ...]) -> StateMap:
-    matches = [match_state(text, states) for text in texts]
+    exact = {state: number for number, state in enumerate(states)}
+    matches = [exact[text] if text in exact else match_state(text, states) for text in texts]
     identity = matches == list(range(len(texts)))
-    return StateMap(np.array([*matches, UNOBSERVED], dtype=np.int16), identity, BAD in matches)
+    return StateMap(np.array([UNOBSERVED, *matches], dtype=np.int16), identity, BAD in matches)
 
 
 _remembered_map = lru_cache(maxsize=2**13)(_state_map)

@@ -25,7 +25,7 @@ from netpoly.rows.header import HEADER_ROWS, Names
 _SEPARATORS = ",;\t|"
 _WORTH_ARROW = 2**16  # characters that `csv` parses sooner than Arrow is imported
 _BARE = _SEPARATORS + '" '
-_BARE_LINE = re.compile(rf"^[{_BARE}]*[{_SEPARATORS}][{_BARE}]*$", re.MULTILINE)
+_BARE_ROW = re.compile(rf'\n(?=[" ]*+[{_SEPARATORS}][{_BARE}]*+\n)')
 
 
 class _Block(NamedTuple):
@@ -47,14 +47,15 @@ class DelimitedFile(Partition):
         self._path, self.name = path, str(path)
         self._code_pages = names.code_pages()
         blocks = self._read()
-        first = next(blocks, _Block("", 1, 1.0))
-        if not first.text.strip():
+        top = list(_top_blocks(blocks))
+        text = "".join(block.text for block in top)
+        if not text.strip():
             raise InputError("the table is empty: it has no header", Position(self.name))
-        self._separator, (self._header, *self._top) = self._find_header(first.text, names)
+        self._separator, (self._header, *self._top) = self._find_header(text, names)
         self.header = _rejoined(self._header.cells, self._separator, names)
         if _has_row_names(self.header, [record.cells for record in self._top], names):
             self.header.insert(0, "")
-        self._unread: Iterator[_Block] | None = chain([first], blocks)
+        self._unread: Iterator[_Block] | None = chain(top, blocks)
 
     def position(self, number: int | None) -> Position:
         """Return the place of a line, or of the header."""
@@ -86,11 +87,8 @@ class DelimitedFile(Partition):
             cause = "this job reads the table twice, so it needs a file and not a pipe"
             raise InputError(cause, Position(self.name))
         for block in blocks or self._read():
-            if block.line == 1:
-                skipped = self._header.last_line
-                yield _Block(block.text.split("\n", skipped)[-1], 1 + skipped, block.done)
-            else:
-                yield block
+            skipped = max(0, self._header.last_line + 1 - block.line)
+            yield _Block(block.text.split("\n", skipped)[-1], block.line + skipped, block.done)
 
     def _find_header(self, text: str, names: Names) -> tuple[str, list[_Record]]:
         """Return the separator, and the header with some rows below it."""
@@ -148,6 +146,13 @@ class DelimitedFile(Partition):
         raise InputError(cause, self.position(record.line))
 
 
+def _top_blocks(blocks: Iterator[_Block]) -> Iterator[_Block]:
+    for block in blocks:
+        yield block
+        if block.line + block.text.count("\n") > HEADER_ROWS:
+            return
+
+
 def _whole_rows(texts: Iterator[str], file: str) -> Iterator[str]:
     """Yield the text with plain line ends, cut between rows and never within possible padding."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
@@ -178,22 +183,22 @@ def _without_padding(texts: Iterator[str]) -> Iterator[str]:
     Such a row is also a case with nothing observed. So only two or more count as padding, and
     only below a table that has no others.
     """
-    sparse, text = False, next(texts, "")
+    sparse, lines, text = False, 0, next(texts, "")
     for following in texts:
-        sparse = sparse or _has_bare_row(text)
+        sparse, lines = sparse or _has_bare_row(text), lines + text.count("\n")
         yield text
         text = following
-    end = text.find("\n", len(text.rstrip(_BARE + "\n"))) + 1
-    body, tail = text[:end], text[end:]
-    padded = len(_BARE_LINE.findall(tail)) > 1 and body.count("\n") > 1
-    if padded and not sparse and not _has_bare_row(body):
-        yield body
-    else:
-        yield text.rstrip("\n") + "\n"
+    filled = len(text.rstrip(_BARE + "\n"))
+    body = text[: text.find("\n", filled) + 1] if filled else ""
+    padded = len(_BARE_ROW.findall("\n" + text[len(body) :])) > 1
+    if padded and lines + body.count("\n") > 1 and not (sparse or _has_bare_row(body)):
+        text = body
+    if text := text.rstrip("\n"):
+        yield text + "\n"
 
 
 def _has_bare_row(text: str) -> bool:
-    return _BARE_LINE.search(text) is not None
+    return _BARE_ROW.search("\n" + text) is not None
 
 
 def _records(block: _Block, separator: str, file: str) -> Iterator[_Record]:

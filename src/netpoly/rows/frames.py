@@ -86,9 +86,9 @@ class _PandasFrame(Partition):
 
     def __init__(self, frame: Any) -> None:
         # A variable that the user made the index is still observed.
-        levels = [name for name in frame.index.names if name is not None and name not in frame]
-        self._frame = frame.reset_index(levels) if levels else frame
-        self.header = [str(name) for name in self._frame.columns.tolist()]
+        self._levels = [n for n in frame.index.names if n is not None and n not in frame]
+        self._frame = frame
+        self.header = [str(name) for name in (*frame.columns.tolist(), *self._levels)]
 
     def chunks(self, columns: Sequence[int], rows: int) -> Iterator[Chunk]:
         frame = self._frame
@@ -96,6 +96,7 @@ class _PandasFrame(Partition):
         # takes as long as inference does. It remains for any pandas that drops the private one.
         private = getattr(frame, "_iter_column_arrays", None)
         arrays = list(private() if private else (series.array for _, series in frame.items()))
+        arrays += [frame.index.get_level_values(level).array for level in self._levels]
         return _whole([_pandas_column(arrays[index]) for index in columns], len(frame), rows)
 
 

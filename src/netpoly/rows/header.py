@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple
 
 from netpoly.errors import InputError, suggestion
-from netpoly.files import CODE_PAGES, WESTERN
-from netpoly.rows.cells import BAD, SPELLINGS, fold, is_missing, match_state
+from netpoly.files import ALPHABETIC_PAGES, EAST_ASIAN_PAGES, WESTERN
+from netpoly.rows.cells import BAD, SPELLINGS, fold, is_missing, match_state, spelling_indexes
 from netpoly.rows.columns import Vocabulary
 
 HEADER_ROWS = 50
@@ -38,20 +37,17 @@ class Names:
         self.vocabulary = vocabulary
 
     @cached_property
-    def _indexes(self) -> list[dict[Hashable, list[str]]]:
-        indexes: list[dict[Hashable, list[str]]] = [{} for _ in SPELLINGS]
-        for spelling, index in zip(SPELLINGS, indexes, strict=True):
-            for name in self.vocabulary:
-                index.setdefault(spelling(name), []).append(name)
-            index.pop(None, None)
-        return indexes
+    def _indexed(self) -> tuple[tuple[str, ...], list[dict[Hashable, list[int]]]]:
+        names = tuple(self.vocabulary)
+        return names, spelling_indexes(names)
 
     def _keys(self, text: str) -> list[str]:
         if text in self.vocabulary:
             return [text]
-        for spelling, index in zip(SPELLINGS, self._indexes, strict=True):
-            if keys := index.get(spelling(text)):
-                return keys
+        names, indexes = self._indexed
+        for spelling, index in zip(SPELLINGS, indexes, strict=True):
+            if numbers := index.get(spelling(text)):
+                return [names[number] for number in numbers]
         return []
 
     def matches(self, header: str) -> list[Match]:
@@ -114,7 +110,8 @@ class Names:
         It is the first row with a name, unless that is a title: a later row has more names or
         more cells, and something other than states beneath the first one's names.
         """
-        best, place, above = (0, 0), 0, {}
+        best, place = (0, 0), 0
+        above: dict[int, Match] = {}
         for index, row in enumerate(rows):
             if above and all(_is_value(row[i], m) for i, m in above.items() if i < len(row)):
                 continue
@@ -127,12 +124,14 @@ class Names:
     def code_pages(self) -> list[str]:
         """Return the Windows code pages in which a table of this model could be written."""
         text = "".join(name + "".join(states) for name, states in self.vocabulary.items())
-        pages = []
-        for page in () if text.isascii() else CODE_PAGES:
-            with suppress(UnicodeEncodeError):
-                text.encode(page)
-                pages.append(page)
+        if text.isascii():
+            return []
+        pages = _able_to_write(text, ALPHABETIC_PAGES) or _able_to_write(text, EAST_ASIAN_PAGES)
         return [WESTERN] if WESTERN in pages else pages
+
+
+def _able_to_write(text: str, pages: Sequence[str]) -> list[str]:
+    return [page for page in pages if text.encode(page, "ignore").decode(page) == text]
 
 
 def _is_value(text: str, match: Match) -> bool:

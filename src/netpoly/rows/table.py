@@ -13,7 +13,7 @@ from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
 from netpoly.errors import InputError, Position, suggestion
 from netpoly.graph import Evidence, Lowered
 from netpoly.rows.cells import BAD, bad_cell, fold, is_missing, number_of, state_map
-from netpoly.rows.columns import Chunk, Column, Partition, Rows, Vocabulary
+from netpoly.rows.columns import EMPTY, Chunk, Column, Partition, Rows, Vocabulary
 from netpoly.rows.header import Names
 from netpoly.rows.sources import open_partition, partitions_of
 
@@ -204,7 +204,7 @@ def _encode(chunk: Chunk, states: list[tuple[str, ...]]) -> tuple[StateArray, bo
         if is_identity:
             target[:] = codes
         else:
-            mapped.take(codes, out=target, mode="wrap")
+            mapped.take(np.subtract(codes, EMPTY, dtype=np.intp), out=target, mode="clip")
         suspect |= has_bad
     return encoded.T, suspect
 

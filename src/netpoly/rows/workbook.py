@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from netpoly import files, limits
 from netpoly.errors import InputError, LimitExceeded, Position, missing_extra
@@ -67,12 +68,22 @@ def _read_sheets(path: Path) -> dict[str, Sequence[Sequence[object]]]:
         content.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(content)
         return {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-            for title in book.sheet_names
+            sheet.name: _cells_of(book.get_sheet_by_name(sheet.name, load_merged_cells=True))
+            for sheet in book.sheets_metadata
+            if sheet.typ == calamine.SheetTypeEnum.WorkSheet
         }
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         cause = f"cannot read the file as an xlsx workbook: {error}"
         raise InputError(cause, Position(str(path))) from None
+
+
+def _cells_of(sheet: Any) -> list[list[object]]:
+    """Return a sheet's rows. A cell that is merged downwards holds in each row that it spans."""
+    rows: list[list[object]] = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges:
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return rows
 
 
 @contextmanager

@@ -1,0 +1,31 @@
+import pytest
+
+from netpoly.graph import UNOBSERVED
+from netpoly.rows.cells import BAD, match_state
+
+ATOM = ("false", "true")
+
+
+@pytest.mark.parametrize(
+    ("states", "meanings"),
+    [
+        (("low", "high"), {" high ": 1, "HIGH": 1, "\xa0Low": 0, "hi": BAD, "1": BAD}),
+        (("a", "b"), dict.fromkeys(["", " ", "NA", "?", "*", "None", "nan", "NULL"], UNOBSERVED)),
+        (("None", "NA", "*"), {"None": 0, "NA": 1, "*": 2, "none": 0, "?": UNOBSERVED}),
+        (("none", "high"), {"none": 0, "NONE": 0, "None": BAD, "NA": UNOBSERVED}),
+        (("a", "A"), {"a": 0, "A": 1, " A": 1}),
+        (("ab", "AB"), {"Ab": BAD}),
+        (("1", "2.5"), {"1.0": 0, "01": 0, "1,0": 0, "2,5": 1, "2.50": 1, "1,000": BAD, "3": BAD}),
+        (("01", "1"), {"01": 0, "1": 1, "1.0": BAD}),
+        (("01", "02"), {"2": 1}),
+        (("9007199254740992", "x"), {"9007199254740993": BAD}),
+        (ATOM, {"TRUE": 1, "1": 1, "yes": 1, "1.0": 1, "F": 0, "0": 0, "No": 0, "2": BAD}),
+        (("yes", "no"), {"True": 0, "FALSE": 1, "0": BAD, "1": BAD}),
+        (("0", "1"), {"True": 1, "no": 0}),
+        (("M", "F"), {"false": BAD}),
+        (("café", "x"), {"cafe\u0301": 0, "CAFÉ": 0, "cafe": BAD}),
+        (("=x", "'=y", "=y"), {"'=x": 0, "'=y": 1, "=y": 2}),
+    ],
+)
+def test_cells_mean_what_people_mean(states, meanings):
+    assert {text: match_state(text, states) for text in meanings} == meanings
