@@ -15,7 +15,7 @@ from netpoly.rows.writing import is_standard_output
 
 if TYPE_CHECKING:
     from netpoly.api.model import Model
-    from netpoly.query.batch import Only
+    from netpoly.query.batch import Only, Tally
 
 _COLUMNS_SHOWN = 8
 
@@ -30,18 +30,28 @@ def infer_table(
     as_json: bool,
 ) -> None:
     """Write the posteriors of each row of a table, and report the impossible rows."""
-    if as_json and is_standard_output(path):
-        raise InputError("--json reports on standard output, so the rows need a file: add -o OUT")
+    require_output(path, as_json)
     table = open_table(data, model.source.vocabulary())
     note_columns(table)
     known = network_states(model)
     names = [query_name(text, known) for text in query] if query else None
     only = _asked_states(model, query, names, given) if query and names else None
     tally = model.infer_to_file(table, path, names, **given, only=only, client=scheduler)
+    report_rows(table, tally, path, as_json)
+
+
+def require_output(path: str | None, as_json: bool) -> None:
+    """Refuse to print both rows and JSON."""
+    if as_json and is_standard_output(path):
+        raise InputError("--json reports on standard output, so the rows need a file: add -o OUT")
+
+
+def report_rows(table: CaseTable, tally: Tally, path: str | None, as_json: bool) -> None:
+    """Count the impossible rows on standard error, and all of them in JSON if that is asked for."""
     if tally.first_impossible is not None:
         output.note(
             f"{tally.impossible} of {tally.rows} rows "
-            f"{'is' if tally.impossible == 1 else 'are'} impossible, with a log_evidence of -inf; "
+            f"{'is' if tally.impossible == 1 else 'are'} impossible; "
             f"the first is {table.position(tally.first_impossible)}"
         )
     if as_json:

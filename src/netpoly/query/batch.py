@@ -66,11 +66,18 @@ class Posteriors(Mapping[str, FloatArray]):
 
 
 class Tally(NamedTuple):
-    """What a written table of posteriors holds. `first_impossible` counts rows from 0."""
+    """What a written table holds. `first_impossible` counts rows from 0."""
 
     rows: int = 0
     impossible: int = 0
     first_impossible: int | None = None
+
+    @classmethod
+    def of(cls, log_values: FloatArray) -> Tally:
+        """Return the tally of some rows, from their log-probabilities."""
+        impossible = np.flatnonzero(log_values == -np.inf)
+        first = int(impossible[0]) if len(impossible) else None
+        return cls(len(log_values), len(impossible), first)
 
     def followed_by(self, later: Tally) -> Tally:
         """Return the tally of these rows and then some others."""
@@ -136,9 +143,7 @@ def write_posteriors(
             log_evidence, probabilities = marginals(case, batch.evidence)
             columns = _columns_of(probabilities)
             write([log_evidence, *(columns[index] for index in kept)])
-            impossible = np.flatnonzero(log_evidence == -np.inf)
-            first = int(impossible[0]) if len(impossible) else None
-            tally = tally.followed_by(Tally(len(log_evidence), len(impossible), first))
+            tally = tally.followed_by(Tally.of(log_evidence))
             progress("rows", batch.done, 1.0)
     return tally
 
