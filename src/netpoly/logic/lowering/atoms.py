@@ -1,0 +1,195 @@
+"""Giving every atom of a stratified program a test on the variables of a net."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Sequence
+
+from netpoly.logic.ground_program import CERTAIN, Rule
+from netpoly.logic.lowering.choices import Choices
+from netpoly.logic.lowering.dependencies import Component, body_atoms
+from netpoly.logic.lowering.loops import Loops
+from netpoly.logic.lowering.negation import Stratified
+from netpoly.logic.lowering.net import FALSE, TRUE, Clause, Cube, Test
+from netpoly.logic.lowering.tabulation import Tabulator, Term, Unit
+
+
+class AtomTests:
+    """Works through a program level by level, so that atoms which may share a variable meet."""
+
+    def __init__(self, program: Stratified, choices: Choices, loops: Loops) -> None:
+        self._program = program
+        self._rules = program.rules
+        self._choices = choices
+        self._loops = loops
+        self._net = choices.net
+        self._tabulator = Tabulator(choices)
+        self._tests = {atom: TRUE if held else FALSE for atom, held in program.fixed.items()}
+        self._unguarded: set[int] = set()
+        self._users: dict[int, list[Rule]] = {}
+        for rules in self._rules.values():
+            for rule in rules:
+                if rule.choice != CERTAIN:
+                    self._users.setdefault(rule.choice, []).append(rule)
+        self._mixed = {
+            choice
+            for choice, users in self._users.items()
+            if len(users) > 1 and any(rule.body != users[0].body for rule in users)
+        }
+
+    def define(self) -> dict[int, Test]:
+        """Return the test of each atom. With `worlds`, every choice that can fire gets a site."""
+        guesses = self._program.guesses
+        self._tests.update({guess: (self._net.add(2), 1) for guess in guesses})
+        for components, synonyms in self._levels():
+            self._define_acyclic([c.atoms[0] for c in components if not c.cyclic])
+            for component in components:
+                if component.cyclic:
+                    self._define_cyclic(component.atoms)
+            for atom in synonyms:
+                self._tests[atom] = self._net.conjoin(self._literals(self._rules[atom][0].body))
+        for guess, atom in guesses.items():
+            self._net.equate(self._tests[guess][0], self._tests[atom])
+        if self._choices.worlds:
+            self._guard_the_rest()
+        return self._tests
+
+    def _levels(self) -> list[tuple[list[Component], list[int]]]:
+        """Sort components by depth. An atom that just repeats a literal is on that one's level."""
+        depths: dict[int, int] = {}
+        levels: list[tuple[list[Component], list[int]]] = [([], [])]
+        for component in self._program.components:
+            first = component.atoms[0]
+            rules = self._rules[first]
+            if component.cyclic:
+                rules = [rule for atom in component.atoms for rule in self._rules[atom]]
+            depth = max([depths.get(atom, 0) for atom in body_atoms(rules)], default=0)
+            if not component.cyclic and _is_synonym(rules):
+                levels[depth][1].append(first)
+            else:
+                depth += 1
+                if depth == len(levels):
+                    levels.append(([], []))
+                levels[depth][0].append(component)
+            for atom in component.atoms:
+                depths[atom] = depth
+        return levels
+
+    def _define_acyclic(self, atoms: Sequence[int]) -> None:
+        batch = set(atoms)
+        deferred: dict[int, bool] = {}
+        pending: dict[int, list[Term]] = {}
+        for atom in atoms:
+            terms = self._terms(atom, batch, deferred)
+            if _is_plain(terms):
+                self._tests[atom] = self._disjoin(terms)
+            else:
+                pending[atom] = terms
+        if pending:
+            tabulated = self._tabulator.tabulate(_units(pending, self._users))
+            self._tests.update(tabulated)
+            for atom, terms in pending.items():
+                if atom not in tabulated:
+                    self._tests[atom] = self._disjoin(terms)
+
+    def _terms(self, atom: int, batch: Container[int], deferred: dict[int, bool]) -> list[Term]:
+        """Return an atom's rules as terms. A choice that may join a table is left in its term."""
+        terms = []
+        for rule in self._rules[atom]:
+            _, body, choice, outcome = rule
+            cube = self._net.cube(self._literals(body))
+            if cube is not None and choice != CERTAIN:
+                if choice not in deferred:
+                    deferred[choice] = (
+                        bool(cube)
+                        and choice not in self._mixed
+                        and all(user.head in batch for user in self._users[choice])
+                    )
+                if not deferred[choice]:
+                    cube, choice, outcome = self._with_choice(rule, cube), CERTAIN, 0
+            if cube is not None:
+                terms.append(Term(atom, cube, choice, outcome))
+        return terms
+
+    def _disjoin(self, terms: Iterable[Term]) -> Test:
+        tests = []
+        for _, cube, choice, outcome in terms:
+            if choice == CERTAIN:
+                tests.append(cube[0] if len(cube) == 1 else self._net.conjoin(cube))
+            else:
+                if choice not in self._choices.sites:
+                    self._choices.add(choice, cube)
+                tests.append(self._choices.chose(choice, outcome))
+        return tests[0] if len(tests) == 1 else self._net.disjoin(tests)
+
+    def _define_cyclic(self, atoms: Sequence[int]) -> None:
+        numbers = {atom: number for number, atom in enumerate(atoms)}
+        conditions: dict[tuple[int, tuple[int, ...]], list[Test]] = {}
+        for atom, head in numbers.items():
+            for rule in self._rules[atom]:
+                body = tuple(sorted({numbers[other] for other in rule.body if other in numbers}))
+                cube = self._net.cube(self._literals(b for b in rule.body if b not in numbers))
+                if cube is not None and rule.choice != CERTAIN:
+                    cube = self._with_choice(rule, cube, whole=not body)
+                if cube is not None and head not in body:
+                    conditions.setdefault((head, body), []).append(self._net.conjoin(cube))
+        clauses = [Clause(*key, self._net.disjoin(tests)) for key, tests in conditions.items()]
+        self._tests.update(zip(atoms, self._loops.add(atoms, clauses), strict=True))
+
+    def _with_choice(self, rule: Rule, cube: Cube, *, whole: bool = True) -> Cube | None:
+        """Return the cube for a rule's choice and body; `whole` says `cube` is all of the body."""
+        choice = rule.choice
+        if choice not in self._choices.sites:
+            if whole and choice not in self._mixed:
+                self._choices.add(choice, cube)
+            else:
+                self._choices.add(choice)
+                self._unguarded.add(choice)
+        chose = self._choices.chose(choice, rule.outcome)
+        return self._net.cube([chose, *cube] if choice in self._unguarded else [chose])
+
+    def _guard_the_rest(self) -> None:
+        """Guard the choices whose bodies were not known in time by those of the final model."""
+        for choice, users in self._users.items():
+            if choice in self._choices.sites and choice not in self._unguarded:
+                continue
+            fires = self._net.disjoin(self._net.conjoin(self._literals(r.body)) for r in users)
+            if choice not in self._choices.sites and fires != FALSE:
+                self._choices.add(choice)
+            if choice in self._choices.sites:
+                self._choices.guard(choice, fires)
+
+    def _literals(self, body: Iterable[int]) -> list[Test]:
+        tests = self._tests
+        return [tests[b] if b >= 0 else self._net.negate(tests[~b]) for b in body]
+
+
+def _is_synonym(rules: Sequence[Rule]) -> bool:
+    return len(rules) == 1 and rules[0].choice == CERTAIN and len(rules[0].body) <= 1
+
+
+def _is_plain(terms: Sequence[Term]) -> bool:
+    """Return whether some terms only test one variable, and so need no other."""
+    if any(term.choice != CERTAIN or len(term.cube) > 1 for term in terms):
+        return False
+    return len({variable for term in terms for variable, _ in term.cube}) <= 1
+
+
+def _units(pending: dict[int, list[Term]], users: dict[int, list[Rule]]) -> list[Unit]:
+    """Gather the terms of atoms that share choices."""
+    units: list[Unit] = []
+    seen: set[int] = set()
+    followed = {CERTAIN}
+    for first in pending:
+        unit: list[Term] = []
+        queue = [first]
+        for atom in queue:
+            if atom not in seen:
+                seen.add(atom)
+                unit += pending[atom]
+                for term in pending[atom]:
+                    if term.choice not in followed:
+                        followed.add(term.choice)
+                        queue += [rule.head for rule in users[term.choice]]
+        if unit:
+            units.append(unit)
+    return units

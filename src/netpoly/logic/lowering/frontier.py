@@ -1,0 +1,226 @@
+"""A decision diagram for linear recursion, from a sweep that keeps few atoms in view.
+
+The diagram guesses each atom's value as the sweep meets it, and accepts only the least model: no
+clause leads from a true atom to a false one, and every true atom is *founded*, that is, reached
+from a clause without a body. A node records, for each atom of the frontier, one of:
+
+- false: the top bit;
+- true and founded: 0;
+- true and pending: a bit for each pending atom of the frontier that reaches it, itself included.
+
+A pending atom may leave the frontier if another one there reaches it, since that one must be
+founded in its turn. So the number of nodes depends on the frontier alone, not on the cycle's size.
+"""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netpoly.logic.lowering.diagram import REJECT, Layer, distinct_rows
+from netpoly.logic.lowering.net import CONSTANT, Clause, Loop
+
+MAX_NODES = 2**24
+"""In all layers together: a few seconds of work."""
+
+_MAX_FRONTIER = 31  # bits in a word, less the top one
+_ATOMS_READ_TOGETHER = 5  # a variable in the clauses of more atoms is read once for each pair
+_GROWTH = 5  # roughly the factor by which one more atom in the frontier multiplies the nodes
+_BEAM_WORK = 2000  # the beam of the search for an order, times the atoms
+_CANDIDATES = 8  # neighbours of one frontier atom that the search tries
+
+_Nodes: TypeAlias = NDArray[Any]
+
+
+class _Reading(NamedTuple):
+    """Clauses whose conditions test one variable, and which the sweep takes in one layer."""
+
+    variable: int
+    clauses: list[Clause]
+    atoms: frozenset[int]
+
+
+class _Step(NamedTuple):
+    """Meet the atom `entering` or take a reading; then let the atoms `leaving` go."""
+
+    entering: int | None
+    reading: _Reading | None
+    leaving: list[int]
+
+
+def frontier_diagram(loop: Loop, sizes: Sequence[int]) -> list[Layer] | None:
+    """Return the diagram of a linear loop, or None if it would be too large."""
+    readings = _readings(loop.clauses)
+    order = _sweep_order(len(loop.variables), readings)
+    if order is None:
+        return None
+    steps = list(_steps(order, readings))
+    changes = (change for s in steps for change in (int(s.entering is not None), -len(s.leaving)))
+    width = max(itertools.accumulate(changes))
+    if width > _MAX_FRONTIER:
+        return None
+    frontier = _Frontier(width)
+    layers, total = [], 0
+    for entering, reading, leaving in steps:
+        if reading is not None:
+            variable, branches = reading.variable, frontier.read(reading, sizes[reading.variable])
+        elif entering is not None:
+            variable, branches = loop.variables[entering], frontier.guess(entering)
+        total += len(frontier.nodes) * sizes[variable] // 2
+        if total > MAX_NODES:
+            return None
+        layers.append(Layer(variable, frontier.advance(list(branches), leaving)))
+    return layers
+
+
+class _Frontier:
+    """The distinct nodes of the current layer, one row each, with a column for each atom."""
+
+    def __init__(self, width: int) -> None:
+        word = np.min_scalar_type(1 << width)
+        self._false = word.type(1 << (8 * word.itemsize - 1))
+        self.nodes: _Nodes = np.zeros((1, width), dtype=word)
+        self._columns: dict[int, int] = {}
+        self._free = list(range(width))
+
+    def guess(self, atom: int) -> Iterator[tuple[_Nodes, NDArray[np.bool_]]]:
+        """Yield the nodes with an atom true and then false, each with whether it is still alive."""
+        column = self._columns[atom] = heapq.heappop(self._free)
+        for value in (1 << column, self._false):
+            nodes = self.nodes.copy()
+            nodes[:, column] = value
+            yield nodes, np.ones(len(nodes), dtype=bool)
+
+    def read(self, reading: _Reading, size: int) -> Iterator[tuple[_Nodes, NDArray[np.bool_]]]:
+        """Yield the nodes after each state of a variable, as `guess` does."""
+        for state in range(size):
+            nodes, alive = self.nodes.copy(), np.ones(len(self.nodes), dtype=bool)
+            for head, body, (_, mask) in reading.clauses:
+                if mask >> state & 1:
+                    source = (
+                        nodes[:, self._columns[body[0]]] if body else np.zeros_like(nodes[:, 0])
+                    )
+                    self._connect(nodes, alive, source.copy(), self._columns[head])
+            yield nodes, alive
+
+    def advance(
+        self, branches: Sequence[tuple[_Nodes, NDArray[np.bool_]]], leaving: Sequence[int]
+    ) -> NDArray[np.int32]:
+        """Move on to the next layer, and return the successors of this one's nodes."""
+        nodes, alive = (np.concatenate(parts) for parts in zip(*branches, strict=True))
+        for atom in leaving:
+            column = self._columns.pop(atom)
+            heapq.heappush(self._free, column)
+            bit = nodes.dtype.type(1 << column)
+            alive &= nodes[:, column] != bit
+            nodes[:, column] = 0
+            nodes &= ~bit
+        kept = nodes[alive]
+        firsts, kinds = distinct_rows(kept)
+        successors = np.full(len(nodes), REJECT, dtype=np.int32)
+        successors[alive] = kinds
+        self.nodes = kept[firsts]
+        return successors.reshape(len(branches), -1).T
+
+    def _connect(self, nodes: _Nodes, alive: NDArray[np.bool_], source: _Nodes, head: int) -> None:
+        """Apply a clause whose condition holds; overwrites `nodes` and `alive`."""
+        fires = source != self._false
+        alive &= ~(fires & (nodes[:, head] == self._false))
+        reached = ((nodes & nodes.dtype.type(1 << head)) != 0) & fires[:, None]
+        founded = (source == 0)[:, None]
+        nodes |= reached * source[:, None]
+        nodes *= ~(reached & founded)
+
+
+def _readings(clauses: Sequence[Clause]) -> list[_Reading]:
+    by_variable: dict[int, list[Clause]] = {}
+    for clause in clauses:
+        by_variable.setdefault(clause.condition[0], []).append(clause)
+    readings = []
+    for variable, own in by_variable.items():
+        atoms = frozenset(atom for head, body, _ in own for atom in (head, *body))
+        parts = {atoms: own}
+        if variable == CONSTANT or len(atoms) > _ATOMS_READ_TOGETHER:
+            parts = {}
+            for clause in own:
+                parts.setdefault(frozenset((clause.head, *clause.body)), []).append(clause)
+        readings += [_Reading(variable, part, atoms) for atoms, part in parts.items()]
+    return readings
+
+
+def _steps(order: Sequence[int], readings: Sequence[_Reading]) -> Iterator[_Step]:
+    """Take each reading as soon as its atoms are in view, first those that let an atom go."""
+    places = {atom: place for place, atom in enumerate(order)}
+    due: list[list[_Reading]] = [[] for _ in order]
+    for reading in readings:
+        due[max(places[atom] for atom in reading.atoms)].append(reading)
+    unread = Counter(atom for reading in readings for atom in reading.atoms)
+    for entering, own in zip(order, due, strict=True):
+        yield _Step(entering, None, [] if unread[entering] else [entering])
+        own.sort(key=lambda r: (len(r.atoms) > 1, min(unread[atom] for atom in r.atoms)))
+        for reading in own:
+            unread.subtract(reading.atoms)
+            yield _Step(None, reading, [atom for atom in sorted(reading.atoms) if not unread[atom]])
+
+
+class _Sweep(NamedTuple):
+    """A partial order of atoms in the beam search. Sets of atoms are bit sets."""
+
+    promise: float
+    cost: float
+    met: int
+    frontier: tuple[int, ...]
+    trail: tuple[int, Any] | None
+
+
+def _sweep_order(size: int, readings: Sequence[_Reading]) -> list[int] | None:
+    """Return an order of the atoms with a small frontier, by beam search, or None."""
+    neighbours = [0] * size
+    for reading in readings:
+        for atom, other in itertools.permutations(reading.atoms, 2):
+            neighbours[atom] |= 1 << other
+    breadth = max(2, min(_BEAM_WORK // size, 2 * size))
+    by_degree = sorted(range(size), key=lambda atom: neighbours[atom].bit_count())
+    beam = [_Sweep(0, 0, 0, (), None)]
+    for _ in range(size):
+        extended: dict[int, _Sweep] = {}
+        for sweep in beam:
+            candidates = {a for f in sweep.frontier for a in _first(neighbours[f] & ~sweep.met)}
+            fresh = (atom for atom in by_degree if not sweep.met >> atom & 1)
+            for atom in candidates or itertools.islice(fresh, breadth):
+                longer = _extend(sweep, atom, neighbours)
+                if longer.met not in extended or longer.cost < extended[longer.met].cost:
+                    extended[longer.met] = longer
+        beam = heapq.nsmallest(breadth, extended.values(), key=lambda sweep: sweep.promise)
+        if len(beam[0].frontier) > _MAX_FRONTIER:
+            return None
+    order, trail = [], beam[0].trail
+    while trail is not None:
+        atom, trail = trail
+        order.append(atom)
+    return order[::-1]
+
+
+def _extend(sweep: _Sweep, atom: int, neighbours: Sequence[int]) -> _Sweep:
+    met = sweep.met | 1 << atom
+    unmet = ~met
+    frontier, ahead = [], 0
+    for other in (*sweep.frontier, atom):
+        if waiting := neighbours[other] & unmet:
+            frontier.append(other)
+            ahead |= waiting
+    cost = sweep.cost + _GROWTH ** len(frontier)
+    outlook = 4 * _GROWTH ** ((len(frontier) + min(ahead.bit_count(), 2 * _MAX_FRONTIER)) / 2)
+    return _Sweep(cost + outlook, cost, met, tuple(frontier), (atom, sweep.trail))
+
+
+def _first(atoms: int) -> Iterator[int]:
+    for _ in range(min(_CANDIDATES, atoms.bit_count())):
+        yield (atoms & -atoms).bit_length() - 1
+        atoms &= atoms - 1

@@ -1,0 +1,131 @@
+"""The stages of lowering, in order, and the last of them: writing the net as a graph."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from netpoly.arrays import IntArray, int_array
+from netpoly.graph import ONE, ZERO, Choice, Factor, Gate, Graph, Literal, Table
+from netpoly.logic.ground_program import GroundProgram
+from netpoly.logic.lowering.absorption import PrivateDraws
+from netpoly.logic.lowering.atoms import AtomTests
+from netpoly.logic.lowering.choices import Choices
+from netpoly.logic.lowering.dependencies import relevant_rules
+from netpoly.logic.lowering.loops import Loops
+from netpoly.logic.lowering.negation import stratify
+from netpoly.logic.lowering.net import Cube, Junction, Lookup, Net, Selection, Test
+from netpoly.logic.lowering.result import Draw, GroundGraph
+
+
+def lower_ground(
+    program: GroundProgram,
+    wanted: Iterable[int],
+    *,
+    worlds: bool,
+    do: Mapping[int, bool] | None = None,
+) -> GroundGraph:
+    """Return a graph for the part of a program that some atoms depend on.
+
+    With `worlds`, each setting of the choices that fire is one assignment, the parameters are the
+    program's own, and the graph's structure does not depend on their values. Without, only the
+    joint distribution of the wanted atoms is kept. Atoms in `do` lose their rules and are fixed.
+
+    Raises:
+        InputError: A world of positive probability leaves a relevant atom undefined.
+        LimitExceeded: A cycle is too large for every method.
+    """
+    atoms, do = list(dict.fromkeys(wanted)), do or {}
+    stratified = stratify(program, relevant_rules(program, atoms, do), do)
+    net = Net()
+    choices = Choices(net, program, worlds=worlds)
+    loops = Loops(net, program)
+    tests = AtomTests(stratified, choices, loops).define()
+    variables = _own_variables(net, [tests[atom] for atom in atoms])
+    sites = choices.sites if worlds else {}
+    roots = [*variables, *(site.variable for site in sites.values())]
+    live = net.ancestry(roots)
+    if worlds:
+        loops.solve(set(live), lambda _: None)
+    else:
+        private = PrivateDraws(net, live, roots)
+        for variable in live:
+            private.absorb_into(variable)
+        loops.solve(set(live), private.weights)
+    writer = _Writer(net, roots)
+    return GroundGraph(
+        writer.graph(choices.starts),
+        {atom: writer.numbers[variable] for atom, variable in zip(atoms, variables, strict=True)},
+        {
+            choice: Draw(writer.numbers[variable], outcomes, writer.literals(guard))
+            for choice, (variable, outcomes, guard) in sites.items()
+        },
+        program.distributions,
+    )
+
+
+def _own_variables(net: Net, tests: Iterable[Test]) -> list[int]:
+    """Return a distinct variable for each test, of two states of which the first means true."""
+    variables: dict[int, None] = {}
+    for test in tests:
+        variable, mask = test
+        if mask != 1 or net.sizes[variable] != 2 or variable in variables:
+            variable = net.add(2)
+            net.equate(variable, test)
+        variables[variable] = None
+    return list(variables)
+
+
+class _Writer:
+    """Numbers the variables that some roots and the potentials need, and makes their factors."""
+
+    def __init__(self, net: Net, roots: Sequence[int]) -> None:
+        self._net = net
+        scopes = [variable for potential in net.potentials for variable in potential.scope]
+        self.numbers = {v: number for number, v in enumerate(net.ancestry([*roots, *scopes]))}
+        self._levels = cache(_levels)
+        self._guarded = cache(_guarded)
+
+    def graph(self, distributions: Sequence[int]) -> Graph:
+        net = self._net
+        factors = [factor for v in self.numbers if (factor := self._factor(v)) is not None]
+        factors += [table._replace(scope=self._scope(table.scope)) for table in net.potentials]
+        sizes = int_array([net.sizes[variable] for variable in self.numbers])
+        return Graph(sizes, tuple(factors), np.array(net.parameters), int_array(distributions))
+
+    def literals(self, tests: Cube) -> tuple[Literal, ...]:
+        sizes = self._net.sizes
+        return tuple([Literal(self.numbers[v], self._levels(mask, sizes[v])) for v, mask in tests])
+
+    def _factor(self, variable: int) -> Factor | None:
+        definition, number = self._net.definitions[variable], self.numbers[variable]
+        if isinstance(definition, Junction):
+            # A gate's level 0 is false and a junction's state 0 is true: apply De Morgan's law.
+            negated = tuple(map(self._net.negate, definition.tests))
+            return Gate(number, self.literals(negated), not definition.conjunction)
+        if isinstance(definition, Selection):
+            if not definition.tests:
+                return Choice(number, definition.slots)
+            guard = self.literals(definition.tests)
+            slots = self._guarded(definition.slots, *[literal.levels for literal in guard])
+            return Table((*[literal.variable for literal in guard], number), slots)
+        if isinstance(definition, Lookup):
+            return Table((*self._scope(definition.parents), number), definition.slots)
+        return None
+
+    def _scope(self, variables: Iterable[int]) -> tuple[int, ...]:
+        return tuple([self.numbers[variable] for variable in variables])
+
+
+def _levels(mask: int, size: int) -> tuple[int, ...]:
+    return tuple(map(int, reversed(f"{mask:0{size}b}")))
+
+
+def _guarded(slots: tuple[int, ...], *guard: tuple[int, ...]) -> IntArray:
+    """Tabulate a Selection. It is a graph's Choice, but for having no head as its last state."""
+    idle = (*[ZERO] * (len(slots) - 1), ONE)
+    rows = [slots if all(levels) else idle for levels in itertools.product(*guard)]
+    return int_array(rows).reshape(*map(len, guard), -1)

@@ -1,0 +1,129 @@
+"""The search for a world whose well-founded model leaves an atom undefined."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+
+from netpoly import limits
+from netpoly.errors import InputError, LimitExceeded
+from netpoly.logic.ground_program import CERTAIN, GroundProgram, Rule
+from netpoly.logic.lowering.choices import Choices
+from netpoly.logic.lowering.dependencies import Component, Rules, body_atoms
+from netpoly.logic.lowering.fixpoint import WellFounded
+from netpoly.logic.lowering.naming import list_atoms, position_of
+from netpoly.logic.lowering.net import FALSE, TRUE, Junction, Net, Test
+from netpoly.logic.lowering.unfolding import Unfolding
+
+
+def require_total(
+    program: GroundProgram,
+    rules: Rules,
+    fixed: Mapping[int, bool],
+    components: Sequence[Component],
+    suspects: Sequence[Component],
+) -> None:
+    """Raise InputError if a world of positive probability leaves a suspect's atom undefined."""
+    atoms = [atom for component in suspects for atom in component.atoms]
+    net = Net()
+    choices = Choices(net, program, worlds=False)
+
+    def chosen(rule: Rule) -> tuple[Test, Test]:
+        if rule.choice == CERTAIN:
+            return TRUE, TRUE
+        if rule.choice not in choices.sites:
+            choices.add(rule.choice)
+        test = choices.chose(rule.choice, rule.outcome)
+        return test, test
+
+    needed = set(atoms)
+    for component in reversed(components):
+        if component.atoms[0] in needed or not needed.isdisjoint(component.atoms):
+            needed.update(component.atoms)
+            needed.update(body_atoms(rule for atom in component.atoms for rule in rules[atom]))
+    try:
+        model = WellFounded(Unfolding(net), rules, chosen, fixed)
+        for component in components:
+            if component.atoms[0] in needed:
+                model.solve(component)
+        undefined = {a: net.conjoin([model.possible[a], net.negate(model.sure[a])]) for a in atoms}
+        witnessed = _holding_together(net, undefined)
+    except LimitExceeded as error:
+        raise LimitExceeded(
+            f"cannot tell whether the cycle through negation among {list_atoms(program, atoms)} "
+            f"leaves an atom undefined: {error.cause}",
+            position_of(program, atoms),
+        ) from None
+    for component in suspects:
+        if culprits := [atom for atom in component.atoms if atom in witnessed]:
+            raise InputError(
+                f"a cycle through negation leaves {list_atoms(program, culprits)} undefined "
+                "(neither true nor false) in a world of positive probability",
+                position_of(program, culprits),
+            )
+
+
+def _holding_together(net: Net, tests: Mapping[int, Test]) -> set[int]:
+    """Return the keys of the tests that hold in some world where any does."""
+    tests = {key: test for key, test in tests.items() if test != FALSE}
+    if not tests or TRUE in tests.values():
+        return {key for key, test in tests.items() if test == TRUE}
+    from pysat.solvers import Glucose4
+
+    formula = _Formula(net)
+    with Glucose4() as solver:
+        for variable in net.ancestry(variable for variable, _ in tests.values()):
+            formula.define(variable)
+        literals = {key: formula.literal(test) for key, test in tests.items()}
+        solver.append_formula([*formula.clauses, list(literals.values())])
+        solver.conf_budget(limits.MAX_NEGATION_CONFLICTS)
+        found = solver.solve_limited()
+        if found is None:
+            raise LimitExceeded(
+                f"the search passed the limit of {limits.MAX_NEGATION_CONFLICTS:,} conflicts"
+            )
+        world = set(solver.get_model() or ())
+    return {key for key, literal in literals.items() if literal in world}
+
+
+class _Formula:
+    """Clauses for a net of junctions over unguarded choices, all of whose states are possible."""
+
+    def __init__(self, net: Net) -> None:
+        self.clauses: list[list[int]] = []
+        self._net = net
+        self._fresh: Iterator[int] = itertools.count(1)
+        self._literals: dict[Test, int] = {}
+
+    def define(self, variable: int) -> None:
+        """Add a variable, after its parents."""
+        definition = self._net.definitions[variable]
+        if isinstance(definition, Junction):
+            sign = 1 if definition.conjunction else -1
+            held = sign * self._all([sign * self.literal(test) for test in definition.tests])
+            states = [held, -held]
+        else:
+            states = []  # the first of some free bits that is set picks the state
+            later: list[int] = []
+            for bit in itertools.islice(self._fresh, self._net.sizes[variable] - 1):
+                states.append(self._all([*later, bit]))
+                later = [self._all([*later, -bit])]
+            states.append(self._all(later))
+        for state, literal in enumerate(states):
+            self._literals[variable, 1 << state] = literal
+
+    def literal(self, test: Test) -> int:
+        """Return the literal that holds when a test does."""
+        if test not in self._literals:
+            variable, mask = test
+            others = [s for s in range(self._net.sizes[variable]) if not mask >> s & 1]
+            self._literals[test] = self._all([-self._literals[variable, 1 << s] for s in others])
+        return self._literals[test]
+
+    def _all(self, literals: Sequence[int]) -> int:
+        if len(literals) == 1:
+            return literals[0]
+        result = next(self._fresh)
+        self.clauses += [[-result, literal] for literal in literals]
+        self.clauses.append([result, *(-literal for literal in literals)])
+        return result

@@ -1,0 +1,97 @@
+"""Cycles as plain gates: Gaussian elimination of linear recursion, and unfolding of any other."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterable, Sequence
+
+from netpoly import limits
+from netpoly.errors import LimitExceeded
+from netpoly.logic.lowering.fixpoint import Bodies
+from netpoly.logic.lowering.net import FALSE, TRUE, Clause, Net, Test
+
+
+class Unfolding:
+    """The algebra of a net's tests, with a limit on the number of gates asked for."""
+
+    true = TRUE
+    false = FALSE
+
+    def __init__(self, net: Net) -> None:
+        self._net = net
+        self._left = limits.MAX_UNFOLDED_RULES
+        self.negate = net.negate
+        self.disjoin = net.disjoin
+
+    def conjoin(self, tests: Iterable[Test]) -> Test:
+        self._left -= 1
+        if self._left < 0:
+            raise LimitExceeded(
+                f"unfolding it needs more than the limit of {limits.MAX_UNFOLDED_RULES:,} rules"
+            )
+        return self._net.conjoin(tests)
+
+
+def bodies_of(size: int, clauses: Iterable[Clause]) -> Bodies[Test]:
+    """Return the clauses of a cycle of `size` atoms, by head."""
+    bodies: dict[int, list[tuple[Test, Sequence[int]]]] = {atom: [] for atom in range(size)}
+    for head, body, condition in clauses:
+        bodies[head].append((condition, body))
+    return bodies
+
+
+def is_linear(clauses: Iterable[Clause]) -> bool:
+    """Return whether no body holds more than one atom of the cycle."""
+    return all(len(clause.body) <= 1 for clause in clauses)
+
+
+def elimination_order(size: int, clauses: Iterable[Clause], widest: int) -> list[int] | None:
+    """Return an order for `eliminate`, unless some atom would have over `widest` neighbours."""
+    neighbours: list[set[int]] = [set() for _ in range(size)]
+    for head, body, _ in clauses:
+        for atom in body:
+            neighbours[head].add(atom)
+            neighbours[atom].add(head)
+    heap = sorted((len(others), atom) for atom, others in enumerate(neighbours))
+    order: dict[int, None] = {}
+    while heap:
+        degree, atom = heapq.heappop(heap)
+        if atom in order or degree != len(neighbours[atom]):
+            continue
+        if degree > widest:
+            return None
+        order[atom] = None
+        for other in neighbours[atom]:
+            neighbours[other] |= neighbours[atom]
+            neighbours[other] -= {atom, other}
+            heapq.heappush(heap, (len(neighbours[other]), other))
+    return list(order)
+
+
+def eliminate(algebra: Unfolding, clauses: Iterable[Clause], order: list[int]) -> dict[int, Test]:
+    """Return the least model of linear clauses, by substituting away one atom at a time.
+
+    An atom cannot support itself, so a term that leads back to its own head is dropped.
+    """
+    outside = len(order)
+    terms: list[dict[int, list[Test]]] = [{} for _ in order]
+    readers: list[dict[int, None]] = [{} for _ in range(outside + 1)]
+    for head, body, condition in clauses:
+        source = body[0] if body else outside
+        terms[head].setdefault(source, []).append(condition)
+        readers[source][head] = None
+    rows: dict[int, dict[int, Test]] = {}
+    for atom in order:
+        row = rows[atom] = {source: algebra.disjoin(own) for source, own in terms[atom].items()}
+        for reader in (reader for reader in readers[atom] if reader not in rows):
+            link = algebra.disjoin(terms[reader].pop(atom))
+            for source, condition in row.items():
+                if source != reader:
+                    terms[reader].setdefault(source, []).append(algebra.conjoin([link, condition]))
+                    readers[source][reader] = None
+    values = {outside: TRUE}
+    for atom in reversed(order):
+        values[atom] = algebra.disjoin(
+            algebra.conjoin([condition, values[source]]) for source, condition in rows[atom].items()
+        )
+    return values
