@@ -87,6 +87,7 @@ class Partition(ABC):
 
     name: str
     header: list[str]
+    skipped = 0  # rows before this one's first, if it is a slice of a frame
 
     @abstractmethod
     def chunks(self, columns: Sequence[int], rows: int) -> Iterator[Chunk]:
@@ -99,4 +100,5 @@ class Partition(ABC):
 
     def position(self, number: int | None) -> Position:
         """Return the place of one of a chunk's `numbers`, or of the header."""
-        return Position(self.name if number is None else f"{self.name}, row {number}")
+        row = "" if number is None else f", row {self.skipped + number}"
+        return Position(self.name + row)

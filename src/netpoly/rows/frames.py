@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,8 +15,18 @@ from netpoly.errors import InputError
 from netpoly.rows.columns import Chunk, Column, Partition, Rows, Values, text_of
 
 
+@dataclass(frozen=True, eq=False)
+class _Slice:
+    frame: Rows
+    start: int
+
+
 def open_frame(rows: Rows) -> Partition:
     """Return the partition for a frame, a dict of columns or some dicts."""
+    if isinstance(rows, _Slice):
+        partition = open_frame(rows.frame)
+        partition.skipped = rows.start
+        return partition
     if _library(rows) == "pandas":
         return _PandasFrame(rows)
     if _library(rows) == "polars" and hasattr(rows, "collect"):
@@ -52,7 +63,7 @@ def slices_of(rows: Rows, count: int) -> list[Rows]:
         return [rows]
     step = -(-len(rows) // count)
     by_position = rows.iloc if _library(rows) == "pandas" else rows
-    return [by_position[start : start + step] for start in range(0, len(rows), step)]
+    return [_Slice(by_position[start : start + step], start) for start in range(0, len(rows), step)]
 
 
 def _whole(columns: list[Column], size: int, rows: int) -> Iterator[Chunk]:
@@ -111,9 +122,16 @@ def _pandas_column(array: Any) -> Column:
         if dtype.name != "category":
             codes, distinct = sys.modules["pandas"].factorize(array)
             return Column(tuple(map(text_of, distinct)), codes)
-        texts = tuple(map(text_of, dtype.categories.tolist()))
+        texts = _texts_of(dtype.categories)
         _category_texts[key] = texts, weakref.ref(dtype, lambda _: _category_texts.pop(key, None))
     return Column(_category_texts[key][0], array.codes)
+
+
+def _texts_of(categories: Any) -> tuple[str, ...]:
+    values = categories.values
+    if isinstance(values, sys.modules["pandas"].arrays.ArrowStringArray):
+        return tuple(values.__arrow_array__().to_pylist())  # three times as fast as `tolist`
+    return tuple(map(text_of, categories.tolist()))
 
 
 def make_frame(columns: Mapping[str, Values], like: Rows = None) -> Any:

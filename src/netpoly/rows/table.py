@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
 from netpoly.errors import InputError, Position, suggestion
-from netpoly.graph import Evidence, Lowered
+from netpoly.graph import Evidence
 from netpoly.rows.cells import BAD, bad_cell, fold, is_missing, number_of, state_map
 from netpoly.rows.columns import EMPTY, Chunk, Column, Partition, Rows, Vocabulary
 from netpoly.rows.header import Names
@@ -19,6 +20,17 @@ from netpoly.rows.sources import open_partition, partitions_of
 
 BATCH_ROWS = 2**14
 """Enough rows to hide the cost of a call, and few enough to hold in a few megabytes."""
+
+
+class Numbering(Protocol):
+    """As much of a `Lowered` as it takes to encode a table."""
+
+    @property
+    def variables(self) -> Mapping[str, int]: ...
+
+    def resolve(self, name: str) -> str: ...
+
+    def states(self, name: str) -> tuple[str, ...]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +117,7 @@ class CaseTable:
                 done = (number + chunk.done) / len(self.parts)
                 yield matched.partition, chunk._replace(done=done)
 
-    def batches(self, lowered: Lowered, rows: int = BATCH_ROWS) -> Iterator[Batch]:
+    def batches(self, lowered: Numbering, rows: int = BATCH_ROWS) -> Iterator[Batch]:
         """Yield the rows in batches of at most so many; an empty table gives one empty batch."""
         variables, states = self._resolve(lowered)
         start = 0
@@ -116,7 +128,7 @@ class CaseTable:
             empty = Chunk([Column.of([])] * (len(self.names) + len(self._kept) + 1), [], 1.0)
             yield self._batch(self._first.partition, empty, variables, states, 0)
 
-    def read(self, lowered: Lowered) -> Batch:
+    def read(self, lowered: Numbering) -> Batch:
         """Return the evidence and weights of all the rows."""
         batches = list(self.batches(lowered, sys.maxsize))
         if len(batches) == 1:
@@ -146,7 +158,7 @@ class CaseTable:
             pass
         return Position(f"{self._first.partition.name}, row {row + 1}")
 
-    def _resolve(self, lowered: Lowered) -> tuple[IntArray, list[tuple[str, ...]]]:
+    def _resolve(self, lowered: Numbering) -> tuple[IntArray, list[tuple[str, ...]]]:
         keys = [lowered.resolve(name) for name in self.names]
         if len(set(keys)) < len(keys):
             twice = next(key for key in keys if keys.count(key) > 1)
