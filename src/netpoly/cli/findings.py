@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, TypedDict
 
 import netpoly
 from netpoly.errors import InputError, suggestion
-from netpoly.graph import Scope
 
 if TYPE_CHECKING:
     from netpoly.api.model import Model
@@ -52,10 +51,7 @@ def gather(
 
 def network_states(model: Model) -> Known:
     """Return the names that `split_finding` needs."""
-    if not isinstance(model, netpoly.Network):
-        return None
-    lowered = model.source.lower(Scope())
-    return {name: lowered.states(name) for name in lowered.variables}
+    return model.source.vocabulary() if isinstance(model, netpoly.Network) else None
 
 
 def split_finding(text: str, known: Known) -> tuple[str, str]:

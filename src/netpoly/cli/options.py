@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
+from click.core import ParameterSource
 
 import netpoly
 from netpoly.cli import output
@@ -61,6 +62,32 @@ above: Decorator = click.option(
 )
 
 
+data: Decorator = click.option(
+    "--data",
+    metavar="ROWS",
+    type=click.Path(readable=False),
+    help="Answer each row of a table: CSV, TSV, Parquet, or a folder of them.",
+)
+
+rows_output: Decorator = click.option(
+    "-o",
+    "--output",
+    "output_path",
+    metavar="OUT",
+    type=FILE,
+    help="Write the rows here, as CSV, TSV or Parquet.  [default: CSV on standard output]",
+)
+
+
+def refuse_unless(condition: object, reason: str, *flags: str) -> None:
+    """Raise a usage error if one of some options was given although a condition does not hold."""
+    context = click.get_current_context()
+    for parameter in () if condition else context.command.params:
+        typed = context.get_parameter_source(parameter.name or "") is ParameterSource.COMMANDLINE
+        if typed and parameter.opts[0] in flags:
+            raise click.UsageError(f"{parameter.opts[0]} {reason}")
+
+
 def query(help: str, *, with_states: bool = False, required: bool = False) -> Decorator:
     """Return the repeatable `-q`, which gives `query`, a tuple of texts."""
     return click.option(
@@ -83,7 +110,7 @@ def settings(command: Command) -> Command:
     ) -> None:
         chosen = {"compiler": compiler, "threads": threads, "max_memory": max_memory}
         stated = {name: value for name, value in chosen.items() if value is not None}
-        command(settings={**stated, "progress": output.progress()}, **others)
+        command(settings={**stated, "one_off": True, "progress": output.progress()}, **others)
 
     return _stacked(
         click.option(

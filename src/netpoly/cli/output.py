@@ -16,6 +16,9 @@ from netpoly.progress import Progress, silent
 if TYPE_CHECKING:
     import rich.progress
 
+    from netpoly.query.explanation import Explanation
+    from netpoly.query.joint import Joint
+
 _BAR_WIDTH = 24
 _QUIET_SECONDS = 0.5  # a quicker job shows no progress, and does not pay for importing the display
 _DISPLAY = "netpoly.progress"
@@ -28,17 +31,21 @@ class Bar(NamedTuple):
     full: float = 1.0
 
 
+def print_line(line: str) -> None:
+    """Print a line as it is."""
+    _clear_progress()
+    click.echo(line)
+
+
 def print_json(result: Mapping[str, object]) -> None:
     """Print one JSON object. Infinities and NaN become null, and arrays become lists."""
-    _clear_progress()
-    click.echo(json.dumps(_plain(result)))
+    print_line(json.dumps(_plain(result)))
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
     """Print a line of `name: value` for each field."""
-    _clear_progress()
     for name, value in fields.items():
-        click.echo(f"{text(name)}: {text(value)}")
+        print_line(f"{text(name)}: {text(value)}")
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -62,6 +69,33 @@ def print_distributions(heading: str, tables: Mapping[str, Mapping[str, float]])
         ("variable", "state", heading),
         ((name, state, Bar(p)) for name, table in tables.items() for state, p in table.items()),
     )
+
+
+def print_joint(table: Joint) -> None:
+    """Print a number for each setting of some variables."""
+    columns, rows = table.listing()
+    is_probability = table.quantity == "probability"
+    print_table(columns, ((*row[:-1], Bar(row[-1]) if is_probability else row[-1]) for row in rows))
+
+
+def print_explanation(
+    best: Explanation, as_json: bool, more: Mapping[str, object] | None = None
+) -> None:
+    """Print the result of `mpe` or `map`. `more` are further keys for its JSON."""
+    fields: dict[str, object] = {"log_probability": best.log_probability}
+    if best.above is not None:
+        fields["above"] = best.above
+    if not best.exact:
+        note("the time limit came first: this is the best setting found, not a proven maximum")
+    if as_json or not best.exact:
+        fields |= {"exact": best.exact, "log_bound": best.log_bound}
+    if as_json:
+        print_json({**fields, "assignment": best.assignment, **best.world, **(more or {})})
+        return
+    print_table(*best.listing())
+    if isinstance(best.choices, list) and best.choices:
+        print_table(list(best.choices[0]), (list(choice.values()) for choice in best.choices))
+    print_fields({name.replace("_", " "): value for name, value in fields.items()})
 
 
 def note(message: str) -> None:

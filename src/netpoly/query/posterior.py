@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from netpoly.circuit import Job, Pass
+from netpoly.arrays import FloatArray
+from netpoly.circuit import Job, Pass, Result
 from netpoly.query.case import Case
+from netpoly.query.tabular import Listing, Tabular
 
 
 @dataclass(frozen=True)
-class Posterior(Mapping[str, dict[str, float]]):
+class Posterior(Tabular, Mapping[str, dict[str, float]]):
     """A mapping from each asked variable to the probabilities of its states."""
 
     marginals: dict[str, dict[str, float]]
@@ -26,14 +28,27 @@ class Posterior(Mapping[str, dict[str, float]]):
     def __len__(self) -> int:
         return len(self.marginals)
 
+    def listing(self) -> Listing:
+        rows = [(name, *entry) for name, table in self.items() for entry in table.items()]
+        return Listing(("variable", "state", "probability"), rows)
+
 
 def posterior(case: Case) -> Posterior:
     """Return the marginals of the case's query, or raise ImpossibleEvidence."""
-    result = case.circuit.run(Job(Pass.MARGINALS, case.evidence, case.variables(case.query)))
-    log_evidence = float(result.log_value[0])
-    if log_evidence == -math.inf:
+    result = run_possible(case, Job(Pass.MARGINALS, case.evidence, case.variables(case.query)))
+    return Posterior(by_state(case, case.query, result.states[0]), float(result.log_value[0]))
+
+
+def run_possible(case: Case, job: Job) -> Result:
+    """Run a job whose first row is the case's evidence, or raise ImpossibleEvidence."""
+    result = case.circuit.run(job)
+    if result.log_value[0] == -math.inf:
         case.refuse_impossible()
-    values = iter(result.states[0].tolist())
+    return result
+
+
+def by_state(case: Case, names: Sequence[str], values: FloatArray) -> dict[str, dict[str, float]]:
+    """Name some numbers that stand for the states of some variables, laid side by side."""
+    numbers = iter(values.tolist())
     states = case.lowered.states
-    marginals = {name: dict(zip(states(name), values, strict=False)) for name in case.query}
-    return Posterior(marginals, log_evidence)
+    return {name: dict(zip(states(name), numbers, strict=False)) for name in names}

@@ -7,24 +7,79 @@ from typing import TYPE_CHECKING
 import click
 
 from netpoly.cli import options, output
-from netpoly.cli.findings import Given
+from netpoly.cli.findings import Given, network_states, query_name, split_finding
 
 if TYPE_CHECKING:
     from netpoly.api.model import Model
 
 
 @click.command()
+@options.query("Report this variable or goal.  [default: all unobserved, or a program's queries]")
 @options.model
-@options.query("Report this variable or goal.  [default: all that are unobserved]")
 @options.evidence
+@click.option("--joint", is_flag=True, help="Add the joint posterior of the queries.")
+@click.option("--retract", is_flag=True, help="Add each finding's posterior given the others.")
+@click.option("--families", is_flag=True, help="Add each variable's joint with its parents.")
+@options.above
+@options.data
+@options.rows_output
+@click.option("--scheduler", metavar="ADDRESS", help="Share --data among a Dask cluster's workers.")
 @options.json
-def command(model: Model, query: tuple[str, ...], given: Given, as_json: bool) -> None:
-    """Compute posterior probabilities."""
-    posterior = model.infer(query or None, **given)
+def command(
+    model: Model,
+    query: tuple[str, ...],
+    given: Given,
+    joint: bool,
+    retract: bool,
+    families: bool,
+    above: str | None,
+    data: str | None,
+    output_path: str | None,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    """Compute exact posterior probabilities.
+
+    --above tests Pr(x | e) for `-q X=x`, and Pr(e) with no query.
+
+    \b
+    Examples:
+      netpoly infer garden.bif -q Rain -e Lawn=wet
+      netpoly infer garden.bif -q Rain=yes -e Lawn=wet --above 0.5
+      netpoly infer garden.bif --data cases.csv -o posteriors.csv
+    """
+    options.refuse_unless(data, "needs --data", "-o", "--scheduler")
+    for_one_case = ("--joint", "--retract", "--families", "--above")
+    options.refuse_unless(not data, "is for one case, not for --data", *for_one_case)
+    if data:
+        from netpoly.cli.batch import infer_table
+
+        infer_table(model, data, output_path, query or None, given, scheduler, as_json)
+        return
+    known = network_states(model)
+    names = [query_name(text, known) for text in query] or None
+    event = [] if above is None else [split_finding(text, known) for text in query]
+    # The joint goes first, so that one too large is refused before any work.
+    tables = [model.joint(names, **given)] if joint else []
+    posterior = model.infer(names, **given)
+    by_family = model.families(names, **given) if families else {}
+    retracted = model.retract(**given).marginals if retract else {}
+    verdict = {} if above is None else {"above": model.above(above, event, **given)}
     if as_json:
-        output.print_json(
-            {"log_evidence": posterior.log_evidence, "marginals": posterior.marginals}
-        )
+        result: dict[str, object] = {
+            "log_evidence": posterior.log_evidence,
+            "marginals": posterior.marginals,
+        }
+        if joint:
+            result["joint"] = tables[0].entries()
+        if retract:
+            result["retracted"] = retracted
+        if families:
+            result["families"] = {name: table.entries() for name, table in by_family.items()}
+        output.print_json(result | verdict)
         return
     output.print_distributions("probability", posterior.marginals)
-    output.print_fields({"log evidence": posterior.log_evidence})
+    for table in (*tables, *by_family.values()):
+        output.print_joint(table)
+    output.print_distributions("given the other findings", retracted)
+    output.print_fields({"log evidence": posterior.log_evidence, **verdict})

@@ -1,0 +1,44 @@
+"""`netpoly map`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from netpoly.cli import options, output
+from netpoly.cli.findings import Given
+
+if TYPE_CHECKING:
+    from netpoly.api.model import Model
+
+
+@click.command()
+@options.query("Find the best state of this variable or goal.", required=True)
+@options.model
+@options.evidence
+@options.above
+@click.option(
+    "--time-limit",
+    type=float,
+    metavar="SECONDS",
+    help="Stop searching then, and report the best so far with a bound on the true best.",
+)
+@options.json
+def command(
+    model: Model,
+    query: tuple[str, ...],
+    given: Given,
+    above: str | None,
+    time_limit: float | None,
+    as_json: bool,
+) -> None:
+    """Find the most probable setting of some variables (marginal MAP).
+
+    All other variables are summed out, so this can differ from their states in the MPE.
+
+    \b
+    Example:
+      netpoly map garden.bif -q Rain -q Sprinkler -e Lawn=wet
+    """
+    output.print_explanation(model.map(query, **given, above=above, time_limit=time_limit), as_json)

@@ -1,0 +1,104 @@
+"""`netpoly mpe`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+import numpy as np
+
+from netpoly.cli import options, output
+from netpoly.cli.findings import Given
+
+if TYPE_CHECKING:
+    from netpoly.api.model import Model
+
+
+@click.command()
+@options.query("Report only this variable, or explain this goal in place of a program's queries.")
+@options.model
+@options.evidence
+@click.option(
+    "--via",
+    type=click.Choice(("circuit", "maxsat"), case_sensitive=False),
+    default="circuit",
+    show_default=True,
+    help="The maximizer circuit, or a weighted MaxSAT solver.",
+)
+@click.option(
+    "--max-marginals",
+    is_flag=True,
+    help="Add the log-probability of the best world for each state.",
+)
+@click.option("--families", is_flag=True, help="Add the same for each variable with its parents.")
+@options.above
+@options.data
+@options.rows_output
+@options.json
+def command(
+    model: Model,
+    query: tuple[str, ...],
+    given: Given,
+    via: str,
+    max_marginals: bool,
+    families: bool,
+    above: str | None,
+    data: str | None,
+    output_path: str | None,
+    as_json: bool,
+) -> None:
+    """Find the most probable explanation: the likeliest complete world.
+
+    With --data, fill in the empty cells of each row from that row's explanation.
+
+    \b
+    Examples:
+      netpoly mpe garden.bif -e Roses=wilting
+      netpoly mpe garden.bif --data cases.csv -o filled.csv
+    """
+    options.refuse_unless(data, "needs --data", "-o")
+    for_one_case = ("--max-marginals", "--families", "--above", *["--via"] * (via == "maxsat"))
+    options.refuse_unless(not data, "is for one case, not for --data", *for_one_case)
+    names = query or None
+    if data:
+        _fill_table(model, data, output_path, names, given, as_json)
+        return
+    best = model.mpe(**given, query=names, via=via, above=above)
+    more: dict[str, object] = {}
+    if max_marginals or families:
+        found = model.max_marginals(names, **given, families=families)
+        more["max_marginals"] = found.states
+        if families:
+            more["families"] = {name: table.entries() for name, table in found.families.items()}
+        if not as_json:
+            output.print_table(*found.listing())
+            for table in found.families.values():
+                output.print_joint(table)
+    output.print_explanation(best, as_json, more)
+
+
+def _fill_table(
+    model: Model,
+    data: str,
+    path: str | None,
+    query: tuple[str, ...] | None,
+    given: Given,
+    as_json: bool,
+) -> None:
+    from netpoly.cli.batch import report_rows, require_output
+    from netpoly.query.assignments import Assignments, write_assignments
+    from netpoly.query.batch import Tally
+    from netpoly.rows import open_table
+
+    require_output(path, as_json)
+    table, tally = open_table(data, model.source.vocabulary(), keep_others=True), Tally()
+
+    def counted() -> Iterator[Assignments]:
+        nonlocal tally
+        for chunk in model.mpe_chunks(table, query, **given):
+            tally = tally.followed_by(Tally.of(np.asarray(chunk.log_probability)))
+            yield chunk
+
+    write_assignments(path, counted())
+    report_rows(table, tally, path, as_json)

@@ -1,0 +1,45 @@
+"""`netpoly sample`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from netpoly.cli import options, output
+from netpoly.cli.findings import Given
+
+if TYPE_CHECKING:
+    from netpoly.api.model import Model
+
+
+@click.command()
+@click.option("-n", "count", type=click.IntRange(min=0), required=True, metavar="N", help="Rows.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, metavar="S")
+@options.query("Write this column.  [default: every variable, or a program's queries and evidence]")
+@options.model
+@options.evidence
+@options.rows_output
+@options.json
+def command(
+    model: Model,
+    count: int,
+    seed: int,
+    query: tuple[str, ...],
+    given: Given,
+    output_path: str | None,
+    as_json: bool,
+) -> None:
+    """Draw exact, independent samples from the prior or the posterior.
+
+    \b
+    Example:
+      netpoly sample garden.bif -n 1000 -e Lawn=wet -o rows.csv
+    """
+    from netpoly.cli.batch import require_output
+    from netpoly.query.assignments import write_assignments
+
+    require_output(output_path, as_json)
+    write_assignments(output_path, model.sample_chunks(count, query or None, **given, seed=seed))
+    if as_json:
+        output.print_json({"rows": count, "seed": seed, "output": output_path})

@@ -1,0 +1,115 @@
+"""The files that `--evidence` reads, each of which holds one case."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import netpoly
+from netpoly.cli.findings import Known, split_finding
+from netpoly.errors import InputError, Position, suggestion
+from netpoly.files import extension, read_text
+from netpoly.query.case import state_index
+
+if TYPE_CHECKING:
+    from netpoly.api.model import Model
+
+_Located = Iterator[tuple[str, object, Position]]
+_CLAUSE = re.compile(r"^[ \t]*evidence[ \t]*\(.*\)[ \t]*\.", re.MULTILINE)
+
+
+def read_findings(path: str, model: Model, known: Known) -> list[tuple[str, object]]:
+    """Return the names and states in a file. Tables go by extension, and text by its look."""
+    from netpoly.rows import is_table
+
+    if extension(path) == ".evid" and isinstance(model, netpoly.Network):
+        from netpoly.formats.uai import read_evidence
+
+        return list(read_evidence(path, model.source))
+    if is_table(path) and extension(path) != ".txt":
+        return _table_row(path, model)
+    text = read_text(path)
+    if extension(path) == ".json" or text.lstrip().startswith("{"):
+        findings = _json(text, path)
+    elif extension(path) in (".pl", ".ev") or _CLAUSE.search(text):
+        findings = _clauses(path, known)
+    else:
+        findings = _lines(text, path, known)
+    return [_checked(*finding, known) for finding in findings]
+
+
+def _checked(name: str, state: object, position: Position, known: Known) -> tuple[str, object]:
+    """Find a fault now, while its place is still known."""
+    try:
+        if known is None:
+            from netpoly.logic.syntax.reader import parse_term
+
+            parse_term(name)
+            state_index(name, ("true", "false"), state)
+        elif name in known:
+            state_index(name, known[name], state)
+        else:
+            raise InputError(f"unknown variable {name!r}{suggestion(name, known)}")
+    except InputError as error:
+        raise InputError(error.cause, position) from None
+    return name, state
+
+
+def _lines(text: str, path: str, known: Known) -> _Located:
+    for number, line in enumerate(text.splitlines(), start=1):
+        if line.strip() and not line.lstrip().startswith(("#", "%")):
+            try:
+                name, state = split_finding(line, known)
+            except InputError as error:
+                raise InputError(error.cause, Position(path, number)) from None
+            yield name, state, Position(path, number)
+
+
+def _json(text: str, path: str) -> _Located:
+    try:  # objects are read as tuples of pairs, so that a repeated name is not lost
+        content = json.loads(text, object_pairs_hook=tuple)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"not JSON: {error.msg}", Position(path, error.lineno, error.colno)
+        ) from None
+    except (RecursionError, ValueError):
+        content = None
+    if isinstance(content, list) and len(content) == 1:
+        content = content[0]
+    if not isinstance(content, tuple):
+        raise InputError('expected one JSON object, such as {"X": "x"}', Position(path))
+    inner = [v for key, v in content if key in ("evidence", "assignment") and isinstance(v, tuple)]
+    for name, state in inner[0] if inner else content:
+        if isinstance(state, tuple | list):
+            raise InputError(f"expected one state for {name!r}", Position(path))
+        if state is not None:
+            yield name, state, Position(path)
+
+
+def _clauses(path: str, known: Known) -> _Located:
+    from netpoly.learn.evidence_files import read_examples
+    from netpoly.logic.syntax.writer import term_key
+
+    example, *more = read_examples(path)
+    if more:
+        raise InputError("evidence must be one example, not several", more[0][0].sentence.position)
+    for atom, truth, sentence in example:
+        is_variable = known is not None and isinstance(atom, str)
+        yield str(atom) if is_variable else term_key(atom), truth, sentence.position
+
+
+def _table_row(path: str, model: Model) -> list[tuple[str, object]]:
+    from netpoly.cli.batch import note_columns
+    from netpoly.rows import open_table
+
+    table = open_table(path, model.source.vocabulary())
+    note_columns(table)
+    lowered = model.case((), columns=table.names).lowered
+    rows = table.read(lowered).evidence.states
+    if len(rows) != 1:
+        cause = f"a table of evidence must have one row, not {len(rows)}; for many, use --data"
+        raise InputError(cause, Position(path))
+    cells = zip(table.names, rows[0].tolist(), strict=True)
+    return [(name, lowered.states(lowered.resolve(name))[s]) for name, s in cells if s >= 0]

@@ -1,0 +1,86 @@
+"""Many complete rows: samples, or the cases of a table with their empty cells filled in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netpoly.arrays import FloatArray, StateArray
+
+if TYPE_CHECKING:
+    from netpoly.files import PathLike
+    from netpoly.rows import Column
+
+
+@dataclass(frozen=True, eq=False)
+class Assignments:
+    """A state of some variables in each row. `rows["X"]` is an array of the names of X's states.
+
+    Attributes:
+        states: The states of each variable, in the order of the columns.
+        codes: Shape (rows, variables): numbers of states, or -1 where a cell is empty.
+        log_probability: Of each row's explanation; minus infinity if its evidence is impossible.
+            None for samples.
+        others: Columns of the input that name nothing in the model.
+    """
+
+    states: dict[str, tuple[str, ...]]
+    codes: StateArray
+    log_probability: FloatArray | None = None
+    others: Mapping[str, Column] = field(default_factory=dict)
+
+    @classmethod
+    def concatenate(cls, chunks: Iterable[Assignments]) -> Assignments:
+        """Join one or more chunks, leaving out their `others`."""
+        parts = list(chunks)
+        logs = [part.log_probability for part in parts if part.log_probability is not None]
+        codes = np.concatenate([part.codes.T for part in parts], axis=1).T
+        return cls(parts[0].states, codes, np.concatenate(logs) if logs else None)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, name: str) -> NDArray[np.object_]:
+        names = np.array([*self.states[name], None], dtype=object)
+        return names[self.codes[:, list(self.states).index(name)]]
+
+    def to_frame(self) -> Any:
+        """Return a frame of pandas, polars or Arrow, with a categorical column a variable."""
+        from netpoly.rows import make_frame
+
+        return make_frame(self.columns())
+
+    def save(self, path: PathLike) -> None:
+        """Write the rows as CSV, TSV or Parquet, by the extension."""
+        write_assignments(path, [self])
+
+    def columns(self) -> dict[str, Any]:
+        """Return the columns by name, as `netpoly.rows` writes them."""
+        from netpoly.rows import Column
+
+        columns: dict[str, Any] = dict(self.others)
+        columns.update(
+            zip(self.states, map(Column, self.states.values(), self.codes.T), strict=True)
+        )
+        if self.log_probability is not None:
+            heading = "log_probability"
+            while heading in self.states:
+                heading += "_"
+            columns[heading] = self.log_probability
+        return columns
+
+
+def write_assignments(path: PathLike | None, chunks: Iterable[Assignments]) -> None:
+    """Stream one or more chunks to a table, or as CSV to standard output."""
+    from netpoly.rows import writing_table
+
+    parts = (chunk.columns() for chunk in chunks)
+    first = next(parts)
+    with writing_table(path, list(first)) as write:
+        for columns in chain([first], parts):
+            write(list(columns.values()))

@@ -1,0 +1,107 @@
+"""Gradients of the log-likelihood of rows in the parameters, for an outside optimiser."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netpoly.arrays import FloatArray, IntArray
+from netpoly.circuit import Job, Pass
+from netpoly.compile.settings import format_size
+from netpoly.errors import InputError, LimitExceeded
+from netpoly.graph import ONE, Lowered
+from netpoly.query.batch import with_case
+from netpoly.query.case import Case
+from netpoly.query.sensitivity import parameter_label
+from netpoly.query.tabular import Listing, Tabular
+from netpoly.rows import CaseTable
+
+_FIRST = ONE + 1  # the slots before it are constants
+_CELLS_PER_JOB = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Gradients(Tabular):
+    """Derivatives of ln Pr(row), each in one parameter with all others held still.
+
+    Attributes:
+        log_likelihood: Of each row. An impossible row has minus infinity, and no gradient.
+        total: Shape (parameters,): the sum over the possible rows.
+        rows: Shape (rows, parameters), NaN in an impossible row; None unless asked for.
+        values: The parameters at which they were taken.
+    """
+
+    log_likelihood: FloatArray
+    total: FloatArray
+    rows: FloatArray | None
+    values: FloatArray
+    lowered: Lowered
+
+    @property
+    def distributions(self) -> IntArray:
+        """Where each run of parameters that sums to one starts, and where the last one ends."""
+        return self.lowered.graph.distributions - _FIRST
+
+    @cached_property
+    def parameters(self) -> list[dict[str, object] | None]:
+        """What each parameter is; None for one such as a clause's chance of choosing no head."""
+        return [self.lowered.describe_parameter(_FIRST + i) for i in range(len(self.values))]
+
+    def listing(self) -> Listing:
+        entries = zip(self.parameters, self.values.tolist(), self.total.tolist(), strict=True)
+        rows = [(parameter_label(entry), *numbers) for entry, *numbers in entries if entry]
+        return Listing(("parameter", "value", "gradient"), rows)
+
+
+def gradients(
+    case: Case, table: CaseTable, values: ArrayLike | None = None, by_row: bool = False
+) -> Gradients:
+    """Differentiate at the model's own parameters, or at `values`, which need not be normalised."""
+    own = case.lowered.graph.parameters
+    replaced = None if values is None else np.concatenate([own[:_FIRST], _checked(values, own)])
+    parameters = own if replaced is None else replaced
+    # A count is its parameter times the derivative, so it tells nothing where that may vanish.
+    by_counts = not by_row and bool((parameters[_FIRST:] > 1e-100).all())
+    step = math.ceil(_CELLS_PER_JOB / len(parameters))
+    total = np.zeros(len(parameters) - _FIRST)
+    logs, rows = [np.empty(0)], [np.empty((0, len(total)))]
+    for batch in (with_case(case, b.evidence) for b in table.batches(case.lowered)):
+        if by_counts:
+            result = case.circuit.run(Job(Pass.COUNTS, batch, parameters=replaced))
+            total += result.parameters[_FIRST:] / parameters[_FIRST:]
+            logs.append(result.log_value)
+            continue
+        if by_row:
+            _require_room(case, sum(map(len, logs)) + len(batch), len(total))
+        for start in range(0, len(batch), step):
+            part = batch.take(slice(start, start + step))
+            result = case.circuit.run(Job(Pass.DERIVATIVES, part, parameters=replaced))
+            with np.errstate(over="ignore"):
+                slopes = np.exp(result.parameters[:, _FIRST:])
+            total += slopes[result.log_value > -np.inf].sum(axis=0)
+            logs.append(result.log_value)
+            rows += [slopes] if by_row else []
+    each = np.concatenate(rows) if by_row else None
+    return Gradients(np.concatenate(logs), total, each, parameters[_FIRST:].copy(), case.lowered)
+
+
+def _checked(values: ArrayLike, own: FloatArray) -> FloatArray:
+    vector = np.asarray(values, dtype=np.float64)
+    if vector.shape != own[_FIRST:].shape:
+        raise InputError(f"expected {len(own) - _FIRST} parameters, got the shape {vector.shape}")
+    if not (np.isfinite(vector) & (vector >= 0)).all():
+        raise InputError("parameters must be finite and not negative")
+    return vector
+
+
+def _require_room(case: Case, rows: int, parameters: int) -> None:
+    needed, budget = 2 * 8 * rows * parameters, case.circuit.settings.memory_budget
+    if needed > budget:
+        raise LimitExceeded(
+            f"over the memory limit of {format_size(budget)}: gradients for each of {rows:,} rows "
+            f"need {format_size(needed)}"
+        )

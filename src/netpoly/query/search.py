@@ -1,0 +1,193 @@
+"""Exact maximisation over some variables and summation over the rest.
+
+Constrained elimination does it in one pass, but its tables can be exponentially larger than those
+of any other query. Branch and bound needs only the ordinary circuit: maximising a variable before
+a sum that should precede it can only raise the value, so that circuit bounds every partial
+setting from above, and is exact on a complete one.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from netpoly.arrays import FloatArray, IntArray, StateArray, offsets_of, ranges
+from netpoly.circuit import Job, Pass
+from netpoly.compile.planner import PlannedCircuit
+from netpoly.graph import UNOBSERVED, Evidence
+
+_SMALL_WORK = 3e7  # multiply-adds that take less time than a search needs to get going
+_STEP_WORK = 1e8  # multiply-adds between two looks at the clock
+_FRAME_ROWS = 512  # partial settings that are expanded together
+_FIRST_DRAWS = 16
+_TIE = 1e-12  # relative to a logarithm: closer than this, rounding decides which value is larger
+
+
+class Best(NamedTuple):
+    """A setting of the targets, its log value, and a bound on that of any other setting."""
+
+    states: StateArray
+    log_value: float
+    log_bound: float
+
+
+def best_setting(
+    circuit: PlannedCircuit, evidence: Evidence, targets: IntArray, time_limit: float | None = None
+) -> Best:
+    """Return the best setting for one row or, after `time_limit` seconds, the best so far."""
+    deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+    job = Job(Pass.ASSIGNMENT, evidence, targets)
+    work = _elimination_work(circuit, job)
+    if work > _SMALL_WORK:
+        # Neither method is always the faster, so the search gets as much work as the other needs.
+        budget = work if time_limit is None else math.inf
+        best = branch_and_bound(circuit, evidence, targets, budget, deadline)
+        if time_limit is not None or best.log_bound == best.log_value:
+            return best
+    result = circuit.run(job)
+    return Best(result.assignment[0], float(result.log_value[0]), float(result.log_value[0]))
+
+
+def best_settings(
+    circuit: PlannedCircuit, evidence: Evidence, targets: IntArray
+) -> tuple[StateArray, FloatArray]:
+    """Return the best setting and its log value for each row."""
+    job = Job(Pass.ASSIGNMENT, evidence, targets)
+    if not len(evidence) or _elimination_work(circuit, job) <= _SMALL_WORK:
+        result = circuit.run(job)
+        return result.assignment, result.log_value
+    rows = (evidence.take(slice(row, row + 1)) for row in range(len(evidence)))
+    found = [best_setting(circuit, row, targets) for row in rows]
+    return np.array([best.states for best in found]), np.array([best.log_value for best in found])
+
+
+def branch_and_bound(
+    circuit: PlannedCircuit,
+    evidence: Evidence,
+    targets: IntArray,
+    budget: float = math.inf,
+    deadline: float = math.inf,
+) -> Best:
+    """Search until the best setting is proved, or `budget` multiply-adds or the time are spent."""
+    first = circuit.run(Job(Pass.SAMPLE, evidence, targets, draws=_FIRST_DRAWS))
+    if first.log_value[0] == -math.inf:
+        return Best(np.full(len(targets), UNOBSERVED, dtype=np.int16), -math.inf, -math.inf)
+    return _Search(circuit, evidence, targets, budget, deadline).run(first.assignment)
+
+
+def _elimination_work(circuit: PlannedCircuit, job: Job) -> float:
+    """Return the work of the constrained order, or 0 if no variable is summed to constrain it."""
+    return 0 if len(job.targets) == len(circuit.graph.sizes) else circuit.work(job)
+
+
+class _Frame(NamedTuple):
+    """Partial settings that have all set the same targets, with the highest bound first."""
+
+    rows: StateArray
+    bounds: FloatArray
+
+
+class _Spent(Exception):
+    """The search is out of work or time."""
+
+
+class _Search:
+    """Depth-first over frames, so that each step is one batch for the circuit."""
+
+    def __init__(
+        self,
+        circuit: PlannedCircuit,
+        evidence: Evidence,
+        targets: IntArray,
+        budget: float,
+        deadline: float,
+    ) -> None:
+        self.circuit, self.targets = circuit, targets
+        self.budget, self.deadline = budget, deadline
+        self.sizes = circuit.graph.sizes[targets]
+        observed = dict(zip(evidence.variables.tolist(), evidence.states[0].tolist(), strict=True))
+        self.root = np.array([[observed.pop(v, UNOBSERVED) for v in targets.tolist()]], np.int16)
+        self.others = Evidence.single(observed, {v: w[0] for v, w in evidence.soft.items()})
+        self.row_work = max(1.0, circuit.work(self._job(self.root)))
+        self.evaluated = 0
+        self.best, self.log_best = self.root[0], -math.inf
+
+    def run(self, starts: StateArray) -> Best:
+        self._offer(starts, self._evaluate(starts))
+        stack = [_Frame(self.root, self._evaluate(self.root))]
+        try:
+            while stack:
+                rows, bounds = stack[-1]
+                children = self._expand(rows[bounds > self._cutoff()])
+                stack[-1:] = children  # only now, so that the stack always covers what is left
+        except _Spent:
+            bound = max(float(frame.bounds[0]) for frame in stack)
+            if bound > self._cutoff():
+                return Best(self.best, self.log_best, bound)
+        return Best(self.best, self.log_best, self.log_best)
+
+    def _expand(self, rows: StateArray) -> list[_Frame]:
+        if not len(rows) or not (rows[0] == UNOBSERVED).any():
+            return []
+        children = self._children(rows)
+        bounds = self._bounds(children)
+        if not (children[:1] == UNOBSERVED).any():
+            self._offer(children, bounds)
+            return []
+        order = np.argsort(-bounds, kind="stable")[: np.count_nonzero(bounds > self._cutoff())]
+        frames = [order[i : i + _FRAME_ROWS] for i in range(0, len(order), _FRAME_ROWS)]
+        return [_Frame(children[frame], bounds[frame]) for frame in reversed(frames)]
+
+    def _children(self, rows: StateArray) -> StateArray:
+        """Branch on the target that leaves least to search under the most promising row."""
+        free = np.flatnonzero(rows[0] == UNOBSERVED)
+        sizes = self.sizes[free]
+        starts = offsets_of(sizes)[:-1]
+        states = ranges(np.zeros_like(sizes), sizes)
+        trials = np.repeat(rows[:1], len(states), axis=0)
+        trials[np.arange(len(states)), np.repeat(free, sizes)] = states
+        bounds = self._bounds(trials)
+
+        guess = rows[:1].copy()
+        guess[0, free] = [np.argmax(part) for part in np.split(bounds, starts[1:])]
+        self._offer(guess, self._evaluate(guess))
+
+        open_states = np.add.reduceat(bounds > self._cutoff(), starts)
+        if len(rows) == 1 and open_states.min() <= 1:
+            guess[0, free[open_states > 1]] = UNOBSERVED
+            return guess[: open_states.min()]
+        remaining = np.add.reduceat(np.maximum(bounds - self._cutoff(), 0.0), starts)
+        chosen = int(np.argmin(remaining))
+        children = np.repeat(rows, sizes[chosen], axis=0)
+        children[:, free[chosen]] = np.tile(np.arange(sizes[chosen]), len(rows))
+        return children
+
+    def _cutoff(self) -> float:
+        return self.log_best + _TIE * max(1.0, abs(self.log_best))
+
+    def _offer(self, rows: StateArray, log_values: FloatArray) -> None:
+        if len(rows) and log_values.max() > self.log_best:
+            self.best, self.log_best = rows[log_values.argmax()].copy(), float(log_values.max())
+
+    def _bounds(self, rows: StateArray) -> FloatArray:
+        step = math.ceil(_STEP_WORK / self.row_work)
+        bounds = np.empty(len(rows))
+        for start in range(0, len(rows), step):
+            if self.evaluated * self.row_work > self.budget or time.monotonic() > self.deadline:
+                raise _Spent
+            self.circuit.settings.progress("searching", self.evaluated, None)
+            bounds[start : start + step] = self._evaluate(rows[start : start + step])
+        return bounds
+
+    def _evaluate(self, rows: StateArray) -> FloatArray:
+        self.evaluated += len(rows)
+        return self.circuit.run(self._job(rows)).log_value
+
+    def _job(self, rows: StateArray) -> Job:
+        variables = np.concatenate([self.targets, self.others.variables])
+        states = np.hstack([rows, np.repeat(self.others.states, len(rows), axis=0)])
+        evidence = Evidence(variables, states, self.others.soft)
+        return Job(Pass.VALUE, evidence, self.targets, maximize=True)

@@ -1,0 +1,251 @@
+"""How Pr(q | e) depends on each parameter, when the rest of its row co-varies in proportion."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array
+from netpoly.circuit import Job, Pass
+from netpoly.errors import InputError
+from netpoly.graph import ONE, Choice, Evidence, Graph, Table
+from netpoly.query.case import Case
+from netpoly.query.tabular import Listing, Tabular
+
+_ROUNDING = 1e-12
+_SCAN_POINTS = 128  # on each side of a tied parameter's value
+_ZOOM_POINTS = 16
+_MAX_ZOOMS = 60
+_LINEAR = 1e-7  # across a smaller rise than this, interpolation is exact to rounding
+_CELLS_PER_JOB = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Sensitivity(Tabular):
+    """The probability of one state given the evidence, and its derivative in every parameter.
+
+    Attributes:
+        derivatives: By slot of the graph.
+        slopes: By slot, the derivatives of Pr(q, e) and of Pr(not q, e), each over Pr(e).
+        sides: Two rows of evidence: with q, and with not q.
+    """
+
+    probability: float
+    derivatives: FloatArray
+    slopes: FloatArray
+    sides: Evidence
+    case: Case
+
+    def __repr__(self) -> str:
+        return f"Sensitivity(probability={self.probability!r})"
+
+    @cached_property
+    def parameters(self) -> list[dict[str, Any]]:
+        """Each parameter's description with its `value` and `derivative`, steepest first."""
+        return self.steepest(len(self.derivatives))
+
+    def steepest(self, count: int) -> list[dict[str, Any]]:
+        """Return the first few `parameters`, without describing the others."""
+        entries: list[dict[str, Any]] = []
+        for slot in np.argsort(-np.abs(self.derivatives), kind="stable").tolist():
+            if len(entries) >= count:
+                break
+            if entry := self._describe(slot):
+                entries.append(entry)
+        return entries
+
+    def changes(self, target: float) -> list[dict[str, Any]]:
+        """Return the parameters that can each bring the probability to `target`, nearest first.
+
+        Each has the keys of `parameters`, and `new_value`, `change` and its `slot` in the graph.
+        """
+        if not 0 <= target <= 1:
+            raise InputError(f"the target must be a probability from 0 to 1, not {target}")
+        graph = self.case.lowered.graph
+        new = graph.parameters.copy()
+        if abs(target - self.probability) > _ROUNDING * min(target, 1 - target):
+            new = self._linear_solutions(target)
+            for slot in np.flatnonzero(_tied(graph)).tolist():
+                if self._describe(slot):
+                    new[slot] = _TiedParameter(self, slot, target).nearest_solution()
+        moves = new - graph.parameters
+        nearest_first = np.argsort(np.abs(moves), kind="stable")[: np.isfinite(moves).sum()]
+        return [
+            {**entry, "new_value": float(new[slot]), "change": float(moves[slot]), "slot": slot}
+            for slot in nearest_first.tolist()
+            if (entry := self._describe(slot))
+        ]
+
+    def listing(self) -> Listing:
+        rows = [(parameter_label(p), p["value"], p["derivative"]) for p in self.parameters]
+        return Listing(("parameter", "value", "derivative"), rows)
+
+    def _describe(self, slot: int) -> dict[str, Any] | None:
+        description = self.case.lowered.describe_parameter(slot) if slot > ONE else None
+        if description is None:
+            return None
+        value = float(self.case.lowered.graph.parameters[slot])
+        return {**description, "value": value, "derivative": float(self.derivatives[slot])}
+
+    def _linear_solutions(self, target: float) -> FloatArray:
+        """Solve for every parameter that enters linearly. NaN marks one that cannot get there."""
+        graph = self.case.lowered.graph
+        with_q, without_q = self.slopes
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            move = (target - self.probability) / ((1 - target) * with_q - target * without_q)
+            # Both sides vanish, whatever the target, where a move makes the evidence impossible.
+            possible = 1 + move * (with_q + without_q) > 1e3 * _ROUNDING
+            new = graph.parameters + move
+        top = np.where(_in_rows(graph), 1.0, np.inf)
+        inside = (new >= -_ROUNDING * graph.parameters) & (new <= top + _ROUNDING)
+        movable = np.abs(self.derivatives) > _ROUNDING * np.abs(self.slopes).min(axis=0)
+        return np.where(possible & inside & movable, np.clip(new, 0.0, top), np.nan)
+
+
+def sensitivity(case: Case, name: str, state: int) -> Sensitivity:
+    """Differentiate Pr(name = state | e) in all parameters, in two passes up and two down."""
+    evidence = case.evidence
+    holds = np.arange(len(case.lowered.states(name))) == state
+    weights = np.array([holds, ~holds], dtype=np.float64) * case.soft.get(name, 1.0)
+    soft = {**evidence.soft, case.lowered.variables[name]: weights}
+    sides = Evidence(evidence.variables, np.repeat(evidence.states, 2, axis=0), soft)
+    result = case.circuit.run(Job(Pass.DERIVATIVES, sides))
+    log_evidence = np.logaddexp(*result.log_value)
+    if log_evidence == -math.inf:
+        case.refuse_impossible()
+    log_shares = result.log_value - log_evidence
+    share, rest = np.exp(log_shares).tolist()
+    graph = case.lowered.graph
+    with np.errstate(over="ignore", invalid="ignore"):
+        partials = np.exp(result.parameters + log_shares[:, None])
+        if log_shares.min() == -math.inf:  # that side has no logarithm, but it has derivatives
+            empty = int(log_shares.argmin())
+            whole = np.exp(case.circuit.run(Job(Pass.DERIVATIVES, evidence)).parameters[0])
+            difference = whole - partials[1 - empty]
+            partials[empty] = np.where(difference > _ROUNDING * whole, difference, 0.0)
+        partials[:, : ONE + 1] = 0.0
+        slopes = _covarying_slopes(graph, partials)
+        return Sensitivity(share, rest * slopes[0] - share * slopes[1], slopes, sides, case)
+
+
+def covaried(graph: Graph, slot: int, values: FloatArray) -> FloatArray:
+    """Return a parameter vector for each new value of one slot, the rest of its row co-varying."""
+    parameters = np.tile(graph.parameters, (len(values), 1))
+    row = int(np.searchsorted(graph.distributions, slot, side="right"))
+    if 0 < row < len(graph.distributions):
+        others = np.setdiff1d(np.arange(*graph.distributions[row - 1 : row + 1]), slot)
+        shares = (
+            graph.parameters[others] if graph.parameters[others].any() else np.ones(len(others))
+        )
+        parameters[:, others] = np.outer(1 - values, shares / (shares.sum() or 1.0))
+    parameters[:, slot] = values
+    return parameters
+
+
+def parameter_label(entry: dict[str, Any]) -> str:
+    """Return a parameter's description as one line for people."""
+    if "clause" in entry:
+        return f"{entry['head']} in {entry.get('text', entry['clause'])}"
+    given = ", ".join(f"{name}={state}" for name, state in entry["given"].items())
+    if "potential" in entry:
+        return f"potential {entry['potential']} at {given}"
+    return f"{entry['variable']}={entry['state']}" + (f" | {given}" if given else "")
+
+
+def _covarying_slopes(graph: Graph, partials: FloatArray) -> FloatArray:
+    """Turn derivatives in one slot alone into derivatives with the rest of its row following."""
+    if not len(graph.distributions):
+        return partials
+    span = slice(graph.distributions[0], graph.distributions[-1])
+    starts, lengths = graph.distributions[:-1] - span.start, np.diff(graph.distributions)
+    values, own = graph.parameters[span], partials[:, span]
+    large = values > 0.75  # at most one in a row
+
+    def rest_of_row(terms: FloatArray) -> FloatArray:
+        # Subtracting a value near 1 from its row's total would lose the others to rounding.
+        small, big = np.where(large, 0.0, terms), np.where(large, terms, 0.0)
+        totals = [
+            np.add.reduceat(x, starts, axis=-1).repeat(lengths, axis=-1) for x in (small, big)
+        ]
+        rest: FloatArray = (totals[0] - small) + (totals[1] - big)
+        return rest
+
+    mass = rest_of_row(values)
+    follow = rest_of_row(np.where(values > 0, own * values, 0.0)) / mass
+    if (certain := mass == 0).any():
+        others = np.repeat(lengths - 1, lengths)
+        follow = np.where(certain, np.where(others, rest_of_row(own) / others, own), follow)
+    slopes = partials.copy()
+    slopes[:, span] -= follow
+    return slopes
+
+
+def _in_rows(graph: Graph) -> BoolArray:
+    rows = np.searchsorted(graph.distributions, np.arange(len(graph.parameters)), side="right")
+    return (rows > 0) & (rows < len(graph.distributions))
+
+
+def _tied(graph: Graph) -> BoolArray:
+    """Mark the slots whose row more than one factor uses, so that a world may use it twice."""
+    slots = np.arange(len(graph.parameters))
+    rows: IntArray = slots.copy()
+    inside = _in_rows(graph)
+    starts = graph.distributions
+    rows[inside] = starts[np.searchsorted(starts, slots[inside], side="right") - 1]
+    used = [
+        np.unique(rows[int_array(factor.slots)])
+        for factor in graph.factors
+        if isinstance(factor, Table | Choice)
+    ]
+    uses = np.bincount(np.concatenate([int_array(), *used]), minlength=len(slots))
+    return uses[rows] > 1
+
+
+class _TiedParameter:
+    """A root search: the probability is a ratio of polynomials in a parameter that is tied."""
+
+    def __init__(self, result: Sensitivity, slot: int, target: float) -> None:
+        self.circuit, self.sides = result.case.circuit, result.sides
+        self.slot, self.target = slot, target
+        self.value = float(self.circuit.graph.parameters[slot])
+
+    def nearest_solution(self) -> float:
+        # Even steps, and ever finer ones towards both ends, where high powers change fastest.
+        fine = np.geomspace(1e-12, 1 / _SCAN_POINTS, 11)
+        steps = np.unique([*np.linspace(0, 1, _SCAN_POINTS + 1), *fine, *(1 - fine)])
+        found = [self._first_root(self.value + steps * (end - self.value)) for end in (0.0, 1.0)]
+        roots = [root for root in found if root is not None]
+        return min(roots, key=lambda root: abs(root - self.value), default=math.nan)
+
+    def _first_root(self, points: FloatArray) -> float | None:
+        for _ in range(_MAX_ZOOMS):
+            gaps = self._gaps(np.clip(points, 0.0, 1.0))
+            crossed = np.flatnonzero(np.sign(gaps[1:]) * np.sign(gaps[0]) <= 0)
+            if not len(crossed):
+                return None
+            before, after = gaps[crossed[0] : crossed[0] + 2].tolist()
+            low, high = points[crossed[0] : crossed[0] + 2].tolist()
+            rise = abs(after - before)
+            if after == 0 or rise < _LINEAR * min(self.target, 1 - self.target):
+                return float(low + (high - low) * abs(before) / rise) if rise else float(low)
+            points = np.linspace(low, high, _ZOOM_POINTS + 1)
+        return float(high)
+
+    def _gaps(self, points: FloatArray) -> FloatArray:
+        """Return the probability less the target at each point; NaN where e is impossible."""
+        graph = self.circuit.graph
+        step = math.ceil(_CELLS_PER_JOB / len(graph.parameters))
+        logs = []
+        for start in range(0, len(points), step):
+            parameters = covaried(graph, self.slot, points[start : start + step])
+            rows = self.sides.take(np.tile([0, 1], len(parameters)))
+            job = Job(Pass.VALUE, rows, parameters=np.repeat(parameters, 2, axis=0))
+            logs.append(self.circuit.run(job).log_value)
+        with_q, without_q = np.concatenate(logs).reshape(-1, 2).T
+        with np.errstate(invalid="ignore"):
+            gaps: FloatArray = np.exp(with_q - np.logaddexp(with_q, without_q)) - self.target
+        return gaps

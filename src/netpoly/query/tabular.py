@@ -1,0 +1,37 @@
+"""Results that can be laid out as one table."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Listing(NamedTuple):
+    """Rows of text and numbers under their column names."""
+
+    columns: tuple[str, ...]
+    rows: list[tuple[Any, ...]]
+
+
+class Tabular(ABC):
+    """A result with a table form, which frames, terminals and pages all show."""
+
+    @abstractmethod
+    def listing(self) -> Listing:
+        """Return the result as rows of text and numbers."""
+
+    def to_frame(self) -> Any:
+        """Return the result as a frame of pandas, polars or Arrow: the first that is installed."""
+        from netpoly.rows import Column, make_frame
+
+        def column(cells: list[Any]) -> Any:
+            if not any(isinstance(cell, str) for cell in cells):
+                return np.array(cells, dtype=np.float64)
+            codes: dict[str, int] = {}
+            numbered = [codes.setdefault(cell, len(codes)) for cell in cells]
+            return Column(tuple(codes), np.array(numbered))
+
+        names, rows = self.listing()
+        return make_frame({name: column([row[i] for row in rows]) for i, name in enumerate(names)})
