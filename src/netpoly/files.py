@@ -115,7 +115,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     Links are followed, and an earlier file's permissions are kept. A pipe or a device has no
     content to lose and must not be replaced, so it is yielded itself.
     """
-    try:
+    with reporting_write_errors(path):
         target = Path(path).absolute()
         if str(target).startswith(_DESCRIPTORS) or (target.exists() and not target.is_file()):
             if target.is_dir():
@@ -124,6 +124,13 @@ def replacing(path: PathLike) -> Iterator[Path]:
         else:
             with _beside(Path(os.path.realpath(target))) as temporary:
                 yield temporary
+
+
+@contextmanager
+def reporting_write_errors(path: PathLike) -> Iterator[None]:
+    """Turn a failure to write into an InputError. A reader that has left a pipe is no fault."""
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:

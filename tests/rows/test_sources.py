@@ -87,6 +87,8 @@ def test_rows_with_no_columns_are_cases():
     [
         (pd.DataFrame({"Flu": ["no", "si"]}), "the data frame, row 2: 'Flu' has no state 'si'"),
         (pl.DataFrame({"Flu": [["no"]]}), "row 1: 'Flu' has no state"),
+        (pd.DataFrame({"Flu": [["no"]]}), "row 1: 'Flu' has no state"),
+        (pd.Series(["no"]), "cannot read a Series as a table"),
         ([{"Flu": "no"}, {"Fevr": "high"}], "did you mean 'Fever'"),
         ({"Cough": ["no"]}, "no header names a variable"),
         ({"Flu": "no"}, "must be a list of cells"),
@@ -173,6 +175,7 @@ def test_workbooks(tmp_path):
     rows = [[], ["Flu study"], list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]
     assert decoded(workbook(path, notes=[["see the next sheet"]], cases=rows)) == MEANING
     assert len(decoded(workbook(path, cases=[["Flu", "Dose"], ["no", 1], [], ["no", 2]]))) == 2
+    assert len(decoded(workbook(path, cases=[["Flu", "Dose"], ["no"], [], ["no", 2]]))) == 3
     with pytest.raises(InputError, match=r"t\.xlsx:7: 'Flu' has no state 'si'"):
         decoded(workbook(path, cases=[*rows, [1, "si"]]))
     with pytest.raises(InputError, match="'may' and 'june'"):

@@ -25,10 +25,10 @@ _PARQUET_ROWS = 2**20  # the most rows asked of the Parquet reader at once
 
 def column_of(array: pa.Array) -> Column:
     """Return the distinct texts and codes of an Arrow array."""
-    if pa.types.is_nested(array.type):
+    try:
+        array = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
+    except pa.ArrowNotImplementedError:  # lists, records and the like
         return Column.of(array.to_pylist())
-    if not pa.types.is_dictionary(array.type):
-        array = array.dictionary_encode()
     indices = array.indices
     if indices.null_count == len(indices):
         return Column((), np.full(len(indices), EMPTY))
@@ -82,7 +82,10 @@ class ArrowTable(Partition):
     name = "the data frame"
 
     def __init__(self, frame: object) -> None:
-        self._table = pa.table(frame)
+        try:
+            self._table = pa.table(frame)
+        except pa.ArrowException as error:
+            raise InputError(f"cannot read a {type(frame).__name__} as a table: {error}") from None
         self.header = self._table.column_names
 
     def chunks(self, columns: Sequence[int], rows: int) -> Iterator[Chunk]:

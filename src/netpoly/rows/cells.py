@@ -78,10 +78,16 @@ def match_state(text: str, states: Sequence[str]) -> int:
         return UNOBSERVED
     for spelling, index in zip(SPELLINGS, spelling_indexes(tuple(states)), strict=True):
         if matches := index.get(spelling(text)):
-            # `None` beside a state `none` is as likely the marker as the state.
-            clash = _tidy(text) in _STANDARD_MARKERS and spelling is not _tidy
-            return matches[0] if len(matches) == 1 and not clash else BAD
+            doubtful = spelling is not _tidy and _has_other_reading(_tidy(text), states)
+            return matches[0] if len(matches) == 1 and not doubtful else BAD
     return UNOBSERVED if is_missing(text) else _match_truth(text, states)
+
+
+def _has_other_reading(text: str, states: Sequence[str]) -> bool:
+    """`None` may be the marker as well as the state `none`, and `1.000` a thousand."""
+    if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text):
+        return number_of(text.replace(".", "")) in map(number_of, states)
+    return text in _STANDARD_MARKERS
 
 
 @lru_cache(maxsize=2**12)

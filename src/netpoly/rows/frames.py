@@ -120,11 +120,18 @@ def _pandas_column(array: Any) -> Column:
     key = id(dtype)
     if key not in _category_texts:
         if dtype.name != "category":
-            codes, distinct = sys.modules["pandas"].factorize(array)
-            return Column(tuple(map(text_of, distinct)), codes)
+            return _factorized(array)
         texts = _texts_of(dtype.categories)
         _category_texts[key] = texts, weakref.ref(dtype, lambda _: _category_texts.pop(key, None))
     return Column(_category_texts[key][0], array.codes)
+
+
+def _factorized(array: Any) -> Column:
+    try:
+        codes, distinct = sys.modules["pandas"].factorize(array)
+    except (TypeError, NotImplementedError):  # cells that cannot be hashed
+        return Column.of(array)
+    return Column(tuple(map(text_of, distinct)), codes)
 
 
 def _texts_of(categories: Any) -> tuple[str, ...]:

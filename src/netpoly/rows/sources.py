@@ -58,14 +58,16 @@ def deal(parts: list[Rows], count: int) -> list[list[Rows]]:
     """Return a table's partitions in at most `count` consecutive runs of about equal size."""
     if len(parts) == 1:
         parts = slices_of(parts[0], count)
-    sizes = np.array(
-        [1 + (part.path.stat().st_size if isinstance(part, File) else 0) for part in parts]
-    )
+    sizes = np.array([1 + _bytes_of(part) for part in parts])
     middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
     runs: dict[int, list[Rows]] = {}
     for part, middle in zip(parts, middles, strict=True):
         runs.setdefault(int(middle * count), []).append(part)
     return list(runs.values())
+
+
+def _bytes_of(part: Rows) -> int:
+    return part.path.stat().st_size if isinstance(part, File) and part.path.is_file() else 0
 
 
 def _files_of(path: Path) -> list[File]:

@@ -46,8 +46,9 @@ class Sheet(Partition):
         """Yield some of the columns, at most so many rows at a time."""
         numbered = list(enumerate(self._rows, self._line + 1))
         filled = [(n, row) for n, row in numbered if any(cell != "" for cell in row)]
-        # An empty row is a case with nothing observed only in a table that has other gaps.
-        if not any(row[index] == "" for _, row in filled for index in columns):
+        # An empty row is a case with nothing observed only where others are half empty too.
+        gaps = (sum(row[index] == "" for index in columns) for _, row in filled)
+        if not any(2 * count >= len(columns) for count in gaps):
             numbered = filled
         read = [Column.of([row[index] for _, row in numbered]) for index in columns]
         return Chunk(read, [number for number, _ in numbered], 1.0).split(rows)

@@ -85,9 +85,10 @@ def _format_of(path: files.PathLike | None) -> str:
 @contextmanager
 def _output(path: files.PathLike | None) -> Iterator[io.BufferedIOBase]:
     if path is None or is_standard_output(path):
-        sys.stdout.flush()
-        yield cast(io.BufferedIOBase, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        with files.reporting_write_errors("standard output"):
+            sys.stdout.flush()
+            yield cast(io.BufferedIOBase, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
     else:
         with files.writing(path) as file:
             yield file
