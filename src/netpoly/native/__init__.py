@@ -1,1 +1,1 @@
-"""Support for compiled kernels. Only `cache` may be imported without loading Numba."""
+"""Compiles plain Python functions to machine code, and calls them. Only compiling needs Numba."""

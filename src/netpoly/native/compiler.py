@@ -1,0 +1,124 @@
+"""Turns a plain Python function, and the functions that it calls, into object code with Numba.
+
+A kernel allocates nothing and raises nothing, so its code needs no runtime but the C library.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    lower_getattr_generic,
+    models,
+    register_jitable,
+    register_model,
+)
+
+from netpoly.native.arguments import Layout
+
+# No fastmath: -inf is a legal log probability. Division by zero gives inf, as in NumPy.
+_OPTIONS = {"error_model": "numpy"}
+_registered: set[Callable[..., Any]] = set()
+
+
+class _Record(types.Type):  # type: ignore[misc]
+    """A named tuple passed by reference, which keeps calls between small functions cheap."""
+
+    def __init__(self, fields: tuple[tuple[str, Layout], ...]) -> None:
+        self.positions = {name: position for position, (name, _) in enumerate(fields)}
+        self.members = {name: _numba_type(layout) for name, layout in fields}
+        super().__init__(f"Record{abs(hash(fields)):x}")
+
+
+register_model(_Record)(models.OpaqueModel)
+
+
+@infer_getattr
+class _RecordAttribute(AttributeTemplate):  # type: ignore[misc]
+    key = _Record
+
+    def generic_resolve(self, record: _Record, name: str) -> Any:
+        return record.members.get(name)
+
+
+def _load_field(context: Any, builder: Any, record: _Record, address: Any, name: str) -> Any:
+    word = ir.IntType(64)
+    field = builder.gep(builder.bitcast(address, word.as_pointer()), [word(record.positions[name])])
+    kind = context.get_value_type(record.members[name])
+    value = builder.load(builder.bitcast(field, kind.as_pointer()))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+lower_getattr_generic(_Record)(_load_field)
+
+
+def _numba_type(layout: Layout) -> Any:
+    if isinstance(layout, tuple):
+        return _Record(layout)
+    scalar = {"int": types.int64, "float": types.float64}.get(layout)
+    return scalar or types.CPointer(numba.from_dtype(np.dtype(layout)))
+
+
+def _register_callees(function: Callable[..., Any]) -> None:
+    """Let compiled code call every function of the package that this one names, and so on."""
+    names = function.__code__.co_names
+    named = [function.__globals__.get(name) for name in names]
+    modules = [item for item in named if inspect.ismodule(item)]
+    for callee in named + [vars(module).get(name) for module in modules for name in names]:
+        is_ours = inspect.isfunction(callee) and callee.__module__.startswith("netpoly.")
+        if is_ours and callee is not None and callee not in _registered:
+            _registered.add(callee)
+            register_jitable(**_OPTIONS)(callee)
+            _register_callees(callee)
+
+
+def compile_object(
+    function: Callable[..., Any], layouts: tuple[Layout, ...], machine: Any, symbol: str
+) -> bytes:
+    """Return object code that exports the function, with a C signature, as `symbol`."""
+    _register_callees(function)
+    signature = types.float64(*map(_numba_type, layouts))
+    compiled = numba.cfunc(signature, **_OPTIONS)(function)
+    module = llvm.parse_assembly(compiled.inspect_llvm())
+    _cut_off_runtime(module)
+    for value in (*module.functions, *module.global_variables):
+        if value.name == compiled.native_name:
+            value.name = symbol
+        elif not value.is_declaration and not value.name.startswith("llvm."):
+            value.linkage = "internal"
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    passes.getModulePassManager().run(module, passes)
+    code: bytes = machine.emit_object(module)
+    return code
+
+
+def _cut_off_runtime(module: Any) -> None:
+    """Define what Numba's code needs from Numba and Python, so that a process without them links.
+
+    All of it serves to report an exception, which in a kernel is a bug, so it stops the process.
+    """
+    stubs = ir.Module()
+    stubs.triple, stubs.data_layout = module.triple, module.data_layout
+    nothing = ir.FunctionType(ir.VoidType(), [])
+    trap = ir.Function(stubs, nothing, "llvm.trap")
+    functions = {function.name for function in module.functions}
+    for value in (*module.functions, *module.global_variables):
+        if not (value.is_declaration and value.name.startswith(("numba", "NRT", "Py", "_Py"))):
+            continue
+        if value.name in functions:
+            builder = ir.IRBuilder(ir.Function(stubs, nothing, value.name).append_basic_block())
+            builder.call(trap, [])
+            builder.unreachable()
+        else:
+            ir.GlobalVariable(stubs, ir.IntType(8), value.name).initializer = ir.IntType(8)(0)
+    module.link_in(llvm.parse_assembly(str(stubs)))

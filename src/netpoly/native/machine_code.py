@@ -1,0 +1,159 @@
+"""Kernels as machine code, kept on disk and called through ctypes.
+
+Importing Numba and loading from its cache takes longer than most jobs do. So Numba only compiles,
+once; every later process loads the object code with llvmlite, in a few hundredths of a second.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from netpoly.native.arguments import Bound, Layout, describe, interpretable
+
+LOAD_SECONDS = 0.05
+"""About what it takes to load a kernel that was compiled before."""
+
+_ENTRY_SYMBOL = "netpoly_kernel"
+_PACKAGE = Path(__file__).parent.parent
+_lock = threading.Lock()
+
+
+class Kernel:
+    """An entry point into compiled code. A call releases the interpreter lock, and gives a float.
+
+    Args:
+        name: "module:function", within the package.
+        sources: Patterns for every file of the package whose code it runs. A change to any of
+            them has it compiled afresh.
+        compile_seconds: About how long compiling takes.
+    """
+
+    def __init__(self, name: str, sources: tuple[str, ...], compile_seconds: float) -> None:
+        self._name = name
+        self._sources = sources
+        self._compile_seconds = compile_seconds
+        self._loaded: dict[tuple[Layout, ...], Callable[..., float]] = {}
+        self._seconds_without = 0.0
+
+    def __call__(self, *arguments: Any) -> float:
+        bound = [Bound(item) if isinstance(item, tuple) else item for item in arguments]
+        layouts, words = zip(*map(describe, bound), strict=True)
+        function = self._loaded.get(layouts) or self._load(layouts)
+        return function(*words)
+
+    def interpret(self, *arguments: Any) -> float:
+        """Run the same source as plain Python, which it can if it uses no intrinsics."""
+        return float(self._function(*map(interpretable, arguments)))
+
+    def run(self, seconds_interpreted: float, *arguments: Any) -> float:
+        """Run compiled or interpreted, whichever ends sooner."""
+        return (self if self.pays(seconds_interpreted) else self.interpret)(*arguments)
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether this process has run the kernel compiled."""
+        return bool(self._loaded)
+
+    def pays(self, seconds_without: float) -> bool:
+        """Return whether to use the kernel for a job that would take this long without it.
+
+        Time spent without it adds up, across processes too, until it reaches the kernel's price.
+        So no job waits for a compiler that it could outrun, and no user stays slow for long.
+        """
+        if self._loaded:
+            return True
+        self._seconds_without += seconds_without
+        if self._seconds_without < LOAD_SECONDS:
+            return False
+        if self._seconds_without >= self._compile_seconds or any(self._folder.glob("*.o")):
+            return True
+        return self._add_to_ledger(seconds_without) >= self._compile_seconds
+
+    def _add_to_ledger(self, seconds: float) -> float:
+        """Return the time that all processes have spent without the kernel: a byte for each tick."""
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with (self._folder / "time-without").open("ab") as ledger:
+                ledger.write(bytes(int(seconds / LOAD_SECONDS)))
+                return ledger.tell() * LOAD_SECONDS
+        except OSError:
+            return 0.0
+
+    @property
+    def _function(self) -> Callable[..., Any]:
+        module, name = self._name.split(":")
+        function: Callable[..., Any] = getattr(import_module(f"netpoly.{module}"), name)
+        return function
+
+    @cached_property
+    def _folder(self) -> Path:
+        import platformdirs
+
+        checksum = 0
+        for pattern in ("native/*.py", *self._sources):
+            for path in sorted(_PACKAGE.glob(pattern)):
+                checksum = zlib.crc32(path.read_bytes(), checksum)
+        base = os.environ.get("NETPOLY_CACHE_DIR") or platformdirs.user_cache_dir("netpoly")
+        return Path(base) / f"{self._name.replace(':', '.')}-{checksum:08x}"
+
+    def _load(self, layouts: tuple[Layout, ...]) -> Callable[..., float]:
+        with _lock:
+            if layouts not in self._loaded:
+                self._loaded[layouts] = _link(self._object_code(layouts), layouts)
+        return self._loaded[layouts]
+
+    def _object_code(self, layouts: tuple[Layout, ...]) -> bytes:
+        path = self._folder / f"{zlib.crc32(repr((layouts, _host())).encode()):08x}.o"
+        with suppress(OSError, zlib.error):  # zlib's checksum catches a damaged file
+            return zlib.decompress(path.read_bytes())
+        from netpoly.native.compiler import compile_object
+
+        code = compile_object(self._function, layouts, _target_machine(), _ENTRY_SYMBOL)
+        with suppress(OSError):  # with nowhere to write, each process compiles for itself
+            self._folder.mkdir(parents=True, exist_ok=True)
+            temporary = path.with_suffix(f".{os.getpid()}")
+            temporary.write_bytes(zlib.compress(code, 1))
+            temporary.replace(path)
+        return code
+
+
+@cache
+def _host() -> tuple[str, str, str]:
+    """Return the triple, name and features of this processor."""
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    features = llvm.get_host_cpu_features().flatten()
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+def _target_machine() -> Any:
+    import llvmlite.binding as llvm
+
+    triple, name, features = _host()
+    target = llvm.Target.from_triple(triple)
+    return target.create_target_machine(name, features, opt=3, codemodel="jitdefault", jit=True)
+
+
+def _link(code: bytes, layouts: tuple[Layout, ...]) -> Callable[..., float]:
+    import llvmlite.binding as llvm
+
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    kinds = [ctypes.c_double if layout == "float" else ctypes.c_int64 for layout in layouts]
+    function: Any = ctypes.CFUNCTYPE(ctypes.c_double, *kinds)(
+        engine.get_function_address(_ENTRY_SYMBOL)
+    )
+    function.engine = engine  # which owns the code
+    return function  # type: ignore[no-any-return]
