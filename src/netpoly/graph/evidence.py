@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
+from netpoly.arrays import BoolArray, FloatArray, IntArray, StateArray, int_array
 
 UNOBSERVED = -1
 
@@ -48,3 +48,7 @@ class Evidence:
         """Return some of the rows."""
         soft = {v: table if len(table) == 1 else table[rows] for v, table in self.soft.items()}
         return replace(self, states=self.states[rows], soft=soft)
+
+    def columns(self, kept: BoolArray) -> Evidence:
+        """Return the evidence with only some of its columns."""
+        return replace(self, variables=self.variables[kept], states=self.states.T[kept].T)

@@ -37,11 +37,13 @@ class Lowered(ABC):
     Attributes:
         variables: A distinct graph variable for each name. The graph may have unnamed ones too.
         evidence: The states, by name, that the model itself observes.
+        auxiliary: Unnamed variables that are no part of a world, which an explanation sums out.
     """
 
     graph: Graph
     variables: Mapping[str, int]
     evidence: Mapping[str, str]
+    auxiliary: tuple[int, ...] = ()
 
     @abstractmethod
     def resolve(self, name: str) -> str:
@@ -80,4 +82,10 @@ class Source(Protocol):
 
         Circuits are cached by the identity of the result, so return the same object again
         whenever it serves.
+        """
+
+    def vocabulary(self) -> Mapping[str, tuple[str, ...]]:
+        """Return what a table's column may be called, with its states.
+
+        A key such as "edge(_)" stands for every atom of a predicate with arguments.
         """

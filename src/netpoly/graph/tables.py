@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from netpoly.arrays import FloatArray, IntArray, int_array, offsets_of
-from netpoly.graph.factors import Table
+from netpoly.graph.factors import ONE, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,3 +53,35 @@ class Tables:
         slots = self.slots[self.entry_offsets[index] : self.entry_offsets[index + 1]]
         shaped = slots.reshape(self.sizes[scope].tolist())
         return Table(tuple(scope.tolist()), shaped, bool(self.children[index] >= 0))
+
+    @cached_property
+    def defined(self) -> IntArray:
+        """The variables that some table defines."""
+        return self.children[self.children >= 0]
+
+    @cached_property
+    def defining(self) -> IntArray:
+        """For each variable the table that defines it, or -1."""
+        defining = np.full(len(self.sizes), -1)
+        defining[self.defined] = np.flatnonzero(self.children >= 0)
+        return defining
+
+    @cached_property
+    def first_rows(self) -> IntArray:
+        """Where each table's rows start in `row_offsets`. A potential's rows are its entries."""
+        return offsets_of(np.diff(self.entry_offsets) // self._row_lengths)
+
+    @cached_property
+    def row_offsets(self) -> IntArray:
+        """Where each row of each table starts in `slots`."""
+        return offsets_of(np.repeat(self._row_lengths, np.diff(self.first_rows)))
+
+    @cached_property
+    def tied_entries(self) -> IntArray:
+        """The entries whose parameter has other entries too, sorted by slot."""
+        tied = np.flatnonzero((np.bincount(self.slots)[self.slots] > 1) & (self.slots > ONE))
+        return tied[np.argsort(self.slots[tied], kind="stable")]
+
+    @property
+    def _row_lengths(self) -> IntArray:
+        return np.append(self.sizes, 1)[self.children]

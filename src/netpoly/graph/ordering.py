@@ -1,0 +1,85 @@
+"""Elimination orders, and the trees that they induce."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from netpoly.arrays import BoolArray, IntArray, offsets_of
+from netpoly.graph.greedy import Scopes, new_interaction
+from netpoly.native.machine_code import Kernel
+
+SOURCES = ("graph/greedy.py", "graph/heap.py")
+INTERPRETED_SECONDS = 2e-5
+"""What plain Python takes to order a graph, for each variable of each scope."""
+
+_greedy_order = Kernel("graph.greedy:greedy_order", SOURCES, compile_seconds=4)
+
+
+def varying_scopes(
+    sizes: IntArray, offsets: IntArray, variables: IntArray, late: BoolArray | None = None
+) -> Scopes:
+    """Return flat scopes without the variables that have one state."""
+    varies = sizes[variables] > 1
+    flags = np.zeros(len(sizes), np.uint8) if late is None else late.astype(np.uint8)
+    return Scopes(len(sizes), sizes, flags, offsets_of(varies)[offsets], variables[varies])
+
+
+def interpreted_seconds(scopes: Scopes) -> float:
+    """Return about how long plain Python takes for one order. A dense graph fills in."""
+    is_dense = len(scopes.variables) > 6 * scopes.variable_count
+    filling = 2e-7 * min(scopes.variable_count, 300) ** 3 if is_dense else 0.0
+    return INTERPRETED_SECONDS * len(scopes.variables) + filling
+
+
+def elimination_order(scopes: Scopes, attempts: int = 1) -> IntArray:
+    """Return the best of some greedy orders, by the total size of their cliques."""
+    graph = new_interaction(scopes.variable_count, scopes.offsets)
+    greedy = partial(_greedy_order.run, interpreted_seconds(scopes))
+    best, least = np.arange(scopes.variable_count), math.inf
+    for attempt in range(attempts):
+        order = np.empty_like(best)
+        total = greedy(scopes, len(scopes.offsets) - 1, graph, attempt, least, order)
+        if total < least or attempt == 0:
+            best, least = order, total
+    return best
+
+
+class EliminationTree(NamedTuple):
+    """By variable: the neighbours left when it is eliminated, and the first of them to go."""
+
+    separators: list[set[int]]
+    parents: list[int]
+
+    def postorder(self) -> list[int]:
+        """Return an order of the same cost, in which each subtree is one run."""
+        children: list[list[int]] = [[] for _ in range(len(self.parents) + 1)]
+        for variable, parent in enumerate(self.parents):
+            children[parent].append(variable)
+        preorder, stack = [], children[-1]
+        while stack:
+            preorder.append(stack.pop())
+            stack += children[preorder[-1]]
+        return preorder[::-1]
+
+
+def elimination_tree(scopes: Scopes, order: IntArray) -> EliminationTree:
+    """Return the tree of an order. A root has the parent -1."""
+    rank_of = np.argsort(order).tolist().__getitem__
+    separators: list[set[int]] = [set() for _ in order]
+    parents = [-1] * len(order)
+    variables, offsets = scopes.variables.tolist(), scopes.offsets.tolist()
+    for start, end in pairwise(offsets):
+        if scope := variables[start:end]:
+            separators[min(scope, key=rank_of)].update(scope)
+    for variable in order.tolist():
+        separator = separators[variable]
+        separator.discard(variable)
+        if separator:
+            parents[variable] = min(separator, key=rank_of)
+            separators[parents[variable]] |= separator
+    return EliminationTree(separators, parents)
