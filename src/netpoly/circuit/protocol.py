@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Protocol
 
@@ -63,6 +63,21 @@ class Job:
     weights: FloatArray | None = None
     draws: int = 0
     seed: int = 0
+
+    @property
+    def allows_pruning(self) -> bool:
+        """Whether tables that bear on neither targets nor evidence can be left out."""
+        return self.parameters is None and self.kind not in (Pass.COUNTS, Pass.DERIVATIVES)
+
+    def take(self, rows: slice | IntArray) -> Job:
+        """Return the job for some of the rows."""
+        parameters = self.parameters
+        if parameters is not None and parameters.ndim == 2:
+            parameters = parameters[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(
+            self, evidence=self.evidence.take(rows), parameters=parameters, weights=weights
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""The lanes executor: one fixed tape, with a row in each SIMD lane."""

@@ -1,0 +1,120 @@
+"""Hands tasks to the lanes kernel."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from netpoly.arrays import FloatArray, IntArray, int_array
+from netpoly.circuit.lanes import offsets
+from netpoly.circuit.lanes.schedule import LANES, Pattern, Rows, Schedule
+from netpoly.circuit.protocol import Job, Pass, Result
+from netpoly.circuit.tape import Tape
+from netpoly.circuit.tape.nest import new_nest
+from netpoly.circuit.task import LOG_SAFE_CEILING, LOG_SAFE_RATIO, Task
+from netpoly.circuit.threads import CHUNK_SECONDS, Pool, Resources, run_chunks
+from netpoly.native.arguments import Bound
+from netpoly.native.machine_code import Kernel
+
+_SOURCES = ("circuit/tape/layout.py", "circuit/tape/nest.py", "circuit/lanes/*.py")
+KERNEL = Kernel("circuit.lanes.blocks:run_blocks", _SOURCES, compile_seconds=3)
+_fill_offsets = Kernel("circuit.lanes.offsets:fill_offsets", _SOURCES, compile_seconds=1)
+
+_MAX_ARENA_BYTES = 2**33  # offsets are 32-bit
+_CACHED_ENTRIES = 20_000  # beyond this the arena leaves the processor's nearer caches
+_ALIGNMENT = 64
+
+
+def can_run(task: Task) -> bool:
+    """Return whether lanes make this kind of pass, on numbers that cannot overflow."""
+    job = task.job
+    is_sum = job.kind in (Pass.VALUE, Pass.MARGINALS, Pass.COUNTS) and not job.maximize
+    return is_sum and task.log_ceiling < LOG_SAFE_CEILING
+
+
+def memory_needed(entries: float) -> float:
+    """Return the most bytes that one thread needs for a tape of this many entries."""
+    needed = 2 * 8 * LANES * entries
+    return needed if needed < _MAX_ARENA_BYTES else math.inf
+
+
+def row_seconds(work: float, entries: float) -> float:
+    """Return a rough time for one row of a full block."""
+    return 1e-8 + work * (3e-10 if entries < _CACHED_ENTRIES else 7e-10)
+
+
+def pattern_of(job: Job) -> tuple[IntArray, Pattern]:
+    """Return the indicators that a job's tape must have, and the pattern to schedule it for."""
+    evidence = job.evidence
+    targets = [] if job.kind == Pass.VALUE else job.targets.tolist()
+    columns = dict.fromkeys(targets, -1) | {v: i for i, v in enumerate(evidence.variables.tolist())}
+    soft_varies = tuple([len(table) > 1 for table in evidence.soft.values()])
+    tables_vary = job.parameters is not None and len(np.atleast_2d(job.parameters)) > 1
+    pattern = Pattern(job.kind, len(targets), tuple(columns.values()), soft_varies, tables_vary)
+    return int_array([*columns, *evidence.soft]), pattern
+
+
+class LanesExecutor:
+    """Makes the passes of one pattern. Rows at risk of underflow are left not done."""
+
+    def __init__(self, tape: Tape, pattern: Pattern) -> None:
+        self._pattern = pattern
+        self._schedule = schedule = Schedule(tape, pattern)
+        self._program = Bound(schedule.program)
+        self._arenas = Pool(lambda: _aligned(schedule.size))
+        self._chunk = LANES * math.ceil(
+            CHUNK_SECONDS / LANES / row_seconds(tape.work, tape.entries)
+        )
+        segments = schedule.program.segments.reshape(-1, offsets.FIELDS)
+        longest = segments[:, [offsets.OUTPUTS, offsets.TERMS]].max(initial=1)
+        room = (new_nest(), np.zeros(3 * longest, np.int64), schedule.program.offsets)
+        _fill_offsets.run(2e-6 * tape.work, tape.layout, segments, len(segments), *room)
+
+    def run(self, task: Task, resources: Resources) -> Result:
+        """Make a pass."""
+        job, schedule = task.job, self._schedule
+        result = task.blank_result(by_column=True)
+        parts = [task.entries.values, *job.evidence.soft.values(), np.ones((1, 1))]
+        constants = np.concatenate([part[0] for part in parts])[schedule.constant_sources]
+        rows = Bound(self._rows(task, parts, result))
+
+        def run_span(first: int, end: int) -> tuple[FloatArray, FloatArray]:
+            with self._arenas.borrow() as arena:
+                arena[schedule.constant_places] = constants
+                arena[schedule.sums] = 0.0
+                KERNEL(self._program, rows, arena, first, end)
+                if job.kind != Pass.COUNTS:
+                    return result.states, result.parameters
+                totals = arena[schedule.sums].reshape(-1, LANES).sum(axis=1)
+            return totals[schedule.state_totals], totals[schedule.entry_totals]
+
+        run_chunks(run_span, job.kind, result, range(0, len(job.evidence), self._chunk), resources)
+        if job.kind == Pass.COUNTS and not self._pattern.tables_vary:
+            result.parameters[:] *= task.entries.values[0]  # their totals are of adjoints alone
+        return result
+
+    def _rows(self, task: Task, parts: list[FloatArray], result: Result) -> Rows:
+        job, count = task.job, len(task.job.evidence)
+        inputs = np.empty(0)
+        if len(sources := self._schedule.varying_sources):
+            numbers = np.hstack([np.broadcast_to(part, (count, part.shape[1])) for part in parts])
+            inputs = numbers.take(sources, axis=1)
+        return Rows(
+            count=count,
+            cells=np.ascontiguousarray(job.evidence.states.T, np.int16),
+            inputs=inputs,
+            weights=np.ascontiguousarray(() if job.weights is None else job.weights, np.float64),
+            is_weighted=job.weights is not None and job.kind == Pass.COUNTS,
+            writes_posteriors=job.kind == Pass.MARGINALS,
+            floor=math.exp(task.log_ceiling + LOG_SAFE_RATIO),
+            log_values=result.log_value,
+            posteriors=result.states.T,
+        )
+
+
+def _aligned(size: int) -> FloatArray:
+    """Return zeros that start on a cache line, without which vector loads are much slower."""
+    padded = np.zeros(size + _ALIGNMENT // 8)
+    start = -padded.ctypes.data % _ALIGNMENT // 8
+    return padded[start : start + size]

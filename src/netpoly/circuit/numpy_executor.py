@@ -1,0 +1,275 @@
+"""Runs a tape with NumPy alone: for jobs too small to load a kernel for, and for sampling.
+
+A tensor has its own axes and then one for the rows, of length 1 if all rows agree.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from netpoly.arrays import BoolArray, FloatArray, IntArray, offsets_of
+from netpoly.circuit.protocol import Pass, Result
+from netpoly.circuit.tape import Contraction, Tape
+from netpoly.circuit.task import LOG_SAFE_CEILING, LOG_SAFE_RATIO, Task, fill_rows, likelihoods
+from netpoly.graph import UNOBSERVED
+
+_BLOCK_ENTRIES = 2**22  # rows go in blocks of about this many numbers
+_MATMUL_FROM = 2**14  # multiply-adds from which einsum's planning pays
+_Shape = tuple[int, ...]
+
+
+class _Shapes(NamedTuple):
+    """A contraction's three tensors over its merged axes, with 1 where a tensor lacks one."""
+
+    left: _Shape
+    right: _Shape
+    result: _Shape
+
+
+def memory_needed(tape: Tape) -> float:
+    """Return the bytes for one row: values, derivatives, and temporary products in log space."""
+    return 8 * (2 * tape.entries + 3 * tape.largest_union)
+
+
+def seconds_needed(tables: int, work: float, rows: int) -> float:
+    """Return a rough time for both passes."""
+    return 1e-4 * tables + 1e-8 * work * rows
+
+
+class NumpyExecutor:
+    """Makes every pass. Rows at risk of underflow are run again in log space."""
+
+    def __init__(self, tape: Tape) -> None:
+        self.tape = tape
+        self.shapes = [self._merged_shapes(step) for step in tape.contractions]
+
+    def run(self, task: Task, memory: int) -> Result:
+        """Make a pass. The tape's indicators must start with the targets that the pass reads."""
+        job = task.job
+        result = task.blank_result()
+        block = max(1, int(min(8 * _BLOCK_ENTRIES, memory) // memory_needed(self.tape)))
+        may_be_linear = job.kind != Pass.DERIVATIVES and task.log_ceiling < LOG_SAFE_CEILING
+        for in_logs in (False, True) if may_be_linear else (True,):
+            pending = np.flatnonzero(np.isnan(result.log_value))
+            for start in range(0, len(pending), block):
+                rows = pending[start : start + block]
+                with np.errstate(divide="ignore", invalid="ignore", under="ignore", over="ignore"):
+                    part = _Evaluation(self, task.take(rows), in_logs).result()
+                if job.kind == Pass.SAMPLE:
+                    result = part
+                else:
+                    fill_rows(job.kind, result, rows, part)
+        return result
+
+    def _merged_shapes(self, step: Contraction) -> _Shapes:
+        scopes, sizes = self.tape.scopes, self.tape.tables.sizes
+        left, right, result = scopes[step.left], scopes[step.right], scopes[step.result]
+        runs = groupby(step.union, lambda v: (v in left, v in right, v in result))
+        axes = [(held, math.prod([sizes.item(v) for v in run])) for held, run in runs]
+        return _Shapes(*[tuple([n if held[i] else 1 for held, n in axes]) for i in range(3)])
+
+
+class _Evaluation:
+    """The values of all tensors for a block of rows, as plain numbers or as logarithms."""
+
+    def __init__(self, executor: NumpyExecutor, task: Task, in_logs: bool) -> None:
+        self.tape = tape = executor.tape
+        self.task = task
+        self.in_logs = in_logs
+        self.steps = list(zip(tape.contractions, executor.shapes, strict=True))
+        self.contract: Callable[..., FloatArray] = _contract_logs if in_logs else _contract
+        self.values = values = self._leaves()
+        for step, (left, right, result) in self.steps:
+            operands = _shaped(values[step.left], left), _shaped(values[step.right], right)
+            values.append(self.contract(*operands, result, step.maximize))
+
+    def result(self) -> Result:
+        """Return the results, with NaN for the `log_value` of a row that is not to be trusted."""
+        task, job = self.task, self.task.job
+        result = task.blank_result()
+        roots = (self._log(self.values[root]).reshape(-1) for root in self.tape.roots)
+        result.log_value[:] = reduce(np.add, roots, np.zeros(1))
+        if not self.in_logs:
+            result.log_value[~(result.log_value > task.log_ceiling + LOG_SAFE_RATIO)] = np.nan
+        possible = np.isfinite(result.log_value)
+        if job.kind in (Pass.ASSIGNMENT, Pass.SAMPLE):
+            if possible.any():
+                result.assignment[:] = self._decode()[job.targets].T
+            if job.kind == Pass.ASSIGNMENT:
+                result.assignment[~possible] = UNOBSERVED
+        elif job.kind != Pass.VALUE:
+            self._read_leaves(result, possible)
+        return result
+
+    def _log(self, values: FloatArray) -> FloatArray:
+        return values if self.in_logs else np.log(values)
+
+    def _leaves(self) -> list[FloatArray]:
+        tape, sizes = self.tape, self.tape.tables.sizes
+        entries = self.task.entries.values.T
+        indicators = likelihoods(self.task.job.evidence, tape.indicators, sizes).T
+        one = np.ones((1, 1))
+        if self.in_logs:
+            entries, indicators, one = np.log(entries), np.log(indicators), np.log(one)
+        spans = pairwise(offsets_of(sizes[tape.indicators]).tolist())
+        tables = [entries[tape.leaf_entries(table).ravel()] for table in range(len(tape.tables))]
+        return [*tables, *[indicators[start:end] for start, end in spans], one]
+
+    def _leaf_derivatives(self, leaves: Sequence[int]) -> dict[int, FloatArray]:
+        """Return df/dx / f for some leaves. Nothing is divided on the way, so zeros need no care."""
+        needed = set(leaves)
+        for step, _ in self.steps:
+            if step.left in needed or step.right in needed:
+                needed.add(step.result)
+        values, maximize = self.values, self.task.job.maximize
+        found = {r: -values[r] if self.in_logs else 1 / values[r] for r in self.tape.roots}
+        for step, (left, right, result) in reversed(self.steps):
+            if step.result in needed:
+                above = _shaped(found.pop(step.result), result)
+                if step.left in needed:
+                    sibling = _shaped(values[step.right], right)
+                    found[step.left] = self.contract(above, sibling, left, maximize)
+                if step.right in needed:
+                    sibling = _shaped(values[step.left], left)
+                    found[step.right] = self.contract(above, sibling, right, maximize)
+        return found
+
+    def _read_leaves(self, result: Result, possible: BoolArray) -> None:
+        """Fill in the results for the targets' indicators, and for the entries if they are asked."""
+        tape, job = self.tape, self.task.job
+        tables = range(0 if job.kind == Pass.MARGINALS else len(tape.tables))
+        targets = range(len(tape.tables), len(tape.tables) + len(job.targets))
+        derivatives = self._leaf_derivatives([*tables, *targets])
+        positions = [tape.leaf_entries(table).ravel() for table in tables]
+        for output, leaves, columns in (
+            (result.states, targets, slice(None)),
+            (result.parameters, tables, np.concatenate(positions) if tables else slice(None)),
+        ):
+            if not leaves:
+                continue
+            parts = [self._reading(leaf, derivatives[leaf], len(possible)) for leaf in leaves]
+            readings = np.concatenate(parts)
+            if job.kind == Pass.COUNTS:
+                weights = np.ones(len(possible)) if job.weights is None else job.weights
+                output[columns] = readings[:, possible] @ weights[possible]
+            else:
+                output[:, columns] = np.where(possible, readings, np.nan).T
+
+    def _reading(self, leaf: int, derivative: FloatArray, rows: int) -> FloatArray:
+        reading = derivative.reshape(-1, derivative.shape[-1])
+        if self.task.job.kind != Pass.DERIVATIVES:
+            value = self.values[leaf]
+            reading = np.exp(reading + value) if self.in_logs else reading * value
+            reading /= reading.sum(axis=0)  # so that a certain state gets exactly 1
+        return reading if reading.shape[1] == rows else reading.repeat(rows, axis=1)
+
+    def _decode(self) -> IntArray:
+        """Choose states from the roots down: the best for each row, or a draw for each sample."""
+        job, sizes = self.task.job, self.tape.tables.sizes
+        rng = np.random.default_rng(job.seed) if job.kind == Pass.SAMPLE else None
+        states = np.zeros((len(sizes), job.draws if rng else len(job.evidence)), np.int16)
+        for step, _ in reversed(self.steps):
+            kept = self.tape.scopes[step.result]
+            dropped = [variable for variable in step.union if variable not in kept]
+            if dropped and (rng or step.maximize):
+                chosen = self._choose(step, dropped, states, rng)
+                states[dropped] = np.unravel_index(chosen, sizes[dropped])
+        return states.astype(np.int64)
+
+    def _choose(
+        self,
+        step: Contraction,
+        dropped: list[int],
+        states: np.ndarray,
+        rng: np.random.Generator | None,
+    ) -> IntArray:
+        """Return, for each column of `states`, the flat index of a setting of `dropped`."""
+        sizes, kept = self.tape.tables.sizes, list(self.tape.scopes[step.result])
+        if rng is None:
+            terms = self._terms(step, dropped, states[kept], np.arange(states.shape[1]))
+            return np.asarray(terms.argmax(axis=1))
+        # Draws that agree on the kept variables share one distribution.
+        flat = np.ravel_multi_index(tuple(states[kept]), sizes[kept]) if kept else 0 * states[0]
+        _, first, group = np.unique(flat, return_index=True, return_inverse=True)
+        terms = self._terms(step, dropped, states[kept][:, first], 0 * first)
+        weights = np.exp(terms - terms.max(axis=1, keepdims=True)) if self.in_logs else terms
+        return _draw(weights, group, rng)
+
+    def _terms(
+        self, step: Contraction, dropped: list[int], kept_states: np.ndarray, rows: IntArray
+    ) -> FloatArray:
+        """Return the products for each setting of `dropped`: shape (len(rows), settings)."""
+        scopes, sizes = self.tape.scopes, self.tape.tables.sizes
+        operands = []
+        for tensor in (step.left, step.right):
+            scope, values = scopes[tensor], self.values[tensor]
+            shaped = _shaped(values, tuple(sizes[list(scope)]))
+            free = [axis for axis, variable in enumerate(scope) if variable in dropped]
+            known = [kept_states[scopes[step.result].index(v)] for v in scope if v not in dropped]
+            last = np.moveaxis(shaped, free, range(-len(free), 0))
+            picked = last[(*known, rows % values.shape[-1])]
+            operands.append(picked.reshape(-1, *[sizes[v] if v in scope else 1 for v in dropped]))
+        terms: FloatArray = operands[0] + operands[1] if self.in_logs else operands[0] * operands[1]
+        return terms.reshape(len(rows), -1)
+
+
+def _draw(weights: FloatArray, group: IntArray, rng: np.random.Generator) -> IntArray:
+    """Draw a column from row `group[i]` of the weights for each i, by bisection."""
+    cumulative = weights.cumsum(axis=1)
+    cumulative /= cumulative[:, -1:]
+    thresholds = rng.random(len(group))
+    low, high = np.zeros_like(group), np.full_like(group, weights.shape[1] - 1)
+    for _ in range((weights.shape[1] - 1).bit_length()):
+        middle = (low + high) >> 1
+        beyond = cumulative[group, middle] <= thresholds
+        low, high = np.where(beyond, middle + 1, low), np.where(beyond, high, middle)
+    return low
+
+
+def _shaped(tensor: FloatArray, shape: _Shape) -> FloatArray:
+    return tensor.reshape((*shape, tensor.shape[-1]))
+
+
+def _dropped_axes(shape: _Shape) -> tuple[int, ...]:
+    return tuple([axis for axis, extent in enumerate(shape) if extent == 1])
+
+
+def _spread(tensor: FloatArray, shape: _Shape) -> FloatArray:
+    """Repeat a tensor along the axes of `shape` that neither operand had."""
+    return (
+        tensor
+        if tensor.shape[:-1] == shape
+        else np.broadcast_to(tensor, (*shape, tensor.shape[-1]))
+    )
+
+
+def _contract(x: FloatArray, y: FloatArray, shape: _Shape, maximize: bool) -> FloatArray:
+    if not maximize and x.size * y.size > _MATMUL_FROM:
+        union = tuple(map(max, x.shape, y.shape))
+        if math.prod(union) > _MATMUL_FROM:
+            kept = tuple(map(min, union, (*shape, union[-1])))
+            total = np.einsum(
+                x.squeeze(), _labels(x.shape), y.squeeze(), _labels(y.shape), _labels(kept)
+            )
+            return _spread(total.reshape(kept), shape)
+    combine = np.maximum if maximize else np.add
+    return _spread(combine.reduce(x * y, _dropped_axes(shape), keepdims=True), shape)
+
+
+def _labels(shape: _Shape) -> list[int]:
+    return [axis for axis, extent in enumerate(shape) if extent > 1]
+
+
+def _contract_logs(x: FloatArray, y: FloatArray, shape: _Shape, maximize: bool) -> FloatArray:
+    terms, axes = x + y, _dropped_axes(shape)
+    peak = np.maximum.reduce(terms, axes, keepdims=True)
+    if axes and not maximize:
+        terms -= np.where(peak == -np.inf, 0.0, peak)
+        peak += np.log(np.add.reduce(np.exp(terms, out=terms), axes, keepdims=True))
+    return _spread(peak, shape)

@@ -1,0 +1,1 @@
+"""The sliced executor: one row at a time, on a tape planned for what that row leaves open."""

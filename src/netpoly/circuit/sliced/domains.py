@@ -1,0 +1,204 @@
+"""Kernels that find what a row leaves open: the tables that matter and the states still possible."""
+
+from __future__ import annotations
+
+from netpoly.arrays import Buffer
+from netpoly.circuit.sliced.records import WORD_BITS, Batch, Domains, Model
+
+_BIT = (1 << WORD_BITS) - 1
+
+
+def prepare_domains(model: Model, batch: Batch, domains: Domains, scratch: Buffer) -> None:
+    """Find the zeros of the batch's tables, and the states that they rule out in every row."""
+    for table in range(model.table_count):
+        domains.has_zeros[table] = batch.shrinks and _mask_table(model, batch, domains, table)
+        domains.is_relevant[table] = 1
+        domains.revised_at[table] = 0
+    for variable in range(model.variable_count):
+        domains.counts[variable] = model.sizes[variable]
+        domains.changed_at[variable] = 1
+        for state in range(model.sizes[variable]):
+            domains.states[model.state_offsets[variable] + state] = state
+    _shrink(model, domains, scratch)
+    for variable in range(model.variable_count):
+        domains.prior_counts[variable] = domains.counts[variable]
+    for index in range(model.state_offsets[model.variable_count]):
+        domains.prior_states[index] = domains.states[index]
+
+
+def observe(model: Model, batch: Batch, row: int, domains: Domains, scratch: Buffer) -> bool:
+    """Set the domains and relevant tables for a row. Return False if that proves it impossible."""
+    possible = True
+    for variable in range(model.variable_count):
+        domains.counts[variable] = domains.prior_counts[variable]
+        domains.changed_at[variable] = 0
+        possible &= domains.counts[variable] > 0
+    for index in range(model.state_offsets[model.variable_count]):
+        domains.states[index] = domains.prior_states[index]
+    for table in range(model.table_count):
+        domains.revised_at[table] = 0
+        domains.is_relevant[table] = not batch.prunes
+    for column in range(batch.column_count):
+        state = batch.cells[column * batch.row_count + row]
+        if state >= 0:
+            possible &= _fix(model, domains, batch.columns[column], state)
+    if batch.prunes:
+        _mark_relevant(model, batch, row, domains)
+    return possible and (not batch.shrinks or _shrink(model, domains, scratch))
+
+
+def spread(
+    positions: Buffer, count: int, states: Buffer, first: int, length: int, stride: int
+) -> int:
+    """Give a list of positions one more, inner axis: `length` states from `states[first]` on."""
+    for outer in range(count - 1, -1, -1):
+        position = positions[outer]
+        for inner in range(length):
+            positions[outer * length + inner] = position + states[first + inner] * stride
+    return count * length
+
+
+def _fix(model: Model, domains: Domains, variable: int, state: int) -> bool:
+    start = model.state_offsets[variable]
+    found = domains.counts[variable] == model.sizes[variable]
+    if not found:
+        for index in range(start, start + domains.counts[variable]):
+            found |= domains.states[index] == state
+    domains.states[start] = state
+    domains.counts[variable] = domains.changed_at[variable] = 1
+    return bool(found)
+
+
+def _mark_relevant(model: Model, batch: Batch, row: int, domains: Domains) -> None:
+    """Mark the potentials, and the tables of the targets, the evidence and their ancestors."""
+    depth = 0
+    for table in range(model.table_count):
+        if model.children[table] < 0:
+            depth = _push(domains, table, depth)
+    for index in range(batch.target_count):
+        depth = _push(domains, model.defining[batch.targets[index]], depth)
+    for index in range(batch.soft_count):
+        depth = _push(domains, model.defining[batch.soft_variables[index]], depth)
+    for column in range(batch.column_count):
+        if batch.cells[column * batch.row_count + row] >= 0:
+            depth = _push(domains, model.defining[batch.columns[column]], depth)
+    while depth > 0:
+        depth -= 1
+        table = domains.stack[depth]
+        for index in range(model.scope_offsets[table], model.scope_offsets[table + 1]):
+            depth = _push(domains, model.defining[model.scopes[index]], depth)
+
+
+def _push(domains: Domains, table: int, depth: int) -> int:
+    if table < 0 or domains.is_relevant[table]:
+        return depth
+    domains.is_relevant[table] = 1
+    domains.stack[depth] = table
+    return depth + 1
+
+
+def _mask_table(model: Model, batch: Batch, domains: Domains, table: int) -> bool:
+    """Fill in a table's masks, and return whether it has a variable and a zero."""
+    if model.scope_offsets[table] == model.scope_offsets[table + 1]:
+        return False
+    size = model.sizes[model.scopes[model.scope_offsets[table + 1] - 1]]
+    word, zeros = model.mask_offsets[table], 0
+    for start in range(model.entry_offsets[table], model.entry_offsets[table + 1], size):
+        for first in range(0, size, _BIT + 1):
+            mask = 0
+            for bit in range(min(size - first, _BIT + 1)):
+                is_positive = int(batch.largest_entries[start + first + bit] > 0)
+                mask |= is_positive << bit
+                zeros += 1 - is_positive
+            domains.masks[word] = mask
+            word += 1
+    return zeros > 0
+
+
+def _shrink(model: Model, domains: Domains, scratch: Buffer) -> bool:
+    """Drop states that no non-zero entry supports, in one sweep down the tables and one up.
+
+    That does about as well as a fixed point. Returns False if a domain is left empty.
+    """
+    domains.clock[0] = 1
+    for step in range(2 * model.table_count):
+        table = min(step, 2 * model.table_count - 1 - step)
+        if domains.has_zeros[table] and domains.is_relevant[table]:
+            changed_at = 0
+            for index in range(model.scope_offsets[table], model.scope_offsets[table + 1]):
+                changed_at = max(changed_at, domains.changed_at[model.scopes[index]])
+            if changed_at > domains.revised_at[table] and not _revise(
+                model, domains, table, scratch
+            ):
+                return False
+    return True
+
+
+def _revise(model: Model, domains: Domains, table: int, rows: Buffer) -> bool:
+    domains.clock[0] += 1
+    domains.revised_at[table] = domains.clock[0]
+    first, last = model.scope_offsets[table], model.scope_offsets[table + 1] - 1
+    stride = model.mask_offsets[table + 1] - model.mask_offsets[table]
+    rows[0], count = model.mask_offsets[table], 1
+    for index in range(first, last):
+        parent = model.scopes[index]
+        stride //= model.sizes[parent]
+        start = model.state_offsets[parent]
+        count = spread(rows, count, domains.states, start, domains.counts[parent], stride)
+    live_rows = _revise_last(model, domains, model.scopes[last], rows, count)
+    if live_rows < count:
+        for index in range(last - 1, first - 1, -1):
+            count = _revise_parent(model, domains, model.scopes[index], rows, count)
+    return live_rows > 0
+
+
+def _revise_last(model: Model, domains: Domains, variable: int, rows: Buffer, count: int) -> int:
+    """Shrink a table's last variable. Turn each row into whether it is live, and count those."""
+    words = ((model.sizes[variable] - 1) >> WORD_BITS) + 1
+    start, states = model.state_offsets[variable], domains.states
+    for word in range(words):
+        domains.allowed[word] = domains.supported[word] = 0
+    for index in range(start, start + domains.counts[variable]):
+        domains.allowed[states[index] >> WORD_BITS] |= 1 << (states[index] & _BIT)
+    live_rows = 0
+    for row in range(count):
+        found = 0
+        for word in range(words):
+            mask = domains.masks[rows[row] + word] & domains.allowed[word]
+            domains.supported[word] |= mask
+            found |= mask
+        rows[row] = int(found != 0)
+        live_rows += rows[row]
+    kept = 0
+    for index in range(start, start + domains.counts[variable]):
+        state = states[start + kept] = states[index]
+        kept += (domains.supported[state >> WORD_BITS] >> (state & _BIT)) & 1
+    _set_count(domains, variable, kept)
+    return live_rows
+
+
+def _revise_parent(model: Model, domains: Domains, variable: int, live: Buffer, count: int) -> int:
+    """Shrink the variable of the innermost axis of `live`, and fold that axis away."""
+    length: int = domains.counts[variable]
+    if length == 1:
+        return count
+    for inner in range(length):
+        domains.supported[inner] = 0
+    for outer in range(count // length):
+        found = 0
+        for inner in range(length):
+            domains.supported[inner] |= live[outer * length + inner]
+            found |= live[outer * length + inner]
+        live[outer] = found
+    start, kept = model.state_offsets[variable], 0
+    for inner in range(length):
+        domains.states[start + kept] = domains.states[start + inner]
+        kept += domains.supported[inner]
+    _set_count(domains, variable, kept)
+    return count // length
+
+
+def _set_count(domains: Domains, variable: int, count: int) -> None:
+    if count < domains.counts[variable]:
+        domains.counts[variable] = count
+        domains.changed_at[variable] = domains.clock[0]

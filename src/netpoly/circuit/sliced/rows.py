@@ -1,0 +1,168 @@
+"""The sliced executor's entry point: for each row, shrink, plan, evaluate and read."""
+
+from __future__ import annotations
+
+import math
+
+from netpoly.arrays import Buffer
+from netpoly.circuit.protocol import Pass
+from netpoly.circuit.sliced.domains import observe, prepare_domains
+from netpoly.circuit.sliced.passes import downward, upward
+from netpoly.circuit.sliced.readings import (
+    add_counts,
+    add_marginals,
+    mark_needed,
+    write_assignment,
+    write_derivatives,
+)
+from netpoly.circuit.sliced.records import (
+    ROW_ENTRIES,
+    ROW_WORK,
+    TOTAL_WORK,
+    Batch,
+    Model,
+    Strategy,
+    Workspace,
+)
+from netpoly.circuit.tape.layout import lay_out
+from netpoly.circuit.tape.search import improve_order
+from netpoly.native.vectors import advance
+
+_VALUE, _MARGINALS, _COUNTS = Pass.VALUE.value, Pass.MARGINALS.value, Pass.COUNTS.value
+_DERIVATIVES, _ASSIGNMENT = Pass.DERIVATIVES.value, Pass.ASSIGNMENT.value
+
+_ATTEMPT_WORK = 1500.0  # for each axis of a leaf: what a greedy order must be able to save
+
+
+def run_rows(
+    model: Model,
+    strategy: Strategy,
+    batch: Batch,
+    space: Workspace,
+    arena: Buffer,
+    capacity: int,
+    first: int,
+    end: int,
+    by_state: Buffer,
+    by_entry: Buffer,
+) -> int:
+    """Run the rows from `first` to `end`, and return `end`, or a row that needs a larger arena.
+
+    A row over the strategy's limits is left as it is.
+    """
+    if not space.is_prepared[0]:
+        prepare_domains(model, batch, space.domains, space.positions)
+        space.is_prepared[0] = 1
+    for row in range(first, end):
+        for state in range(batch.state_count if batch.kind == _MARGINALS else 0):
+            by_state[row * batch.state_count + state] = 0.0
+        if not observe(model, batch, row, space.domains, space.positions):
+            batch.log_values[row] = -math.inf
+            continue
+        leaves = _select_leaves(model, batch, space)
+        _plan(strategy, batch, space, leaves)
+        entries = space.tally[ROW_ENTRIES]
+        if entries <= strategy.entry_limit and space.tally[ROW_WORK] <= strategy.work_limit:
+            if entries > capacity:
+                return row
+            _answer(model, batch, row, space, leaves, arena, by_state, by_entry)
+        space.tally[TOTAL_WORK] += space.tally[ROW_WORK]
+    return end
+
+
+def _select_leaves(model: Model, batch: Batch, space: Workspace) -> int:
+    """Make a leaf of each relevant table and each likelihood, and return how many there are."""
+    scopes, counts = space.scopes, space.domains.counts
+    leaves = axes = scopes.offsets[0] = 0
+    for table in range(model.table_count):
+        if space.domains.is_relevant[table]:
+            for index in range(model.scope_offsets[table], model.scope_offsets[table + 1]):
+                if counts[model.scopes[index]] > 1:
+                    scopes.variables[axes] = model.scopes[index]
+                    axes += 1
+            space.sources[leaves] = table
+            leaves += 1
+            scopes.offsets[leaves] = axes
+    for index in range(batch.soft_count):
+        if counts[batch.soft_variables[index]] > 1:
+            scopes.variables[axes] = batch.soft_variables[index]
+            axes += 1
+        space.sources[leaves] = model.table_count + index
+        leaves += 1
+        scopes.offsets[leaves] = axes
+    return leaves
+
+
+def _plan(strategy: Strategy, batch: Batch, space: Workspace, leaves: int) -> None:
+    """Lay out the row's tape, place its tensors, and tally its work and its arena."""
+    scopes, search, layout = space.scopes, space.search, space.search.layout
+    work = lay_out(scopes, leaves, strategy.order, strategy.stages, batch.maximized, layout)
+    attempt_work = _ATTEMPT_WORK * (scopes.offsets[leaves] + scopes.variable_count / 8)
+    if strategy.attempt_limit > 0 and attempt_work < work <= strategy.settled_work:
+        for rank in range(scopes.variable_count):
+            search.best[rank] = strategy.order[rank]
+        limit = strategy.attempt_limit
+        work = improve_order(scopes, leaves, batch.maximized, search, work, 0, limit, attempt_work)
+    entries = math.inf
+    if work < math.inf:
+        entries = 0.0
+        for tensor in range(layout.tensor_count[0]):
+            space.starts[tensor] = int(entries)
+            entries += layout.sizes[tensor]
+        space.starts[layout.tensor_count[0]] = int(entries)
+    goes_down = batch.kind != _VALUE and batch.kind != _ASSIGNMENT
+    space.tally[ROW_WORK], space.tally[ROW_ENTRIES] = work, entries * (2 if goes_down else 1)
+
+
+def _answer(
+    model: Model,
+    batch: Batch,
+    row: int,
+    space: Workspace,
+    leaves: int,
+    values: Buffer,
+    by_state: Buffer,
+    by_entry: Buffer,
+) -> None:
+    kind = batch.kind
+    adjoints = advance(values, space.starts[space.search.layout.tensor_count[0]])
+    in_logs = _evaluate(model, batch, row, space, leaves, values, adjoints)
+    if batch.log_values[row] == -math.inf or kind == _VALUE:
+        return
+    if kind == _ASSIGNMENT:
+        output = advance(batch.assignments, row * batch.target_count)
+        write_assignment(model, batch, space, leaves, values, in_logs, output)
+        return
+    weight = batch.weights[row] if kind == _COUNTS else 1.0
+    by_state = advance(by_state, 0 if kind == _COUNTS else row * batch.state_count)
+    if kind == _DERIVATIVES:
+        by_entry = advance(by_entry, row * model.entry_offsets[model.table_count])
+        write_derivatives(
+            model, batch, space, leaves, values, adjoints, in_logs, by_state, by_entry
+        )
+        return
+    add_marginals(model, batch, space, values, adjoints, in_logs, weight, by_state)
+    if kind == _COUNTS:
+        add_counts(model, space, leaves, values, adjoints, in_logs, weight, by_entry)
+
+
+def _evaluate(
+    model: Model,
+    batch: Batch,
+    row: int,
+    space: Workspace,
+    leaves: int,
+    values: Buffer,
+    adjoints: Buffer,
+) -> int:
+    """Make the passes, again in log space if underflow may matter. Return whether it did."""
+    for in_logs in range(2):
+        log_value = batch.log_values[row] = upward(
+            model, batch, row, space, leaves, values, in_logs
+        )
+        if log_value > -math.inf and batch.kind != _VALUE and batch.kind != _ASSIGNMENT:
+            mark_needed(model, batch, space, leaves, batch.kind != _MARGINALS)
+            downward(space, leaves, values, adjoints, batch.maximize, in_logs)
+        if log_value > batch.log_floor or not (space.is_lossy[0] or math.isnan(log_value)):
+            return in_logs
+    return 1

@@ -1,0 +1,89 @@
+"""The kernel that looks for a cheaper elimination order, for a whole model or for one row."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from netpoly.arrays import Buffer, IntArray
+from netpoly.circuit.tape.layout import Layout, lay_out, new_layout
+from netpoly.graph import ordering
+from netpoly.graph.greedy import Interaction, Scopes, greedy_order, new_interaction
+
+SOURCES = (*ordering.SOURCES, "circuit/tape/layout.py", "circuit/tape/search.py")
+
+
+class Search(NamedTuple):
+    """Room to try orders in. `best` is where a search starts, and where it leaves its result."""
+
+    best: Buffer
+    candidate: Buffer
+    stages: Buffer
+    graph: Interaction
+    layout: Layout
+
+
+def new_search(variable_count: int, scope_offsets: IntArray) -> Search:
+    """Allocate for scopes no larger than these, with one variable eliminated at each stage."""
+    return Search(
+        best=np.arange(variable_count),
+        candidate=np.empty(variable_count, np.int64),
+        stages=np.arange(variable_count),
+        graph=new_interaction(variable_count, scope_offsets),
+        layout=new_layout(variable_count, scope_offsets),
+    )
+
+
+def improve_order(
+    scopes: Scopes,
+    leaves: int,
+    maximized: Buffer,
+    search: Search,
+    work: float,
+    first_attempt: int,
+    attempt_limit: int,
+    attempt_work: float,
+) -> float:
+    """Replace `search.best`, which is laid out at this `work`, by any better order; return its work.
+
+    Attempts go on while they have cost less, at `attempt_work` each, than the work that is left.
+    """
+    is_laid_out = True
+    attempt = first_attempt
+    while attempt < attempt_limit and work > attempt_work * (attempt + 1):
+        # Cliques sum to less than twice the work, so an order past that cannot win.
+        cutoff = 2 * work
+        if greedy_order(scopes, leaves, search.graph, attempt, cutoff, search.candidate) < cutoff:
+            found = lay_out(
+                scopes, leaves, search.candidate, search.stages, maximized, search.layout
+            )
+            is_laid_out = found < work
+            if found < work:
+                work = found
+                for rank in range(scopes.variable_count):
+                    search.best[rank] = search.candidate[rank]
+        attempt += 1
+    if not is_laid_out:
+        lay_out(scopes, leaves, search.best, search.stages, maximized, search.layout)
+    return work
+
+
+def search_orders(
+    scopes: Scopes,
+    leaves: int,
+    maximized: Buffer,
+    search: Search,
+    first_attempt: int,
+    attempt_limit: int,
+    attempt_work: float,
+) -> float:
+    """Lay out `search.best` and improve it. The first of all attempts is made whatever it costs."""
+    if first_attempt == 0:
+        greedy_order(scopes, leaves, search.graph, 0, math.inf, search.best)
+    work = lay_out(scopes, leaves, search.best, search.stages, maximized, search.layout)
+    first = max(first_attempt, 1)
+    return improve_order(
+        scopes, leaves, maximized, search, work, first, attempt_limit, attempt_work
+    )

@@ -1,0 +1,163 @@
+"""A job as executors see it: in terms of table entries, with what is needed to rule out underflow."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from netpoly.arrays import BoolArray, FloatArray, IntArray, offsets_of, ranges
+from netpoly.circuit.protocol import Job, Pass, Result
+from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.graph.tables import Tables
+
+LOG_SAFE_RATIO = math.log(1e-240)
+"""If f is above this share of its ceiling, whatever underflowed was under 1e-25 of f."""
+
+LOG_SAFE_CEILING = math.log(1e280)
+"""Below this ceiling nothing overflows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """The value of every table entry: `values` is (1, entries), or (rows, entries)."""
+
+    tables: Tables
+    values: FloatArray
+
+    @classmethod
+    def of(cls, tables: Tables, parameters: FloatArray) -> Entries:
+        """Look up one vector of parameters, or one for each row."""
+        return cls(tables, np.atleast_2d(parameters).take(tables.slots, axis=1))
+
+    @cached_property
+    def largest(self) -> FloatArray:
+        """Each entry's largest value in any row."""
+        largest: FloatArray = self.values[0] if len(self.values) == 1 else self.values.max(axis=0)
+        return largest
+
+    @cached_property
+    def log_ceiling(self) -> float:
+        """A bound on every partial sum and every derivative, under evidence of at most 1.
+
+        It is 0 for a Bayesian network: a table that sums to one cannot make anything grow.
+        """
+        tables = self.tables
+        if len(tables) == 0:
+            return 0.0
+        row_sums = np.add.reduceat(self.largest, tables.row_offsets[:-1])
+        growth = np.maximum.reduceat(row_sums, tables.first_rows[:-1])
+        undefined = np.log(tables.sizes).sum() - np.log(tables.sizes[tables.defined]).sum()
+        return float(np.log(np.maximum(growth, 1.0)).sum() + undefined)
+
+    def take(self, rows: slice | IntArray) -> Entries:
+        """Return the entries of some rows."""
+        return self if len(self.values) == 1 else Entries(self.tables, self.values[rows])
+
+
+class Task(NamedTuple):
+    """A job with its entries looked up. Its results have a column for each entry, not each slot.
+
+    Attributes:
+        maximized: By variable, whether it is maximised rather than summed.
+    """
+
+    job: Job
+    entries: Entries
+    maximized: BoolArray
+
+    @property
+    def log_ceiling(self) -> float:
+        """The ceiling of the entries, raised by any likelihood above 1."""
+        peaks = (table.max(initial=1.0) for table in self.job.evidence.soft.values())
+        return self.entries.log_ceiling + sum(map(math.log, peaks))
+
+    def take(self, rows: slice | IntArray) -> Task:
+        """Return the task for some rows."""
+        return Task(self.job.take(rows), self.entries.take(rows), self.maximized)
+
+    def blank_result(self, by_column: bool = False) -> Result:
+        """Return arrays for the results, with every row marked as not done."""
+        tables = self.entries.tables
+        return blank_result(self.job, tables.sizes, len(tables.slots), by_column)
+
+    def by_slot(self, result: Result) -> Result:
+        """Gather a result's columns for entries into columns for parameter slots."""
+        tables, job = self.entries.tables, self.job
+        slot_count = len(tables.parameters)
+        if job.kind == Pass.COUNTS:
+            counts = np.bincount(tables.slots, result.parameters, minlength=slot_count)
+            return replace(result, parameters=counts.astype(np.float64, copy=False))
+        if job.kind != Pass.DERIVATIVES:
+            return result
+        logs = np.full((len(result.log_value), slot_count), -np.inf)
+        logs[:, tables.slots] = result.parameters
+        if len(tied := tables.tied_entries):
+            combine = np.maximum if job.maximize else np.logaddexp
+            slots, starts = np.unique(tables.slots[tied], return_index=True)
+            with np.errstate(invalid="ignore"):
+                logs[:, slots] = combine.reduceat(result.parameters[:, tied], starts, axis=1)
+        logs[result.log_value == -np.inf] = np.nan
+        return replace(result, parameters=logs)
+
+
+def blank_result(job: Job, sizes: IntArray, columns: int, by_column: bool = False) -> Result:
+    """Return arrays for a job's results. A row whose `log_value` is NaN is not done yet."""
+    rows = len(job.evidence)
+    log_value = np.full(rows, np.nan)
+    if job.kind == Pass.VALUE:
+        return Result(log_value)
+    if job.kind in (Pass.ASSIGNMENT, Pass.SAMPLE):
+        shape = (job.draws if job.kind == Pass.SAMPLE else rows, len(job.targets))
+        return Result(log_value, assignment=np.full(shape, UNOBSERVED, np.int16))
+    states = int(sizes[job.targets].sum())
+    if job.kind == Pass.COUNTS:
+        return Result(log_value, np.zeros(states), np.zeros(columns))
+    if job.kind == Pass.MARGINALS:
+        return Result(log_value, np.empty((rows, states), order="F" if by_column else "C"))
+    return Result(log_value, np.full((rows, states), -np.inf), np.full((rows, columns), -np.inf))
+
+
+def fill_rows(kind: Pass, result: Result, rows: slice | IntArray, part: Result) -> None:
+    """Put the result for some rows into that for all of them."""
+    result.log_value[rows] = part.log_value
+    if kind == Pass.COUNTS:
+        result.states[:] += part.states
+        result.parameters[:] += part.parameters
+    elif kind == Pass.ASSIGNMENT:
+        result.assignment[rows] = part.assignment
+    elif kind != Pass.VALUE:
+        result.states[rows] = part.states
+        if kind == Pass.DERIVATIVES:
+            result.parameters[rows] = part.parameters
+
+
+def likelihoods(evidence: Evidence, variables: IntArray, sizes: IntArray) -> FloatArray:
+    """Return the indicators of some variables, side by side: shape (rows, their states)."""
+    extents = sizes[variables]
+    offsets = offsets_of(extents)
+    place = np.full(len(sizes), -1)
+    place[variables] = np.arange(len(variables))
+    result = np.ones((len(evidence), offsets[-1]))
+    columns = np.flatnonzero(place[evidence.variables] >= 0)
+    if len(columns):
+        places = place[evidence.variables[columns]]
+        cells = evidence.states[:, np.repeat(columns, extents[places])]
+        states = ranges(np.zeros_like(places), extents[places])
+        allowed = (cells == states) | (cells == UNOBSERVED)
+        result[:, ranges(offsets[places], extents[places])] = allowed
+    for variable, table in evidence.soft.items():
+        if (index := place[variable]) >= 0:
+            result[:, offsets[index] : offsets[index + 1]] *= table
+    return result
+
+
+def indicator_variables(job: Job) -> IntArray:
+    """Return the variables that need indicators in a fixed tape: targets first, then evidence."""
+    reads_targets = job.kind in (Pass.MARGINALS, Pass.COUNTS, Pass.DERIVATIVES)
+    targets = job.targets.tolist() if reads_targets else []
+    variables = dict.fromkeys([*targets, *job.evidence.variables.tolist(), *job.evidence.soft])
+    return np.fromiter(variables, np.int64, len(variables))

@@ -1,0 +1,84 @@
+"""Shares rows among threads, in chunks that do not depend on how many threads there are."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Generic, NamedTuple, TypeVar
+
+from netpoly.arrays import FloatArray
+from netpoly.circuit.protocol import Pass, Result
+from netpoly.progress import Progress
+
+Space = TypeVar("Space")
+
+CHUNK_SECONDS = 2e-3
+"""Long enough to hide the cost of a call, and short enough to share evenly and to interrupt."""
+
+
+class Resources(NamedTuple):
+    """What an executor may use, and whom it tells."""
+
+    threads: int
+    memory: int
+    progress: Progress
+
+
+class Pool(Generic[Space]):
+    """Workspaces, kept between jobs and lent to one thread at a time."""
+
+    def __init__(self, make: Callable[[], Space]) -> None:
+        self._make = make
+        self._idle: list[Space] = []
+
+    @contextmanager
+    def borrow(self) -> Iterator[Space]:
+        """Yield a workspace that no other thread has."""
+        try:
+            space = self._idle.pop()
+        except IndexError:
+            space = self._make()
+        yield space
+        self._idle.append(space)
+
+
+def run_chunks(
+    run: Callable[[int, int], tuple[FloatArray, FloatArray]],
+    kind: Pass,
+    result: Result,
+    rows: range,
+    resources: Resources,
+) -> None:
+    """Call `run(first, end)` for each step of `rows`.
+
+    It returns the arrays that it wrote by state and by entry. For COUNTS they are its own, and
+    are added to the result in the order of the rows, so that threads change no digit.
+    """
+    spans = [(first, min(first + rows.step, rows.stop)) for first in rows]
+    for (_, end), (by_state, by_entry) in zip(
+        spans, _map(run, spans, resources.threads), strict=True
+    ):
+        if kind == Pass.COUNTS:
+            result.states[:] += by_state
+            result.parameters[:] += by_entry
+        if len(spans) > 1:
+            resources.progress("rows", end, rows.stop)
+
+
+def _map(
+    run: Callable[[int, int], Space], spans: list[tuple[int, int]], threads: int
+) -> Iterator[Space]:
+    if threads == 1 or len(spans) < 2:
+        yield from (run(*span) for span in spans)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    # Only a few chunks are ever waiting, which bounds memory and lets Ctrl-C through.
+    with ThreadPoolExecutor(threads) as workers:
+        waiting: deque[Future[Space]] = deque()
+        for span in spans:
+            waiting.append(workers.submit(run, *span))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
