@@ -83,3 +83,9 @@ MAX_TRIAL_STEPS = 500_000
 
 Past it the objective `auto` settles for `atoms`. Asking for `joint` lifts it.
 """
+
+MAX_WORK = 1e12
+"""Multiply-adds of one upward pass for one row, over all cases of conditioning: many minutes."""
+
+MAX_SEARCH_STEPS = 3e9
+"""Visits to clauses and variables when the planner compiles a model to d-DNNF: about a minute."""

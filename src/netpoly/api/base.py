@@ -48,10 +48,10 @@ class ModelBase:
         `columns` are further names that rows may observe; `worlds` is that of `Scope`.
         """
         goals = None if query is None else (query,) if isinstance(query, str) else tuple(query)
-        findings = _pairs(evidence)
+        findings = pairs_of(evidence)
         soft = soft or {}
         observed = (*[name for name, _ in findings], *soft, *columns)
-        interventions = tuple((name, str(state)) for name, state in _pairs(do))
+        interventions = tuple((name, str(state)) for name, state in pairs_of(do))
         lowered = self.source.lower(Scope(goals, observed, interventions, worlds))
         circuit = self._circuits.get(lowered)
         if circuit is None:
@@ -59,5 +59,6 @@ class ModelBase:
         return Case.resolve(lowered, circuit, goals, findings, soft)
 
 
-def _pairs(findings: Findings) -> list[tuple[str, object]]:
+def pairs_of(findings: Findings) -> list[tuple[str, object]]:
+    """Return findings as pairs of name and state, however they were given."""
     return list(findings.items() if isinstance(findings, Mapping) else findings or ())

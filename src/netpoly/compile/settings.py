@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from netpoly.errors import InputError
 from netpoly.progress import Progress, silent
@@ -25,6 +26,8 @@ class Settings:
         threads: How many threads share the rows; by default one for each core.
         max_memory: Bytes, or a size such as "2G"; by default half of the machine's memory.
         simplify: Whether to prune, shrink domains and plan again for each row.
+        one_off: Whether the process ends after this job, as the command does. If not, a batch is
+            taken as the first of many, which may be worth compiling the kernels for.
     """
 
     compiler: str = "auto"
@@ -32,6 +35,7 @@ class Settings:
     threads: int | None = None
     max_memory: int | str | None = None
     simplify: bool = True
+    one_off: bool = False
     progress: Progress = silent
 
     def __post_init__(self) -> None:
@@ -46,16 +50,18 @@ class Settings:
         if self.max_memory is not None:
             parse_size(self.max_memory)
 
-    @property
+    @cached_property
     def memory_budget(self) -> int:
         """The most bytes that a plan may use."""
         if self.max_memory is not None:
             return parse_size(self.max_memory)
+        if hasattr(os, "sysconf"):  # which spares a short command the import
+            return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
         import psutil
 
         return psutil.virtual_memory().total // 2
 
-    @property
+    @cached_property
     def thread_count(self) -> int:
         """The number of threads to use."""
         if self.threads is not None:

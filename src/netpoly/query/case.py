@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.errors import ImpossibleEvidence, InputError, suggestion
 from netpoly.graph import Evidence, Lowered
+
+Item = TypeVar("Item")
 
 _STATES_SHOWN = 12
 
@@ -77,23 +79,11 @@ class Case:
         names = list(dict.fromkeys([*self.observed, *self.soft]))
         if not names or self._is_impossible([]):
             raise ImpossibleEvidence("impossible evidence: the model gives every world weight 0")
-        conflict = {name: self._describe(name) for name in self._conflict([], names)}
+        culprits = minimal_conflict(names, self._is_impossible)
+        conflict = {name: self._describe(name) for name in culprits}
         listed = ", ".join(f"{name}={state}" for name, state in conflict.items())
         verb = "has probability 0" if len(conflict) == 1 else "cannot hold together"
         raise ImpossibleEvidence(f"impossible evidence: {listed} {verb}", conflict=conflict)
-
-    def _conflict(self, assumed: list[str], candidates: list[str]) -> list[str]:
-        """Return a minimal part of `candidates` that conflicts with `assumed` (QuickXplain)."""
-        if len(candidates) == 1:
-            return candidates
-        middle = len(candidates) // 2
-        first, second = candidates[:middle], candidates[middle:]
-        if self._is_impossible(assumed + first):
-            return self._conflict(assumed, first)
-        from_second = self._conflict(assumed + first, second)
-        if self._is_impossible(assumed + from_second):
-            return from_second
-        return self._conflict(assumed + from_second, first) + from_second
 
     def _is_impossible(self, names: list[str]) -> bool:
         return bool(self.circuit.run(Job(Pass.VALUE, self._encode(names))).log_value[0] == -np.inf)
@@ -110,6 +100,25 @@ class Case:
         if name in self.soft:
             parts.append(f"soft({','.join(f'{weight:g}' for weight in self.soft[name])})")
         return " and ".join(parts)
+
+
+def minimal_conflict(
+    candidates: list[Item], is_impossible: Callable[[list[Item]], bool]
+) -> list[Item]:
+    """Return an impossible part of some impossible candidates, with none to spare (QuickXplain)."""
+
+    def narrow(assumed: list[Item], suspects: list[Item]) -> list[Item]:
+        if len(suspects) <= 1:
+            return suspects
+        first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
+        if is_impossible(assumed + first):
+            return narrow(assumed, first)
+        from_second = narrow(assumed + first, second)
+        if is_impossible(assumed + from_second):
+            return from_second
+        return narrow(assumed + from_second, first) + from_second
+
+    return narrow([], candidates)
 
 
 def state_index(name: str, states: Sequence[str], state: object) -> int:

@@ -1,0 +1,72 @@
+"""What a job will take, known before anything large is allocated."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from netpoly import limits
+from netpoly.circuit.tape import Tape
+from netpoly.circuit.tape.layout import MAX_AXES
+from netpoly.compile.conditioning import MAX_CASES, Cutset
+from netpoly.compile.settings import Settings, format_size
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The cost of one row by tables. Figures are infinite for a tape too wide to lay out.
+
+    Attributes:
+        width: One less than the most variables in a contraction.
+        largest_table: The multiply-adds of the largest contraction.
+        work: The multiply-adds of one upward pass, without conditioning.
+        memory: Its bytes, without conditioning.
+        cutset: What to condition on, if the tables fit only so.
+        may_go_boolean: Whether d-DNNF is tried where tables are slow or do not fit.
+    """
+
+    width: float
+    largest_table: float
+    work: float
+    memory: float
+    cutset: Cutset | None
+    settings: Settings
+    may_go_boolean: bool
+
+    @classmethod
+    def of(
+        cls,
+        tape: Tape,
+        memory: float,
+        cutset: Cutset | None,
+        settings: Settings,
+        may_go_boolean: bool,
+    ) -> Plan:
+        """Measure a tape."""
+        axes = np.diff(tape.layout.union_offsets[tape.one + 1 : tape.tensor_count + 1])
+        width = int(axes.max(initial=1)) - 1 if tape.work < math.inf else math.inf
+        return cls(width, tape.largest_union, tape.work, memory, cutset, settings, may_go_boolean)
+
+    @property
+    def total_work(self) -> float:
+        """The multiply-adds with any conditioning; infinite if tables are over a limit."""
+        fits = self.memory <= self.settings.memory_budget
+        work = self.cutset.work if self.cutset else self.work if fits else math.inf
+        return work if work <= limits.MAX_WORK else math.inf
+
+    def refusal(self) -> str:
+        """Say which limit the tables are over, and what they need."""
+        budget = format_size(self.settings.memory_budget)
+        if self.work == math.inf:
+            return (
+                f"over the memory limit of {budget}: the best plan found needs a table over more "
+                f"than {MAX_AXES} variables"
+            )
+        if self.memory <= self.settings.memory_budget and self.work > limits.MAX_WORK:
+            return f"over the limit of {limits.MAX_WORK:.0e} multiply-adds: the plan needs {self.work:.1e}"
+        return (
+            f"over the memory limit of {budget}: the best plan found, of width {self.width}, needs "
+            f"{format_size(self.memory)}, and conditioning (up to {MAX_CASES} cases) does not help enough"
+        )

@@ -1,0 +1,90 @@
+"""Runs a job on the part of the tables that it needs, and puts the result back in its terms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from netpoly.arrays import BoolArray, IntArray, int_array, offsets_of, ranges
+from netpoly.circuit import Job, Pass, Result
+from netpoly.circuit.task import blank_result
+from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.graph.restriction import relevant_tables, restrict
+from netpoly.graph.tables import Tables
+
+
+def fixed_states(job: Job) -> dict[int, int]:
+    """Return the observations that all of a job's rows share, and that may be sliced away."""
+    evidence = job.evidence
+    first = evidence.states[0]
+    shared = (first != UNOBSERVED) & (evidence.states == first).all(axis=0)
+    fixed = dict(zip(evidence.variables[shared].tolist(), first[shared].tolist(), strict=True))
+    for variable in (
+        *evidence.soft,
+        *(job.targets.tolist() if job.kind == Pass.DERIVATIVES else ()),
+    ):
+        fixed.pop(variable, None)
+    return fixed
+
+
+def roots_of(job: Job) -> IntArray | None:
+    """Return the variables whose ancestors are all that a job needs; None if it needs more."""
+    if not job.allows_pruning:
+        return None
+    evidence = job.evidence
+    observed = evidence.variables[(evidence.states != UNOBSERVED).any(axis=0)]
+    return np.concatenate([job.targets, observed, int_array(list(evidence.soft))])
+
+
+class Restricted:
+    """The tables that bear on some `roots`, or all, at the states of the `fixed` variables."""
+
+    def __init__(self, whole: Tables, roots: IntArray | None, fixed: Mapping[int, int]) -> None:
+        self._whole = whole
+        self._states = np.full(len(whole.sizes), UNOBSERVED)
+        self._states[list(fixed)] = list(fixed.values())
+        kept = None if roots is None else relevant_tables(whole, roots)
+        self.tables, self.numbers = restrict(whole, fixed, kept)
+
+    def translate(self, job: Job) -> Job:
+        """Return a job in the numbering of the restricted tables."""
+        if self.tables is self._whole:
+            return job
+        evidence, targets = job.evidence, self.numbers[job.targets]
+        columns = self.numbers[evidence.variables]
+        soft = {int(self.numbers[variable]): table for variable, table in evidence.soft.items()}
+        evidence = Evidence(columns[columns >= 0], evidence.states.T[columns >= 0].T, soft)
+        return replace(job, evidence=evidence, targets=targets[targets >= 0])
+
+    def run(self, job: Job, run: Callable[[Job], Result]) -> Result:
+        """Return the result of a job, given a way to run jobs on the restricted tables."""
+        part = run(self.translate(job))
+        is_open: BoolArray = self.numbers[job.targets] >= 0
+        if job.kind == Pass.VALUE or is_open.all():
+            return part
+        result = replace(part, **self._with_fixed_targets(job, part, is_open))
+        if job.kind == Pass.MARGINALS:
+            result.states[part.log_value == -np.inf] = np.nan
+        elif job.kind == Pass.ASSIGNMENT:
+            result.assignment[part.log_value == -np.inf] = UNOBSERVED
+        return result
+
+    def _with_fixed_targets(
+        self, job: Job, part: Result, is_open: BoolArray
+    ) -> dict[str, np.ndarray]:
+        blank, states = blank_result(job, self._whole.sizes, 0), self._states[job.targets]
+        if job.kind in (Pass.ASSIGNMENT, Pass.SAMPLE):
+            blank.assignment[:] = states
+            blank.assignment[:, is_open] = part.assignment
+            return {"assignment": blank.assignment}
+        sizes = self._whole.sizes[job.targets]
+        starts, certain = offsets_of(sizes)[:-1], 1.0
+        if job.kind == Pass.COUNTS:
+            possible = np.isfinite(part.log_value)
+            certain = float(possible.sum() if job.weights is None else job.weights[possible].sum())
+        blank.states[:] = 0.0
+        blank.states[..., ranges(starts[is_open], sizes[is_open])] = part.states
+        blank.states[..., (starts + states)[~is_open]] = certain
+        return {"states": blank.states}

@@ -1,0 +1,241 @@
+"""Some tables as a circuit: keeps their orders and tapes, and picks an executor for each job."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from netpoly.arrays import BoolArray, IntArray
+from netpoly.circuit import Job, Pass, Result, numpy_executor
+from netpoly.circuit.lanes import executor as lanes
+from netpoly.circuit.lanes.schedule import LANES
+from netpoly.circuit.numpy_executor import NumpyExecutor
+from netpoly.circuit.sliced import executor as sliced
+from netpoly.circuit.sliced.records import Strategy
+from netpoly.circuit.tape import Tape
+from netpoly.circuit.task import Entries, Task, fill_rows, indicator_variables
+from netpoly.circuit.threads import Resources
+from netpoly.compile.elimination import OrderSearch, eliminate
+from netpoly.compile.jointree import jointree
+from netpoly.compile.memo import Memo
+from netpoly.compile.settings import Settings
+from netpoly.graph.ordering import INTERPRETED_SECONDS
+from netpoly.graph.tables import Tables
+from netpoly.native.machine_code import LOAD_SECONDS, Kernel
+
+_BATCH_ROWS = 8  # fewer do not fill enough lanes
+_EXPECTED_BATCHES = 200
+_PROBED_ROWS = 6
+_ROW_ATTEMPTS = 64
+_SEARCH_SHARE = 0.05  # of the time that a circuit has run
+
+
+class Route:
+    """An order for some tables, with `late` variables last, and the executors made for it."""
+
+    def __init__(
+        self, tables: Tables, late: BoolArray, settings: Settings, order: IntArray | None = None
+    ) -> None:
+        self._tables = tables
+        self._late = late
+        self._settings = settings
+        self._is_jointree = settings.compiler == "jointree" and not late.any()
+        self._work_done = self._work_searched_for = 0.0
+        self.search = OrderSearch(tables, late, order)
+        self._adopt_order()
+
+    def _adopt_order(self) -> None:
+        self.order, self._stages = self.search.order, np.arange(len(self._late))
+        if self._is_jointree:
+            tree = jointree(self._tables, self.order)
+            self.order, self._stages = tree.order, tree.stages
+        self.numpy: Memo[NumpyExecutor] = Memo()
+        self.lanes: Memo[lanes.LanesExecutor] = Memo()
+
+    def search_for_one_pass(self) -> Route:
+        """Search for about as long as the passes for one row take."""
+        if self.search.improve(1.0):
+            self._adopt_order()
+        return self
+
+    def search_repeatably(self) -> Route:
+        """Search so that the tape, and so the draws for a seed, are the same in every process."""
+        self.search.improve_repeatably()
+        self._adopt_order()
+        return self
+
+    def expect(self, work: float) -> None:
+        """Note work to come, and search on whenever the total has doubled."""
+        self._work_done += work
+        if self._work_done > 2 * self._work_searched_for:
+            self._work_searched_for = self._work_done
+            if self.search.improve(math.inf, _SEARCH_SHARE * self._work_done):
+                self._adopt_order()
+
+    def tape(self, indicators: IntArray, maximized: BoolArray | None = None) -> Tape:
+        """Lay out the order."""
+        return eliminate(self._tables, self.order, indicators, maximized, self._stages)
+
+    @cached_property
+    def sliced(self) -> sliced.SlicedExecutor:
+        """The executor that plans each row, starting from this order."""
+        return sliced.SlicedExecutor(self._tables, self._late, self._settings.simplify)
+
+    def strategy(self, work_limit: float) -> Strategy:
+        """Return how the sliced executor is to plan."""
+        plans_rows = self._settings.simplify and not self._is_jointree
+        return Strategy(
+            order=self.order,
+            stages=self._stages,
+            attempt_limit=_ROW_ATTEMPTS if plans_rows else 0,
+            settled_work=self.search.work / 2,
+            work_limit=work_limit,
+            entry_limit=self._settings.memory_budget / 8,
+        )
+
+
+class TableCircuit:
+    """Runs jobs by a tensor tape. A row that does not fit the limits is left not done.
+
+    Args:
+        links: Which variables are the links of split gates, which no job names.
+        order: An elimination order to use in place of a search.
+    """
+
+    def __init__(
+        self, tables: Tables, links: BoolArray, settings: Settings, order: IntArray | None = None
+    ) -> None:
+        self.tables = tables
+        self.links = links
+        self._settings = settings
+        self._order = order
+        self._routes: Memo[Route] = Memo()
+        self._resources = Resources(
+            settings.thread_count, settings.memory_budget, settings.progress
+        )
+
+    def run(self, job: Job, work_limit: float = math.inf, is_repeated: bool = False) -> Result:
+        """Make a pass on the rows that need no more than `work_limit` multiply-adds each."""
+        entries = (
+            self.entries if job.parameters is None else Entries.of(self.tables, job.parameters)
+        )
+        task = Task(job, entries, self.maximized(job))
+        return task.by_slot(self._run(task, work_limit, is_repeated))
+
+    @cached_property
+    def entries(self) -> Entries:
+        """The entries at the tables' own parameters."""
+        return Entries.of(self.tables, self.tables.parameters)
+
+    def maximized(self, job: Job) -> BoolArray:
+        """Return which variables a job maximises. If the rest are determined, that is all."""
+        maximized = np.zeros(len(self.links), np.bool_)
+        if job.maximize or job.kind == Pass.ASSIGNMENT:
+            maximized[job.targets] = True
+            is_settled = maximized | self.links | (self.tables.sizes == 1)
+            is_settled[job.evidence.variables[(job.evidence.states >= 0).all(axis=0)]] = True
+            maximized |= job.kind == Pass.DERIVATIVES or is_settled.all()
+        return maximized
+
+    def route(self, job: Job | None = None, maximized: BoolArray | None = None) -> Route:
+        """Return the route for a job, or the one that serves all but exact MAP and sampling."""
+        tables, settings = self.tables, self._settings
+        if job is not None and job.kind == Pass.SAMPLE:
+            none = np.zeros_like(self.links)
+            return self._routes.get(
+                "draws", lambda: Route(tables, none, settings).search_repeatably()
+            )
+        if job is not None and job.kind == Pass.ASSIGNMENT:
+            late = self.maximized(job) if maximized is None else maximized
+            if not late.all():
+                return self._routes.get(
+                    late.tobytes(), lambda: Route(tables, late, settings).search_for_one_pass()
+                )
+        return self._free_route
+
+    @cached_property
+    def _free_route(self) -> Route:
+        none = np.zeros_like(self.links)
+        return Route(self.tables, none, self._settings, self._order).search_for_one_pass()
+
+    def _run(self, task: Task, work_limit: float, is_repeated: bool) -> Result:
+        job, executor = task.job, self._settings.executor
+        route = self.route(job, task.maximized)
+        if executor == "numpy" or job.kind == Pass.SAMPLE:
+            return self._run_numpy(task, route, work_limit)
+        if not self._prefers_lanes(task, route, work_limit):
+            return self._run_rows(task, route, work_limit, is_repeated)
+        if executor == "auto" and not self._pays(lanes.KERNEL, task, route, is_repeated):
+            return self._run_numpy(task, route, work_limit)
+        route.expect(route.search.work * len(job.evidence) / 3)
+        indicators, pattern = lanes.pattern_of(job)
+        result = route.lanes.get(
+            (indicators.tobytes(), pattern),
+            lambda: lanes.LanesExecutor(route.tape(indicators), pattern),
+        ).run(task, self._resources)
+        if len(rows := np.flatnonzero(np.isnan(result.log_value))):
+            fill_rows(job.kind, result, rows, self._run_rows(task.take(rows), route, work_limit))
+        return result
+
+    def _run_rows(
+        self, task: Task, route: Route, work_limit: float, is_repeated: bool = False
+    ) -> Result:
+        """Run sliced, or on NumPy if that ends sooner than the kernel could be had."""
+        is_auto = self._settings.executor == "auto"
+        if is_auto and not self._pays(sliced.KERNEL, task, route, is_repeated):
+            result = self._run_numpy(task, route, work_limit)
+            if not (np.isnan(result.log_value).any() and self._has_room_for_tables()):
+                return result
+        result, work = route.sliced.run(task, route.strategy(work_limit), self._resources)
+        route.expect(work)
+        return result
+
+    def _has_room_for_tables(self) -> bool:
+        """Return whether the sliced executor, which needs less than NumPy, stands a chance."""
+        return 16 * len(self.tables.slots) < self._resources.memory
+
+    def _run_numpy(self, task: Task, route: Route, work_limit: float) -> Result:
+        if route.search.work > work_limit or 8 * route.search.entries > self._resources.memory:
+            return task.blank_result()
+        indicators = indicator_variables(task.job)
+        executor = route.numpy.get(
+            (indicators.tobytes(), task.maximized.tobytes()),
+            lambda: NumpyExecutor(route.tape(indicators, task.maximized)),
+        )
+        if numpy_executor.memory_needed(executor.tape) > self._resources.memory:
+            return task.blank_result()
+        return executor.run(task, self._resources.memory)
+
+    def _pays(self, kernel: Kernel, task: Task, route: Route, is_repeated: bool) -> bool:
+        if kernel.is_loaded:
+            return True
+        rows = len(task.job.evidence)
+        seconds = INTERPRETED_SECONDS * len(self.tables.scopes)
+        seconds += numpy_executor.seconds_needed(len(self.tables), route.search.work, rows)
+        if rows >= _BATCH_ROWS and not self._settings.one_off:
+            seconds *= _EXPECTED_BATCHES
+        return kernel.pays(max(seconds, LOAD_SECONDS) if is_repeated else seconds)
+
+    def _prefers_lanes(self, task: Task, route: Route, work_limit: float) -> bool:
+        rows, executor, search = len(task.job.evidence), self._settings.executor, route.search
+        if executor != "lanes" and (executor != "auto" or rows < _BATCH_ROWS):
+            return False
+        memory = self._resources.threads * lanes.memory_needed(search.entries)
+        if memory > self._resources.memory or search.work > work_limit or not lanes.can_run(task):
+            return False
+        padding = math.ceil(rows / LANES) * LANES / rows
+        seconds = lanes.row_seconds(search.work, search.entries) * padding
+        if executor == "lanes" or seconds < sliced.row_seconds(self.tables, 0.0):
+            return True
+        if (
+            seconds > 100 * sliced.row_seconds(self.tables, 0.0)
+            and (task.job.evidence.states >= 0).any()
+        ):
+            return False
+        if not self._pays(sliced.KERNEL, task, route, is_repeated=False):
+            return True
+        probe = task.take(slice(0, rows, math.ceil(rows / _PROBED_ROWS)))
+        work = route.sliced.mean_work(probe, route.strategy(work_limit))
+        return seconds < sliced.row_seconds(self.tables, work)
