@@ -25,15 +25,13 @@ from numpy.typing import NDArray
 
 from netpoly.logic.lowering.diagram import REJECT, Layer, distinct_rows
 from netpoly.logic.lowering.net import CONSTANT, Clause, Loop
+from netpoly.logic.lowering.sweep_order import MAX_FRONTIER, sweep_order
 
-MAX_NODES = 2**24
-"""In all layers together: a few seconds of work."""
+MAX_EDGES = 2**27
+"""In all layers together: about ten seconds of work, and half a GiB."""
 
-_MAX_FRONTIER = 31  # bits in a word, less the top one
+_MAX_LAYER_EDGES = 2**24  # a hopeless diagram passes this long before the total
 _ATOMS_READ_TOGETHER = 5  # a variable in the clauses of more atoms is read once for each pair
-_GROWTH = 5  # roughly the factor by which one more atom in the frontier multiplies the nodes
-_BEAM_WORK = 2000  # the beam of the search for an order, times the atoms
-_CANDIDATES = 8  # neighbours of one frontier atom that the search tries
 
 _Nodes: TypeAlias = NDArray[Any]
 
@@ -57,13 +55,13 @@ class _Step(NamedTuple):
 def frontier_diagram(loop: Loop, sizes: Sequence[int]) -> list[Layer] | None:
     """Return the diagram of a linear loop, or None if it would be too large."""
     readings = _readings(loop.clauses)
-    order = _sweep_order(len(loop.variables), readings)
+    order = sweep_order(len(loop.variables), [reading.atoms for reading in readings])
     if order is None:
         return None
     steps = list(_steps(order, readings))
     changes = (change for s in steps for change in (int(s.entering is not None), -len(s.leaving)))
     width = max(itertools.accumulate(changes))
-    if width > _MAX_FRONTIER:
+    if width > MAX_FRONTIER:
         return None
     frontier = _Frontier(width)
     layers, total = [], 0
@@ -72,8 +70,9 @@ def frontier_diagram(loop: Loop, sizes: Sequence[int]) -> list[Layer] | None:
             variable, branches = reading.variable, frontier.read(reading, sizes[reading.variable])
         elif entering is not None:
             variable, branches = loop.variables[entering], frontier.guess(entering)
-        total += len(frontier.nodes) * sizes[variable] // 2
-        if total > MAX_NODES:
+        edges = len(frontier.nodes) * sizes[variable]
+        total += edges
+        if total > MAX_EDGES or edges > _MAX_LAYER_EDGES:
             return None
         layers.append(Layer(variable, frontier.advance(list(branches), leaving)))
     return layers
@@ -167,60 +166,3 @@ def _steps(order: Sequence[int], readings: Sequence[_Reading]) -> Iterator[_Step
         for reading in own:
             unread.subtract(reading.atoms)
             yield _Step(None, reading, [atom for atom in sorted(reading.atoms) if not unread[atom]])
-
-
-class _Sweep(NamedTuple):
-    """A partial order of atoms in the beam search. Sets of atoms are bit sets."""
-
-    promise: float
-    cost: float
-    met: int
-    frontier: tuple[int, ...]
-    trail: tuple[int, Any] | None
-
-
-def _sweep_order(size: int, readings: Sequence[_Reading]) -> list[int] | None:
-    """Return an order of the atoms with a small frontier, by beam search, or None."""
-    neighbours = [0] * size
-    for reading in readings:
-        for atom, other in itertools.permutations(reading.atoms, 2):
-            neighbours[atom] |= 1 << other
-    breadth = max(2, min(_BEAM_WORK // size, 2 * size))
-    by_degree = sorted(range(size), key=lambda atom: neighbours[atom].bit_count())
-    beam = [_Sweep(0, 0, 0, (), None)]
-    for _ in range(size):
-        extended: dict[int, _Sweep] = {}
-        for sweep in beam:
-            candidates = {a for f in sweep.frontier for a in _first(neighbours[f] & ~sweep.met)}
-            fresh = (atom for atom in by_degree if not sweep.met >> atom & 1)
-            for atom in candidates or itertools.islice(fresh, breadth):
-                longer = _extend(sweep, atom, neighbours)
-                if longer.met not in extended or longer.cost < extended[longer.met].cost:
-                    extended[longer.met] = longer
-        beam = heapq.nsmallest(breadth, extended.values(), key=lambda sweep: sweep.promise)
-        if len(beam[0].frontier) > _MAX_FRONTIER:
-            return None
-    order, trail = [], beam[0].trail
-    while trail is not None:
-        atom, trail = trail
-        order.append(atom)
-    return order[::-1]
-
-
-def _extend(sweep: _Sweep, atom: int, neighbours: Sequence[int]) -> _Sweep:
-    met = sweep.met | 1 << atom
-    unmet = ~met
-    frontier, ahead = [], 0
-    for other in (*sweep.frontier, atom):
-        if waiting := neighbours[other] & unmet:
-            frontier.append(other)
-            ahead |= waiting
-    cost = sweep.cost + _GROWTH ** len(frontier)
-    outlook = 4 * _GROWTH ** ((len(frontier) + min(ahead.bit_count(), 2 * _MAX_FRONTIER)) / 2)
-    return _Sweep(cost + outlook, cost, met, tuple(frontier), (atom, sweep.trail))
-
-
-def _first(atoms: int) -> Iterator[int]:
-    for _ in range(min(_CANDIDATES, atoms.bit_count())):
-        yield (atoms & -atoms).bit_length() - 1
-        atoms &= atoms - 1

@@ -39,7 +39,12 @@ class Loops:
 
     def add(self, atoms: Sequence[int], clauses: Sequence[Clause]) -> list[Test]:
         """Return a test for each atom of a positive cycle."""
-        clauses = tuple(clause for clause in clauses if clause.condition != FALSE)
+        exits = {(head, condition) for head, body, condition in clauses if not body}
+        clauses = tuple(
+            Clause(head, body, condition)
+            for head, body, condition in clauses
+            if condition != FALSE and not (body and (head, condition) in exits)
+        )
         model = self._gates(atoms, clauses, NARROW_NEIGHBOURS, NARROW_FEEDBACK)
         if model is not None:
             return [model[atom] for atom in range(len(atoms))]
@@ -60,6 +65,7 @@ class Loops:
     def _add_diagram(
         self, loop: Loop, live: Container[int], private: Callable[[int], list[float] | None]
     ) -> bool:
+        loop = _needed(loop, live)
         weights = {variable: own for variable in parents_of(loop) if (own := private(variable))}
         weights |= {variable: [1.0, 1.0] for variable in loop.variables if variable not in live}
         weights[CONSTANT] = [1.0]
@@ -93,3 +99,23 @@ class Loops:
                 position_of(self._program, atoms),
             ) from None
         return None
+
+
+def _needed(loop: Loop, live: Container[int]) -> Loop:
+    """Return the part of a loop that bears on its live atoms."""
+    atoms = [atom for atom, variable in enumerate(loop.variables) if variable in live]
+    by_head: list[list[Clause]] = [[] for _ in loop.variables]
+    for clause in loop.clauses:
+        # Once the only live atom is true, nothing that follows from it matters.
+        if len(atoms) > 1 or atoms[0] not in clause.body:
+            by_head[clause.head].append(clause)
+    numbers = {atom: number for number, atom in enumerate(atoms)}
+    clauses = []
+    for head in atoms:
+        for _, body, condition in by_head[head]:
+            for atom in body:
+                if atom not in numbers:
+                    numbers[atom] = len(atoms)
+                    atoms.append(atom)
+            clauses.append(Clause(numbers[head], tuple(numbers[atom] for atom in body), condition))
+    return Loop(tuple(loop.variables[atom] for atom in atoms), tuple(clauses))

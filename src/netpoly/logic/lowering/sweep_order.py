@@ -1,0 +1,92 @@
+"""The order in which a sweep meets the atoms of a cycle: a beam search for a small frontier."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+MAX_FRONTIER = 31
+"""A node has a bit for each atom of the frontier, and one more, in a 32-bit word."""
+
+# Fitted on sparse random graphs: the factor by which an atom of the frontier multiplies the
+# diagram's nodes, by how many of its neighbours have been met.
+_GROWTH = (7, 7, 9, 11)
+_FIRST_STEPS = 1000  # the breadth of the first search, times the atoms
+_MOST_STEPS = 100_000  # likewise of the broadest: a second or two
+_COST_PER_STEP = 2000  # a step of the search takes as long as this much of a sweep's cost
+_CANDIDATES = 8  # how many neighbours of one atom of the frontier are tried
+
+
+class _Sweep(NamedTuple):
+    """The start of an order. `met` is a bit set, and `trail` a linked list of it, last first."""
+
+    promise: float
+    cost: float
+    met: int
+    frontier: tuple[int, ...]
+    trail: tuple[int, Any] | None
+
+
+def sweep_order(size: int, groups: Iterable[Collection[int]]) -> list[int] | None:
+    """Return an order that brings each group of atoms into view together, unless all are wide.
+
+    The search is repeated more broadly for as long as it costs less than the sweep would.
+    """
+    neighbours = [0] * size
+    for group in groups:
+        for atom, other in itertools.permutations(group, 2):
+            neighbours[atom] |= 1 << other
+    breadth = max(2, _FIRST_STEPS // size)
+    best = _search(neighbours, breadth)
+    while best and (breadth := 4 * breadth) * size <= min(best.cost / _COST_PER_STEP, _MOST_STEPS):
+        broader = _search(neighbours, breadth)
+        if broader and broader.cost < best.cost:
+            best = broader
+    if best is None:
+        return None
+    order, trail = [], best.trail
+    while trail is not None:
+        atom, trail = trail
+        order.append(atom)
+    return order[::-1]
+
+
+def _search(neighbours: Sequence[int], breadth: int) -> _Sweep | None:
+    by_degree = sorted(range(len(neighbours)), key=lambda atom: neighbours[atom].bit_count())
+    beam = [_Sweep(0, 0, 0, (), None)]
+    for _ in neighbours:
+        extended: dict[int, _Sweep] = {}
+        for sweep in beam:
+            candidates = {a for f in sweep.frontier for a in _first(neighbours[f] & ~sweep.met)}
+            fresh = (atom for atom in by_degree if not sweep.met >> atom & 1)
+            for atom in candidates or itertools.islice(fresh, breadth):
+                longer = _extend(sweep, atom, neighbours)
+                if longer.met not in extended or longer.cost < extended[longer.met].cost:
+                    extended[longer.met] = longer
+        beam = heapq.nsmallest(breadth, extended.values(), key=lambda sweep: sweep.promise)
+        if len(beam[0].frontier) >= MAX_FRONTIER:
+            return None
+    return beam[0]
+
+
+def _extend(sweep: _Sweep, atom: int, neighbours: Sequence[int]) -> _Sweep:
+    met = sweep.met | 1 << atom
+    unmet = ~met
+    frontier, ahead, nodes = [], 0, 1
+    for other in (*sweep.frontier, atom):
+        nodes *= _GROWTH[min((neighbours[other] & met).bit_count(), 3)]
+        if waiting := neighbours[other] & unmet:
+            frontier.append(other)
+            ahead |= waiting
+    cost = sweep.cost + nodes
+    # The frontier to come lies between this one and the set of its unmet neighbours.
+    outlook = _GROWTH[2] ** (1.5 + (len(frontier) + min(ahead.bit_count(), 2 * MAX_FRONTIER)) / 2)
+    return _Sweep(cost + outlook, cost, met, tuple(frontier), (atom, sweep.trail))
+
+
+def _first(atoms: int) -> Iterator[int]:
+    for _ in range(min(_CANDIDATES, atoms.bit_count())):
+        yield (atoms & -atoms).bit_length() - 1
+        atoms &= atoms - 1
