@@ -23,6 +23,9 @@ MAX_WEIGHT_DIGITS = 4000
 MAX_EXPANDED_WORK = 2**28
 """Products of a tape that is expanded to nodes, whose numbers must fit in 32 bits."""
 
+MAX_MAP_SEARCH_WORK = 1e11
+"""Multiply-adds of branch and bound with no time limit: a minute or two, where it could be ages."""
+
 MAX_TABLE_VARIABLES = 32
 """Variables of one full table of a network: the most axes that every NumPy routine takes."""
 
