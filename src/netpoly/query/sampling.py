@@ -12,7 +12,6 @@ from netpoly.arrays import FloatArray, IntArray, StateArray
 from netpoly.circuit import Job, Pass
 from netpoly.errors import InputError
 from netpoly.graph import Table
-from netpoly.graph.flatten import flatten
 from netpoly.graph.tables import Tables
 from netpoly.query.assignments import Assignments
 from netpoly.query.case import Case
@@ -31,7 +30,7 @@ def sample(case: Case, names: Sequence[str], count: int, seed: int = 0) -> Itera
         raise InputError("the number of samples and the seed must not be negative")
     graph, targets = case.lowered.graph, case.variables(names)
     states = {name: case.lowered.states(name) for name in names}
-    steps = None if case.observed or case.soft else _forward_steps(flatten(graph), targets)
+    steps = None if case.observed or case.soft else _forward_steps(case.circuit.tables, targets)
     rng = np.random.default_rng(seed)
     chunk = max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // len(graph.sizes)))
     for start in range(0, max(count, 1), chunk):
@@ -39,9 +38,13 @@ def sample(case: Case, names: Sequence[str], count: int, seed: int = 0) -> Itera
         rows = min(chunk, count - start)
         if steps is None:
             job = Job(
-                Pass.SAMPLE, case.evidence, targets, draws=rows, seed=int(rng.integers(2**31))
+                Pass.SAMPLE,
+                case.evidence,
+                targets,
+                draws=max(rows, 1),
+                seed=int(rng.integers(2**31)),
             )
-            yield Assignments(states, run_possible(case, job).assignment)
+            yield Assignments(states, run_possible(case, job).assignment[:rows])
         else:
             yield Assignments(states, _draw_forward(steps, targets, rows, rng))
 

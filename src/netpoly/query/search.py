@@ -10,17 +10,23 @@ from __future__ import annotations
 
 import math
 import time
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from netpoly import limits
 from netpoly.arrays import FloatArray, IntArray, StateArray, offsets_of, ranges
 from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
+from netpoly.errors import LimitExceeded
 from netpoly.graph import UNOBSERVED, Evidence
 
 _SMALL_WORK = 3e7  # multiply-adds that take less time than a search needs to get going
 _STEP_WORK = 1e8  # multiply-adds between two looks at the clock
+_JOB_WORK = 3e5  # the Python around one batch, in the multiply-adds that take as long
+_CELL_WORK = 10  # likewise for each variable of a row
 _FRAME_ROWS = 512  # partial settings that are expanded together
 _FIRST_DRAWS = 16
 _TIE = 1e-12  # relative to a logarithm: closer than this, rounding decides which value is larger
@@ -41,12 +47,29 @@ def best_setting(
     deadline = math.inf if time_limit is None else time.monotonic() + time_limit
     job = Job(Pass.ASSIGNMENT, evidence, targets)
     work = _elimination_work(circuit, job)
-    if work > _SMALL_WORK:
-        # Neither method is always the faster, so the search gets as much work as the other needs.
-        budget = work if time_limit is None else math.inf
-        best = branch_and_bound(circuit, evidence, targets, budget, deadline)
-        if time_limit is not None or best.log_bound == best.log_value:
-            return best
+    if work <= _SMALL_WORK:
+        return _in_one_pass(circuit, job)
+    if time_limit is not None:
+        return branch_and_bound(circuit, evidence, targets, deadline=deadline)
+    if circuit.work(replace(job, kind=Pass.VALUE, maximize=True)) == math.inf:
+        # No tables fit at all, but a d-DNNF that decides the targets first may.
+        with suppress(LimitExceeded):
+            return _in_one_pass(circuit, job)
+    # Neither method is always the faster, so the search gets as much work as the other needs.
+    best = branch_and_bound(circuit, evidence, targets, min(work, limits.MAX_MAP_SEARCH_WORK))
+    if best.log_bound == best.log_value:
+        return best
+    try:
+        return _in_one_pass(circuit, job)
+    except LimitExceeded as error:
+        raise LimitExceeded(
+            f"{error}. Branch and bound reached its limit of {limits.MAX_MAP_SEARCH_WORK:.0e} "
+            f"multiply-adds with the best log-probability between {best.log_value:.6g} and "
+            f"{best.log_bound:.6g}; `map --time-limit` searches for as long as you say"
+        ) from None
+
+
+def _in_one_pass(circuit: PlannedCircuit, job: Job) -> Best:
     result = circuit.run(job)
     return Best(result.assignment[0], float(result.log_value[0]), float(result.log_value[0]))
 
@@ -111,8 +134,9 @@ class _Search:
         observed = dict(zip(evidence.variables.tolist(), evidence.states[0].tolist(), strict=True))
         self.root = np.array([[observed.pop(v, UNOBSERVED) for v in targets.tolist()]], np.int16)
         self.others = Evidence.single(observed, {v: w[0] for v, w in evidence.soft.items()})
-        self.row_work = max(1.0, circuit.work(self._job(self.root)))
-        self.evaluated = 0
+        by_tables = circuit.work(self._job(self.root))
+        self.row_work = min(by_tables, _STEP_WORK) + _CELL_WORK * len(circuit.graph.sizes)
+        self.spent = 0.0
         self.best, self.log_best = self.root[0], -math.inf
 
     def run(self, starts: StateArray) -> Best:
@@ -176,14 +200,14 @@ class _Search:
         step = math.ceil(_STEP_WORK / self.row_work)
         bounds = np.empty(len(rows))
         for start in range(0, len(rows), step):
-            if self.evaluated * self.row_work > self.budget or time.monotonic() > self.deadline:
+            if self.spent > self.budget or time.monotonic() > self.deadline:
                 raise _Spent
-            self.circuit.settings.progress("searching", self.evaluated, None)
+            self.circuit.settings.progress("searching", self.spent // self.row_work, None)
             bounds[start : start + step] = self._evaluate(rows[start : start + step])
         return bounds
 
     def _evaluate(self, rows: StateArray) -> FloatArray:
-        self.evaluated += len(rows)
+        self.spent += _JOB_WORK + len(rows) * self.row_work
         return self.circuit.run(self._job(rows)).log_value
 
     def _job(self, rows: StateArray) -> Job:
