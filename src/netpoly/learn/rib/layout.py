@@ -19,6 +19,7 @@ from netpoly.compile.settings import format_size
 from netpoly.errors import LimitExceeded
 from netpoly.graph import ONE, UNOBSERVED, ZERO
 from netpoly.learn.ground import GroundExamples
+from netpoly.learn.merging import merge_rows
 from netpoly.learn.parameters import LOCAL
 from netpoly.learn.rib.network import ChoiceNetwork, choice_network
 from netpoly.logic.ground_program import CERTAIN
@@ -136,8 +137,8 @@ def _columns(rows: Iterable[Sequence[int]], width: int) -> IntArray:
 
 def _distinct_rows(shape: GroundExamples) -> tuple[IntArray, FloatArray]:
     kept = shape.weights > 0
-    states, inverse = np.unique(shape.states[kept], axis=0, return_inverse=True)
-    return int_array(states), sums(inverse.ravel(), shape.weights[kept])
+    members, kinds = merge_rows(shape.states[kept])
+    return int_array(shape.states[kept][members]), sums(kinds, shape.weights[kept])
 
 
 def _atom_states(shape: GroundExamples, network: ChoiceNetwork, observed: IntArray) -> IntArray:

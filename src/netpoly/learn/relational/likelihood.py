@@ -1,0 +1,141 @@
+"""Terms as the learners and the scores take them, less the labels that no parameters can give."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from netpoly.arrays import FloatArray, int_array
+from netpoly.circuit import Job, Pass
+from netpoly.compile.planner import PlannedCircuit
+from netpoly.compile.settings import Settings
+from netpoly.errors import ImpossibleEvidence
+from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.learn.examples import LocalExamples, log_likelihood
+from netpoly.learn.ground import GroundExamples, group_of
+from netpoly.learn.parameters import LOCAL, Parameters
+from netpoly.learn.problem import Origin, Problem
+from netpoly.learn.relational.areas import Areas, areas
+from netpoly.learn.relational.formulas import FormulaTerms
+from netpoly.learn.relational.terms import ShapeRows, Tally, Terms
+from netpoly.logic.lowering import STATES
+from netpoly.logic.syntax.writer import term_key
+from netpoly.logic.terms import Term
+
+_LABELS_SHOWN = 6
+
+
+class Underivable(NamedTuple):
+    """A label that has probability 0 under all parameters, and the tally of its like."""
+
+    target: Term
+    label: bool
+    tally: Tally
+
+
+def spelled(target: Term, label: bool) -> str:
+    """Return a label as a file writes it."""
+    return term_key(target) if label else f"neg({term_key(target)})"
+
+
+class Likelihood:
+    """The terms of one objective.
+
+    Attributes:
+        examples: The rows of each shape. Those that are `underivable` are known, and left out,
+            once `problem` has run; until then only the plainly certain targets are.
+    """
+
+    def __init__(self, terms: Terms, parameters: Parameters, settings: Settings) -> None:
+        self._parameters, self._settings = parameters, settings
+        self._closed, self._shapes = terms.closed, list(terms.shapes.values())
+        self._formulas = terms.formulas.compiled()
+        self._observed = int_array([formula ^ (not label) for formula, label in self._closed])
+        self._weights = np.array([tally.weight for tally in self._closed.values()])
+        # What has probability 0 when no learned parameter is 0 has it under any parameters.
+        self._inside = parameters.maximize(np.ones(len(parameters.values)), parameters.values)
+        self._possible = self._formulas.evaluate(self._inside).log_shares[self._observed] > -np.inf
+        self.underivable = [
+            Underivable(tally.targets[0], label, tally)
+            for ((_, label), tally), possible in zip(
+                self._closed.items(), self._possible, strict=True
+            )
+            if not possible
+        ]
+        self.examples = [_examples_of(shape) for shape in self._shapes]
+
+    def problem(self, examples: float) -> Problem:
+        """Return the problem. Raise LimitExceeded if a circuit does not fit."""
+        problem = self._problem(examples)
+        try:
+            if problem.groups:
+                log_likelihood(LocalExamples(problem, self._settings), self._inside)
+        except ImpossibleEvidence:
+            self.examples = list(map(self._derivable, self._shapes, self.examples))
+            problem = self._problem(examples)
+            log_likelihood(LocalExamples(problem, self._settings), self._inside)
+        return problem
+
+    def areas(self, values: FloatArray) -> Areas:
+        """Return the areas for ranking all targets by their probability, given only the inputs."""
+        shares = self._formulas.evaluate(values).log_shares
+        formulas = int_array([formula for formula, _ in self._closed])
+        labels = np.array([label for _, label in self._closed], dtype=np.bool_)
+        odds = shares[formulas] - shares[formulas ^ 1]
+        parts = [(odds, self._weights * labels, self._weights * ~labels)]
+        for examples in map(_examples_of, self._shapes):
+            logs = self._log_chances(examples, values)
+            states, weights = examples.states, examples.weights
+            parts.append((logs[:, 1] - logs[:, 0], weights @ states, weights @ (1 - states)))
+        return areas(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _problem(self, examples: float) -> Problem:
+        observed, inverse = np.unique(self._observed[self._possible], return_inverse=True)
+        weights = np.bincount(inverse, self._weights[self._possible]).astype(np.float64)
+        # A shape has the atoms' names from one of its rows only, so a row's origin spells its own.
+        groups = [replace(group_of(shape), describe=None) for shape in self.examples]
+        formulas = [FormulaTerms(self._formulas, observed, weights)]
+        return Problem(self._parameters, groups, examples, formulas)
+
+    def _derivable(self, rows: ShapeRows, examples: GroundExamples) -> GroundExamples:
+        """Return the rows of a shape without the labels that no parameters can give."""
+        hopeless = (
+            self._log_chances(examples, self._inside)[examples.atoms, examples.states] == -np.inf
+        )
+        for (labels, tally), flags in zip(rows.rows.items(), hopeless, strict=True):
+            self.underivable += [
+                Underivable(tally.targets[i], labels[i], tally)
+                for i in np.flatnonzero(flags).tolist()
+            ]
+        return replace(examples, states=np.where(hopeless, np.int16(UNOBSERVED), examples.states))
+
+    def _log_chances(self, examples: GroundExamples, values: FloatArray) -> FloatArray:
+        """Return the log probability that each target of a shape is false, and that it is true."""
+        group = group_of(examples)
+        parameters = np.where(group.slots == LOCAL, group.graph.parameters, values[group.slots])
+        circuit = PlannedCircuit(replace(group.graph, parameters=parameters), self._settings)
+        # Without evidence the derivatives in the indicators are the marginals, in log space.
+        job = Job(Pass.DERIVATIVES, Evidence.single(), group.evidence.variables)
+        logs = circuit.run(job).states.reshape(-1, len(STATES))
+        return logs.take([STATES.index("false"), STATES.index("true")], axis=1)
+
+
+def _examples_of(rows: ShapeRows) -> GroundExamples:
+    labels, tallies = list(rows.rows), list(rows.rows.values())
+
+    def origin(row: int) -> Origin:
+        listed = list(map(spelled, tallies[row].targets[: _LABELS_SHOWN + 1], labels[row]))
+        listed[_LABELS_SHOWN:] = ["..."] * (len(listed) > _LABELS_SHOWN)
+        label, position = tallies[row].example.origin
+        return Origin(f"{label}, with {', '.join(listed)},", position)
+
+    return GroundExamples(
+        ground=rows.shape.ground,
+        first_slots=rows.shape.first_slots,
+        atoms=np.arange(len(labels[0])),
+        states=np.array(labels, dtype=np.int16),
+        weights=np.array([tally.weight for tally in tallies]),
+        origin=origin,
+    )

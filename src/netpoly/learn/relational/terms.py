@@ -1,0 +1,148 @@
+"""The terms of the likelihood of some mega-examples, with equal terms merged.
+
+Under `atoms` each target is a term. Under `joint` a term is a group of targets that share no
+choice with the others, so that the terms of an example multiply to its joint probability.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from netpoly.learn.clauses import ClauseParameters
+from netpoly.learn.relational.closed_form import ClosedForms
+from netpoly.learn.relational.dataset import MegaExample
+from netpoly.learn.relational.entangled import Disentangler
+from netpoly.learn.relational.formulas import Formulas
+from netpoly.learn.relational.labels import Labels
+from netpoly.learn.relational.shapes import IndexedProgram, Shape
+from netpoly.learn.relational.symmetry import Symmetry
+from netpoly.learn.relational.theory import Theory
+from netpoly.logic.terms import Term
+
+
+@dataclass(slots=True)
+class Tally:
+    """How often something occurs and with what weight, and its first occurrence."""
+
+    weight: float
+    count: int
+    example: MegaExample
+    targets: Sequence[Term] = ()
+
+
+def count(tallies: dict[Any, Tally], key: Hashable, tally: Tally, targets: Sequence[Term]) -> None:
+    """Add a tally to the one under a key."""
+    known = tallies.get(key)
+    if known is None:
+        tallies[key] = Tally(tally.weight, tally.count, tally.example, targets)
+    else:
+        known.weight += tally.weight
+        known.count += tally.count
+
+
+class ShapeRows(NamedTuple):
+    """The labels that the targets of one shape were seen with."""
+
+    shape: Shape
+    rows: dict[tuple[bool, ...], Tally]
+
+
+@dataclass
+class Terms:
+    """Single targets that have a formula, by formula and label, and the rest by shape."""
+
+    formulas: Formulas = field(default_factory=Formulas)
+    closed: dict[tuple[int, bool], Tally] = field(default_factory=dict)
+    shapes: dict[Hashable, ShapeRows] = field(default_factory=dict)
+
+
+Labelling = tuple[tuple[Term, bool], ...]
+
+
+def by_context(
+    theory: Theory, examples: Sequence[tuple[MegaExample, Labels]]
+) -> list[dict[Labelling, Tally]]:
+    """Group the examples that one grounding serves, and merge those with equal labels."""
+    contexts: dict[Hashable, dict[Labelling, Tally]] = {}
+    for example, labels in examples:
+        if labels and example.weight:
+            labellings = contexts.setdefault(theory.context(example), {})
+            count(labellings, tuple(labels.items()), Tally(example.weight, 1, example), ())
+    return list(contexts.values())
+
+
+class Collector:
+    """Grounds examples, a context at a time, and keeps only their terms.
+
+    Without `with_formulas`, every target that is not certain goes into a shape, as RIB needs.
+    """
+
+    def __init__(self, theory: Theory, clauses: ClauseParameters, with_formulas: bool) -> None:
+        self.terms = Terms()
+        self._theory, self._clauses, self._with_formulas = theory, clauses, with_formulas
+        self._disentangler = Disentangler(self.terms.formulas)
+
+    def add_atoms(self, labellings: dict[Labelling, Tally], symmetry: Symmetry) -> None:
+        """Add a term for each target of a context."""
+        example, targets = _first_example(labellings), _targets(labellings)
+        stand_ins = dict(zip(targets, symmetry.representatives(example, targets), strict=True))
+        tallies: dict[tuple[Term, bool], Tally] = {}
+        for labelling, tally in labellings.items():
+            for target, label in labelling:
+                count(tallies, (stand_ins[target], label), tally, (target,))
+        atoms, program, forms = self._ground(example, list(dict.fromkeys(stand_ins.values())), None)
+        for (target, label), tally in tallies.items():
+            atom = atoms[target]
+            wanted = self._with_formulas or program.is_certain(atom)
+            formula = forms.formula(atom) if wanted else None
+            if formula is None:
+                count(self._rows(program, [atom]), (label,), tally, tally.targets)
+            else:
+                count(self.terms.closed, (formula, label), tally, tally.targets)
+
+    def add_joint(self, labellings: dict[Labelling, Tally], max_steps: int | None) -> None:
+        """Add a term for each independent group of targets in each labelling of a context."""
+        example = _first_example(labellings)
+        atoms, program, forms = self._ground(example, _targets(labellings), max_steps)
+        # Where there are hidden atoms the bottleneck acts on them, and that takes a circuit.
+        has_formula = program.is_flat if self._with_formulas else program.is_certain
+        by_targets: dict[tuple[Term, ...], list[tuple[list[bool], Tally]]] = {}
+        for labelling, tally in labellings.items():
+            labels = dict(sorted(labelling, key=lambda pair: atoms[pair[0]]))
+            by_targets.setdefault(tuple(labels), []).append((list(labels.values()), tally))
+        for targets, rows in by_targets.items():
+            for group in program.independent_groups([atoms[target] for target in targets]):
+                names = [targets[index] for index in group]
+                first = atoms[names[0]]
+                formula = forms.formula(first) if len(group) == 1 and has_formula(first) else None
+                if formula is not None:
+                    for row, tally in rows:
+                        count(self.terms.closed, (formula, row[group[0]]), tally, names)
+                    continue
+                known = self._rows(program, [atoms[name] for name in names])
+                for row, tally in rows:
+                    count(known, tuple(row[index] for index in group), tally, names)
+
+    def _ground(
+        self, example: MegaExample, targets: list[Term], max_steps: int | None
+    ) -> tuple[dict[Term, int], IndexedProgram, ClosedForms]:
+        ground, atoms = self._theory.ground(example, targets, max_steps)
+        program = IndexedProgram(ground, self._clauses.first_slots(ground))
+        forms = ClosedForms(program, self._disentangler)
+        return dict(zip(targets, atoms, strict=True)), program, forms
+
+    def _rows(self, program: IndexedProgram, targets: list[int]) -> dict[tuple[bool, ...], Tally]:
+        cut = program.cut(targets)
+        if cut.key not in self.terms.shapes:
+            self.terms.shapes[cut.key] = ShapeRows(program.shape(cut), {})
+        return self.terms.shapes[cut.key].rows
+
+
+def _first_example(labellings: dict[Labelling, Tally]) -> MegaExample:
+    return next(iter(labellings.values())).example
+
+
+def _targets(labellings: dict[Labelling, Tally]) -> list[Term]:
+    return list(dict.fromkeys(target for labelling in labellings for target, _ in labelling))
