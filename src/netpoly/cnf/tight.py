@@ -1,0 +1,205 @@
+"""An encoding that exploits zeros and equal values: the one that the planner compiles.
+
+- A state that the zeros rule out has no Boolean, and a variable with two states left has one.
+- Equal entries of a table merge into prime cubes, and an axis that makes no difference is dropped.
+- A cube of zeros is one clause, and a cube of ones is none.
+- Each other value of a table has one Boolean P, with a clause `cube -> P` for each of its cubes.
+  Nothing makes P false, so its literals weigh `value` and `1 - value`: where it is free it is 1.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array, offsets_of
+from netpoly.cnf.encodings import NO_LEAF, Encoding, check_literal_count, exactly_one
+from netpoly.cnf.formula import Cnf, Weight
+from netpoly.graph import ONE, ZERO, Table
+from netpoly.graph.tables import Tables
+
+_MIXED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class TightEncoding(Encoding):
+    """Its indicators come before its parameters.
+
+    Attributes:
+        sizes: How many states are left to each variable.
+        scopes: For each variable itself, and then for each table the variables that it still needs.
+        parameter_scopes: For each parameter, the number of its scope.
+        clause_scopes: The same for each clause.
+    """
+
+    sizes: IntArray
+    scopes: list[list[int]]
+    parameter_scopes: IntArray
+    clause_scopes: IntArray
+
+
+def fold_equal_values(tables: Tables) -> Tables:
+    """Return tables in which each value has one slot: ZERO for 0 and ONE for 1."""
+    _, firsts, classes = np.unique(tables.parameters, return_index=True, return_inverse=True)
+    return replace(tables, slots=firsts[classes][tables.slots])
+
+
+def encode_tightly(tables: Tables) -> TightEncoding:
+    """Return the tight encoding. It merges equal slots; see `fold_equal_values` for the rest."""
+    listed = [tables.table(index) for index in range(len(tables))]
+    domains = _possible_states(tables.sizes, listed)
+    if domains is None:  # no world is possible, which is what one table of a single 0 says
+        domains = [np.arange(1) for _ in tables.sizes]
+        listed = [Table((), int_array(ZERO), conditional=False)]
+    sizes = int_array([len(domain) for domain in domains])
+    check_literal_count(int(sizes @ sizes))
+    writer = _Writer()
+    for first, domain in zip(offsets_of(tables.sizes).tolist(), domains, strict=False):
+        writer.add_variable((first + domain).tolist())
+    for table in listed:
+        writer.add_table(*_restrict(table, domains))
+    return writer.result(sizes, tables.parameters)
+
+
+class _Writer:
+    """An encoding as it grows: all variables first, then the tables."""
+
+    def __init__(self) -> None:
+        self.indicators: list[list[int]] = []
+        self.state_literals: list[IntArray] = []
+        self.slots: list[int] = []
+        self.scopes: list[list[int]] = []
+        self.parameter_scopes: list[int] = []
+        self.clause_scopes: list[int] = []
+        self.literals, self.lengths = array("q"), array("q")
+
+    def add_variable(self, states: list[int]) -> None:
+        boolean = len(self.indicators) + 1
+        if len(states) == 2:
+            self.indicators.append(states)
+            self.state_literals.append(int_array([-boolean, boolean]))
+        else:
+            self.indicators += [[NO_LEAF, state] for state in states]
+            self.state_literals.append(boolean + np.arange(len(states)))
+            for clause in exactly_one(range(boolean, boolean + len(states))):
+                self.literals.extend(clause)
+                self.lengths.append(len(clause))
+        self._end_scope([len(self.scopes)])
+
+    def add_table(self, scope: list[int], entries: IntArray) -> None:
+        values = np.unique(entries[entries > ONE])
+        booleans = len(self.indicators) + len(self.slots) + 1 + np.arange(len(values))
+        self.slots += values.tolist()
+        state_literals = [self.state_literals[variable] for variable in scope]
+        for block in _table_clauses(entries, state_literals, values, booleans):
+            check_literal_count(len(self.literals) + np.count_nonzero(block))
+            self.literals.frombytes(block[block != 0].tobytes())
+            self.lengths.frombytes((block != 0).sum(axis=1, dtype=np.int64).tobytes())
+        self._end_scope(scope)
+
+    def result(self, sizes: IntArray, parameters: FloatArray) -> TightEncoding:
+        weights: dict[int, Weight] = {}
+        for boolean, value in enumerate(parameters[self.slots].tolist(), len(self.indicators) + 1):
+            weights[boolean], weights[-boolean] = value, 1 - value
+        slots = int_array([NO_LEAF] * len(self.indicators) + self.slots)
+        return TightEncoding(
+            formula=Cnf(len(slots), offsets_of(self.lengths), int_array(self.literals), weights),
+            indicators=int_array(self.indicators + [[NO_LEAF] * 2] * len(self.slots)).reshape(-1, 2),
+            slots=slots,
+            sizes=sizes,
+            scopes=self.scopes,
+            parameter_scopes=int_array(self.parameter_scopes),
+            clause_scopes=int_array(self.clause_scopes),
+        )
+
+    def _end_scope(self, scope: list[int]) -> None:
+        """Make this the scope of the parameters and clauses that have none yet."""
+        number = [len(self.scopes)]
+        self.scopes.append(scope)
+        self.parameter_scopes += number * (len(self.slots) - len(self.parameter_scopes))
+        self.clause_scopes += number * (len(self.lengths) - len(self.clause_scopes))
+
+
+def _possible_states(sizes: IntArray, tables: list[Table]) -> list[IntArray] | None:
+    """Return the states that arc consistency leaves to each variable; None if one has none."""
+    domains = [np.arange(size) for size in sizes.tolist()]
+    constraints = [table for table in tables if (table.slots == ZERO).any()]
+    watchers: list[list[int]] = [[] for _ in domains]
+    for index, table in enumerate(constraints):
+        for variable in table.scope:
+            watchers[variable].append(index)
+    queue, queued = deque(range(len(constraints))), set(range(len(constraints)))
+    while queue:
+        index = queue.popleft()
+        scope, slots, _ = constraints[index]
+        allowed = slots[np.ix_(*[domains[variable] for variable in scope])] != ZERO
+        if not allowed.any():
+            return None
+        for axis, variable in enumerate(scope):
+            supported = allowed.swapaxes(0, axis).reshape(allowed.shape[axis], -1).any(axis=1)
+            if not supported.all():
+                domains[variable] = domains[variable][supported]
+                queue.extend(other for other in watchers[variable] if other not in queued)
+                queued.update(watchers[variable])
+        queued.remove(index)
+    return domains
+
+
+def _restrict(table: Table, domains: list[IntArray]) -> tuple[list[int], IntArray]:
+    """Return a table's scope and entries on the possible states, without idle axes."""
+    entries = np.asarray(table.slots[np.ix_(*[domains[variable] for variable in table.scope])])
+    scope: list[int] = []
+    for variable in table.scope:
+        first = entries.take([0], axis=len(scope))
+        if (entries == first).all():
+            entries = first.squeeze(len(scope))
+        else:
+            scope.append(variable)
+    return scope, entries
+
+
+def _table_clauses(
+    entries: IntArray, state_literals: list[IntArray], values: IntArray, booleans: IntArray
+) -> Iterator[IntArray]:
+    """Yield blocks with a clause in each row, padded with 0. `booleans` stand for `values`."""
+    for cubes, wanted in _prime_cubes(entries, entries != ONE):
+        axes = [axis for axis, length in enumerate(cubes.shape) if length > 1]
+        cubes, wanted = cubes.squeeze(), wanted.squeeze()
+        literals = [state_literals[axis] for axis in axes]
+        if axes and len(literals[-1]) > 2:
+            # Where most states of the child are ruled out, one clause lists the others.
+            zeros = cubes == ZERO
+            rows = 2 * np.count_nonzero(zeros & wanted, axis=-1) > len(literals[-1])
+            yield _ruling_out(rows, literals[:-1], np.where(zeros[rows], 0, literals[-1]))
+            wanted = wanted & ~(zeros & rows[..., None])
+        implied = np.append(0, booleans)[np.searchsorted(values, cubes[wanted], side="right")]
+        yield _ruling_out(wanted, literals, implied[:, None])
+
+
+def _ruling_out(cells: BoolArray, state_literals: list[IntArray], unless: IntArray) -> IntArray:
+    """Return for each true cell the clause: not all of its states, or some literal of `unless`."""
+    states = np.argwhere(cells).T
+    columns = [-literals[axis] for literals, axis in zip(state_literals, states, strict=True)]
+    return np.column_stack([*columns, unless])
+
+
+def _prime_cubes(entries: IntArray, wanted: BoolArray) -> Iterator[tuple[IntArray, BoolArray]]:
+    """Cover the wanted entries with cubes of one value, each widened along every axis that it can.
+
+    Yields tables in which the widened axes have length 1, each with the cells that are cubes.
+    """
+    pending = [(entries, np.asarray(wanted), 0)]
+    while pending:
+        cubes, wanted, start = pending.pop()
+        for axis in range(start, cubes.ndim):
+            uniform = cubes.min(axis, keepdims=True) == cubes.max(axis, keepdims=True)
+            widened = uniform & wanted.any(axis, keepdims=True)
+            if widened.any():
+                pending.append((np.where(uniform, cubes.take([0], axis), _MIXED), widened, axis + 1))
+                wanted = wanted & ~uniform
+        if wanted.any():
+            yield cubes, wanted

@@ -1,0 +1,157 @@
+"""From a formula to smooth d-DNNF: preparing the clauses, and running the search in slices."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netpoly.arrays import BoolArray, IntArray, offsets_of, ranges
+from netpoly.circuit.nodes import SUM, NodeCircuit, pack_nodes
+from netpoly.cnf.formula import Cnf
+from netpoly.compile.ddnnf import search
+from netpoly.compile.ddnnf.components import CLAUSE
+from netpoly.compile.ddnnf.outline import Outline, list_items, outline_clauses
+from netpoly.compile.ddnnf.propagation import NONE, TRAIL, WORK
+from netpoly.compile.ddnnf.workspace import OutOfMemory, Workspace, new_solver
+from netpoly.compile.settings import Settings, format_size
+from netpoly.errors import LimitExceeded
+from netpoly.native.arguments import Bound
+from netpoly.native.machine_code import Kernel
+from netpoly.progress import Progress, silent
+
+_INTERPRETED_SECONDS = 2e-6  # for a unit of work
+_INTERPRETED_SLICE = 10_000
+_COMPILED_SLICE = 5_000_000  # about a tenth of a second, so that an interrupt is soon heard
+_SOURCES = tuple(
+    f"compile/ddnnf/{name}.py" for name in ("propagation", "components", "cache", "search")
+)
+_resume = Kernel("compile.ddnnf.search:resume", _SOURCES, compile_seconds=3)
+_entail = Kernel("compile.ddnnf.propagation:entail", _SOURCES[:1], compile_seconds=1.5)
+
+
+class Budget(NamedTuple):
+    """What a compilation may spend. A unit of work is a visit to one clause or variable."""
+
+    work: float | None
+    max_memory: int | None
+    progress: Progress
+
+
+class _Clauses(NamedTuple):
+    """A formula after unit propagation, in the literals of the kernels."""
+
+    offsets: IntArray
+    literals: IntArray
+    units: IntArray
+    kept: BoolArray
+
+
+def compile_cnf(
+    formula: Cnf,
+    *,
+    budget: float | None = None,
+    max_memory: int | None = None,
+    progress: Progress = silent,
+) -> NodeCircuit:
+    """Return smooth d-DNNF for a formula, or for its projection on the variables that it shows.
+
+    Variable `v` of the formula is variable `v - 1` of the circuit. Raises LimitExceeded past a
+    budget of work or of memory, which is by default half of the machine's.
+    """
+    hidden = np.full(formula.variables, formula.shown is not None)
+    hidden[[variable - 1 for variable in formula.shown or ()]] = False
+    silent_literals = np.column_stack([hidden, hidden])
+    return compile_with(formula, None, silent_literals, hidden, Budget(budget, max_memory, progress))
+
+
+def compile_with(
+    formula: Cnf,
+    outline: Outline | None,
+    silent_literals: BoolArray,
+    existential: BoolArray,
+    budget: Budget,
+) -> NodeCircuit:
+    """Compile with the choices that `Workspace` describes; by default, outline the clauses."""
+    variables = formula.variables
+    clauses = _simplify(formula)
+    if clauses is None:
+        return _false(variables)
+    offsets, literals, units, kept = clauses
+    if outline is None:
+        outline = outline_clauses(offsets, literals >> 1, ~existential & existential.any())
+    else:
+        outline = outline._replace(clause_homes=outline.clause_homes[kept])
+    order, items = list_items(outline, offsets, literals, units)
+    is_clause, lengths = items.kinds == CLAUSE, np.diff(items.starts)
+    solver = new_solver(
+        variables,
+        offsets_of(lengths[is_clause]),
+        items.literals[np.repeat(is_clause, lengths)],
+        2 * np.argsort(order)[units >> 1] + (units & 1),
+    )
+    workspace = Workspace(solver, items, order, outline.priorities, silent_literals, existential)
+    return workspace.circuit() if _search(workspace, budget) else _false(variables)
+
+
+def _search(workspace: Workspace, budget: Budget) -> bool:
+    """Run a search to its end, and return whether the formula has a model."""
+    max_memory = Settings(max_memory=budget.max_memory).memory_budget
+    counters = workspace.search.solver.counters
+    status = search.NEEDS_ROOM
+    while status in (search.PAUSED, search.NEEDS_ROOM):
+        if budget.work is not None and counters[WORK] >= budget.work:
+            raise _over(workspace, f"the work limit of {int(budget.work):,} steps")
+        if status == search.NEEDS_ROOM:
+            try:
+                workspace.make_room(max_memory)
+            except OutOfMemory as error:
+                needed, limit = format_size(error.args[0]), format_size(max_memory)
+                raise _over(workspace, f"the memory limit of {limit}: it needs {needed} or more") from None
+            state = Bound(workspace.search)
+        compiled = _resume.pays(_INTERPRETED_SLICE * _INTERPRETED_SECONDS)
+        until = int(counters[WORK]) + (_COMPILED_SLICE if compiled else _INTERPRETED_SLICE)
+        until = until if budget.work is None else int(min(until, np.ceil(budget.work)))
+        resume = _resume if compiled else _resume.interpret
+        status = int(resume(state, until, status == search.NEEDS_ROOM))
+        budget.progress("compiling", float(counters[WORK]), budget.work)
+    import os
+    if os.environ.get("V"): print(_over(workspace, ""), counters)
+    return status == search.FINISHED
+
+
+def _over(workspace: Workspace, limit: str) -> LimitExceeded:
+    state = workspace.search
+    return LimitExceeded(
+        f"compiling to d-DNNF is over {limit}. It stopped after "
+        f"{state.solver.counters[WORK]:,} steps and {state.counters[search.DECISIONS]:,} decisions, "
+        f"with {state.counters[search.NODES]:,} nodes in {format_size(workspace.bytes)}"
+    )
+
+
+def _false(variables: int) -> NodeCircuit:
+    return NodeCircuit(np.full(variables, 2), **pack_nodes([(SUM, [])]))
+
+
+def _simplify(formula: Cnf) -> _Clauses | None:
+    """Drop repeated literals and tautologies, and propagate units. None if that refutes it."""
+    codes = 2 * (np.abs(formula.literals) - 1) + (formula.literals > 0)
+    owners = np.repeat(np.arange(len(formula)), np.diff(formula.offsets))
+    pairs = np.sort(owners << 32 | codes)
+    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+    owners, literals = pairs >> 32, pairs & 0xFFFFFFFF
+    lengths = np.bincount(owners, minlength=len(formula))
+    units = literals[lengths[owners] == 1]
+    if (lengths == 0).any() or np.isin(units ^ 1, units).any():
+        return None
+    satisfied = lengths == 1
+    satisfied[owners[1:][np.diff(pairs >> 1) == 0]] = True
+    kept = ~satisfied[owners]
+    solver = new_solver(formula.variables, offsets_of(lengths[~satisfied]), literals[kept], units)
+    if _entail.run(len(literals) * _INTERPRETED_SECONDS, solver) != NONE:
+        return None
+    satisfied[owners[solver.values[literals] > 0]] = True
+    kept = ~satisfied[owners] & (solver.values[literals] == 0)
+    lengths = np.bincount(owners[kept], minlength=len(formula))[~satisfied]
+    units = solver.trail[: solver.counters[TRAIL]].astype(np.int64)
+    return _Clauses(offsets_of(lengths), literals[kept], units, ~satisfied)
