@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 from netpoly.errors import Error, InputError, Position
-from netpoly.logic.arithmetic import EXACT, as_fraction, evaluate
+from netpoly.logic.arithmetic import EXACT, evaluate
 from netpoly.logic.options import Dialect
 from netpoly.logic.syntax.parser import Span
 from netpoly.logic.syntax.reader import Sentence, parse_sentence
@@ -26,8 +26,22 @@ SUM_TOLERANCE = 1e-5
 
 _ANNOTATION_PRIORITY = 599
 CONTINUOUS = frozenset(
-    "beta binomial dirichlet exponential gamma gaussian geometric multinomial negative_binomial "
-    "normal pascal poisson uniform_dens user".split()
+    [
+        "beta",
+        "binomial",
+        "dirichlet",
+        "exponential",
+        "gamma",
+        "gaussian",
+        "geometric",
+        "multinomial",
+        "negative_binomial",
+        "normal",
+        "pascal",
+        "poisson",
+        "uniform_dens",
+        "user",
+    ]
 )
 
 
@@ -203,7 +217,8 @@ def _annotated_head(
                 raise InputError("head:probability is cplint's notation; ProbLog's is p::head")
             _, head, written = head
     if not is_callable(head):
-        raise InputError(f"{brief(head, names)} cannot be the head of a clause")
+        hint = "; abduction's constraints are not supported" * isinstance(head, float)
+        raise InputError(f"{brief(head, names)} cannot be the head of a clause{hint}")
     if written is None:
         return head, None
     if type(written) is float:
@@ -233,12 +248,3 @@ def _annotation(term: Term, dialect: Dialect) -> Annotation:
     if is_ground(term):
         return Annotation(Kind.PLAIN, probability(term, dialect), (), term)
     return Annotation(Kind.COMPUTED, None, (), term)
-
-
-def shares(values: Sequence[Probability | None]) -> list[Probability]:
-    """Fill in each `t(_)` with an equal share of what is left, one share going to no head."""
-    if None not in values:
-        return list(values)  # type: ignore[arg-type]
-    rest = max(1 - sum(as_fraction(value or 0) for value in values), Fraction(0))
-    share = Fraction(rest) / (values.count(None) + 1)
-    return [share if value is None else value for value in values]

@@ -21,14 +21,14 @@ class Distribution(NamedTuple):
         key: What sets it apart among the clause's distributions, such as the X of `t(_,X)`.
         probabilities: One for each head. The rest, up to 1, goes to choosing no head.
         heads: The heads as the clause writes them.
-        text: The clause, on one line.
+        text: An object that prints as the clause, on one line.
     """
 
     clause: int
     key: str
     probabilities: tuple[Fraction | float, ...]
-    heads: tuple[str, ...]
-    text: str
+    heads: Sequence[str]
+    text: object
     position: Position | None = None
 
 

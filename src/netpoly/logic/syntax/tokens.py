@@ -28,6 +28,8 @@ LAYOUT = r"(?:\s++|%[^\r\n]*+|/\*(?s:.*?)\*/)*+"
 FULL_STOP = r"\.(?=\s|%|/\*|\Z)"
 SYMBOLS = r"[-+*/\\^<>=~:.?@#&$]+"
 
+# ProbLog users write `a:-\+b` and `X*-1`, which Prolog would read as one unknown operator.
+_BEFORE_SIGN = rf"(?:::|:-|<-|>=|=<|=:=|[-+*/>=])(?=(?:-|\\\+)(?!{SYMBOLS}))"
 _TOKEN = re.compile(
     rf"""{LAYOUT}(?:
       (?P<flat>{FLAT})
@@ -36,7 +38,7 @@ _TOKEN = re.compile(
     | (?P<end>{FULL_STOP})
     | (?P<code>0'(?:\\.|''|[^\\]))
     | (?P<number>0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+|[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?)
-    | (?P<name>[!;]|(?!/\*){SYMBOLS})
+    | (?P<name>[!;]|{_BEFORE_SIGN}|(?!/\*){SYMBOLS})
     | (?P<quoted>'(?:[^'\\\n]|\\x?[0-9a-fA-F]+\\|\\(?s:.)|'')*+')
     | (?P<string>"(?:[^"\\]|\\x?[0-9a-fA-F]+\\|\\(?s:.)|"")*+")
     | (?P<eof>\Z)

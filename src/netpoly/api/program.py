@@ -1,0 +1,95 @@
+"""Probabilistic logic programs as models."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from netpoly.api.base import Findings, Query, pairs_of
+from netpoly.api.model import Model
+from netpoly.compile.planner import PlannedCircuit
+from netpoly.compile.settings import Settings
+from netpoly.files import PathLike, read_text
+from netpoly.graph import Lowered, Scope
+from netpoly.logic.listing import ground_text
+from netpoly.logic.lowering import STATES
+from netpoly.logic.program import ParsedProgram, read_program
+from netpoly.logic.source import ProgramSource
+from netpoly.query.case import Case, state_index
+from netpoly.query.posterior import posterior
+
+
+class Program(Model):
+    """A ProbLog or cplint program. Its variables are ground goals, each `true` or `false`.
+
+    >>> Program("0.5::a. 0.5::b. c :- a ; b.").infer("c")["c"]["true"]
+    0.75
+
+    Args:
+        text: The program.
+        dialect: "problog" or "cplint"; by default the text decides.
+        name: What messages call the text.
+        folder: Where `consult` looks; by default the working directory.
+        files: The texts that `consult` may read, by name, in place of a folder.
+    """
+
+    source: ProgramSource
+
+    def __init__(
+        self,
+        text: str,
+        dialect: str | None = None,
+        settings: Settings | None = None,
+        *,
+        name: str = "<text>",
+        folder: PathLike | None = None,
+        files: Mapping[str, str] | None = None,
+    ) -> None:
+        parsed = read_program(text, name, dialect, folder=folder, files=files)
+        super().__init__(ProgramSource(parsed, _conditional), settings)
+
+    @classmethod
+    def from_file(
+        cls, path: PathLike, dialect: str | None = None, settings: Settings | None = None
+    ) -> Self:
+        """Read a program, and the neighbouring files that it consults."""
+        return cls(read_text(path), dialect, settings, name=str(path), folder=Path(path).parent)
+
+    def __repr__(self) -> str:
+        parsed = self.parsed
+        return f"<Program {parsed.text.name}: {len(parsed.clauses)} clauses, {parsed.dialect}>"
+
+    @property
+    def parsed(self) -> ParsedProgram:
+        """The clauses, sections and settings."""
+        return self.source.parsed
+
+    def states(self, name: str) -> tuple[str, ...]:
+        """Return the states of an atom or goal."""
+        self.source.term(name)
+        return STATES
+
+    def ground(self, query: Query = None, evidence: Findings = None, do: Findings = None) -> str:
+        """Return the ground program of a question, as a ProbLog program with the same answers."""
+        goals = None if query is None else (query,) if isinstance(query, str) else tuple(query)
+        findings = [
+            (name, state_index(name, STATES, state) == 0) for name, state in pairs_of(evidence)
+        ]
+        interventions = tuple((name, str(state)) for name, state in pairs_of(do))
+        scope = Scope(goals, tuple(name for name, _ in findings), interventions)
+        grounding, queries = self.source.ground(scope)
+        observed = [(self.source.term(name), value) for name, value in findings]
+        return ground_text(grounding, len(queries), [*self.source.evidence, *observed])
+
+    def save(self, path: PathLike) -> None:
+        """Write the program, or translate it to the format that the extension names."""
+        from netpoly.api.saving import save
+
+        save(self, path)
+
+
+def _conditional(lowered: Lowered, key: str) -> float:
+    """Answer a query that a clause asks."""
+    case = Case.resolve(lowered, PlannedCircuit(lowered.graph, Settings()), [key], [], {})
+    return posterior(case)[key]["true"]

@@ -1,0 +1,90 @@
+"""Telling cplint's files from ProbLog's, and naming what neither reading supports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from netpoly.errors import InputError
+from netpoly.logic.clauses import CONTINUOUS, written_heads
+from netpoly.logic.options import Dialect
+from netpoly.logic.syntax.reader import Sentence
+from netpoly.logic.terms import Term, Var, indicator, is_callable, list_items, operands
+
+_LEARNING_DIRECTIVES = {"sc", "begin_in", "begin_bg", "set_sc", "slipcover"}
+_CPLINT_DIRECTIVES = _LEARNING_DIRECTIVES | {
+    *("pita", "mcintyre", "mc", "begin_lpad", "begin_plp", "set_pita", "set_sw", "action")
+}
+_ANNOTATIONS = CONTINUOUS | {"+", "-", "*", "/", "**", "uniform", "discrete", "finite"}
+_PROBLOG_LIBRARIES = {"aggregate", "assert", "collect", "db", "nlp4plp", "record", "scope"}
+
+
+def directive_names(sentence: Sentence) -> list[str]:
+    """Return the names of a directive's goals, or for `use_module` those of the libraries."""
+    names = []
+    term = sentence.term
+    if isinstance(term, tuple) and len(term) == 2 and term[0] == ":-":
+        for goal in filter(is_callable, operands(term[1], ",")):
+            match goal:
+                case ("use_module", ("library", str(name)), *_):
+                    names.append(name)
+                case _:
+                    names.append(indicator(goal)[0])
+    return names
+
+
+def detect(sentences: Iterable[Sentence]) -> Dialect:
+    """Return CPLINT for a file with cplint's directives or a `head:probability`."""
+    for sentence in sentences:
+        term = sentence.term
+        if sentence.spans is None:  # a plain fact
+            found = term[0] == ":"
+        else:
+            found = not _CPLINT_DIRECTIVES.isdisjoint(directive_names(sentence)) or any(
+                _is_annotated(head)
+                for clause in listed_clauses(term, "in") or [term]
+                for head in written_heads(clause)
+            )
+        if found:
+            return Dialect.CPLINT
+    return Dialect.PROBLOG
+
+
+def is_learning(sentences: Iterable[Sentence]) -> bool:
+    """Return whether a cplint file is one for learning."""
+    return any(
+        not _LEARNING_DIRECTIVES.isdisjoint(directive_names(sentence))
+        or any(
+            _is_annotated(head)
+            for clause in listed_clauses(sentence.term, "in") or ()
+            for head in written_heads(clause)
+        )
+        for sentence in sentences
+        if sentence.spans is not None
+    )
+
+
+def listed_clauses(term: Term, name: str) -> list[Term] | None:
+    """Return the clauses of `in([...])` or `bg([...])`, or None for any other term."""
+    is_wrapper = isinstance(term, tuple) and len(term) == 2 and term[0] == name
+    return list_items(term[1]) if is_wrapper else None
+
+
+def refuse_libraries(sentences: Iterable[Sentence]) -> None:
+    """Refuse a program that loads a library of ProbLog's with syntax or semantics of its own."""
+    names = {
+        name: each for each in sentences if each.spans is not None for name in directive_names(each)
+    }
+    if _CPLINT_DIRECTIVES.isdisjoint(names):
+        for name, sentence in names.items():
+            if name in _PROBLOG_LIBRARIES:
+                raise InputError(f"ProbLog's library({name}) is not supported", sentence.position)
+
+
+def _is_annotated(head: Term) -> bool:
+    """Return whether a head is `atom:probability`, as opposed to ProbLog's `scope:atom`."""
+    match head:
+        case (":", _, int() | float() | Var() | ("t", Var() | float(), *_) | ("p", float())):
+            return True
+        case (":", _, (name, _, _, *_)):
+            return name in _ANNOTATIONS
+    return False

@@ -1,0 +1,147 @@
+"""Compiling a clause into linked steps."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from netpoly.errors import InputError
+from netpoly.logic.clauses import Clause
+from netpoly.logic.database import Predicate
+from netpoly.logic.engine import steps
+from netpoly.logic.engine.checks import CHECKS, LOGICAL
+from netpoly.logic.engine.machine import Step
+from netpoly.logic.engine.unification import Environment
+from netpoly.logic.recursion import Recursive, finish
+from netpoly.logic.syntax.writer import brief
+from netpoly.logic.terms import (
+    Indicator,
+    Term,
+    Var,
+    compound,
+    indicator,
+    is_callable,
+    operands,
+    variables_of,
+)
+
+CONTROL: frozenset[Indicator] = frozenset(
+    {
+        *CHECKS,
+        *[(name, 0) for name in ("true", "fail", "false", "!")],
+        *[(name, 1) for name in ("\\+", "not")],
+        *[(name, 2) for name in (",", ";", "->", "*->")],
+        *[("call", arity) for arity in range(1, 10)],
+        ("findall", 3),
+        ("$answers", 3),
+    }
+)
+"""What compiles to steps of its own, and so cannot be defined by a program."""
+
+_FAIL = steps.Fail()
+
+
+class Code(NamedTuple):
+    """A clause's first step, and its environment before anything is bound."""
+
+    first: Step
+    blank: Environment
+
+
+def compile_clause(clause: Clause) -> Code:
+    """Return the steps of a clause."""
+    layout = steps.Layout(clause)
+    return Code(finish(_compile(layout, clause.body, steps.Finish(layout), None)), layout.blank)
+
+
+def define(predicate: Predicate, head: Term, body: Term, width: int, origin: Clause | None) -> None:
+    """Give an auxiliary predicate its one clause, whose errors are reported at `origin`."""
+    clause = Clause((head,), (), body, ("_",) * width)
+    if origin:
+        clause.text, clause.start = origin.text, origin.start
+    predicate.add(head, clause)
+
+
+def _compile(
+    layout: steps.Layout, goal: Term, following: Step, cell: int | None
+) -> Recursive[Step]:
+    """Compile a goal, given the step after it and the cell of the condition that it is in."""
+    match goal:
+        case (",", _, _):
+            for part in reversed(operands(goal, ",")):
+                is_nested = is_callable(part) and indicator(part) in _NESTING
+                following = (
+                    (yield _compile(layout, part, following, cell))
+                    if is_nested
+                    else _single(layout, part, following, cell)
+                )
+            return following
+        case (";", ("->", condition, then), otherwise):
+            own = layout.cell()
+            commit = steps.Commit(
+                layout.clause, (yield _compile(layout, then, following, cell)), own
+            )
+            first = yield _compile(layout, condition, commit, own)
+            return steps.Try(
+                layout, condition, first, (yield _compile(layout, otherwise, following, cell)), own
+            )
+        case (";", ("*->", condition, then), otherwise):
+            absent = compound(",", compound("\\+", compound("call", condition)), otherwise)
+            return (
+                yield _compile(
+                    layout, compound(";", compound(",", condition, then), absent), following, cell
+                )
+            )
+        case (";", left, right):
+            return steps.Branch(
+                [
+                    (yield _compile(layout, left, following, cell)),
+                    (yield _compile(layout, right, following, cell)),
+                ]
+            )
+        case ("->" | "*->", _, _):
+            return (yield _compile(layout, compound(";", goal, "fail"), following, cell))
+        case ("\\+" | "not", negated) if is_callable(negated) and indicator(negated) in CHECKS:
+            return (
+                yield _compile(
+                    layout, compound(";", compound("->", negated, "fail"), "true"), following, cell
+                )
+            )
+    return _single(layout, goal, following, cell)
+
+
+_NESTING = {(";", 2), ("->", 2), ("*->", 2), ("\\+", 1), ("not", 1)}
+
+
+def _single(layout: steps.Layout, goal: Term, following: Step, cell: int | None) -> Step:
+    """Return the step of a goal that has no goals inside it, or calls them through a table."""
+    if type(goal) is Var:
+        goal = ("call", goal)
+    if not is_callable(goal):
+        raise InputError(f"{brief(goal)} cannot be a goal", layout.clause.position)
+    key = indicator(goal)
+    if key not in CONTROL:
+        return steps.Call(layout, goal, following)
+    if key in CHECKS:
+        return steps.Test(layout, goal, following, CHECKS[key], key not in LOGICAL)
+    match key[0]:
+        case "true":
+            return following
+        case "!":
+            return steps.Commit(layout.clause, following, cell, keep=cell is not None)
+        case "call":
+            return steps.MetaCall(layout, goal, following)
+        case "\\+" | "not":
+            return steps.Negation(layout, _tabled(layout, goal[1]), following, moded=True)
+        case "findall" | "$answers":
+            return steps.Collect(layout, _tabled(layout, goal[2]), following, goal)
+    return _FAIL
+
+
+def _tabled(layout: steps.Layout, goal: Term) -> Term:
+    """Return a goal that has a table, with the same solutions as any goal."""
+    if is_callable(goal) and indicator(goal) not in CONTROL:
+        return goal
+    predicate = Predicate(internal=True)
+    head = (predicate, *variables_of(goal))  # it needs no other name
+    define(predicate, head, goal, len(layout.clause.variables), layout.clause)
+    return head

@@ -1,0 +1,200 @@
+"""Tables of answers, and the derivations that they leave behind."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from netpoly.logic.clauses import Clause
+from netpoly.logic.engine.unification import Environment, imported, unify
+from netpoly.logic.terms import Bindings, Term, Var, detached, is_ground, variable
+
+TRUE = 0
+"""The atom of every certain answer. A literal is an atom or `~atom`."""
+
+FALSE = ~TRUE
+
+Body: TypeAlias = tuple[int, ...]
+Answer: TypeAlias = tuple[Term, int]
+Derivation: TypeAlias = tuple[Body, Clause | None, tuple[Term, ...], int]
+"""A ground rule's literals, its clause, the clause's variables, and the head chosen (0: certain)."""
+
+FACT: Derivation = ((), None, (), 0)
+
+
+def call_of(goal: Term, bindings: Bindings) -> Term:
+    """Return the key of a goal's table.
+
+    In a *simple* call, each argument is ground or a variable that occurs once, and None stands
+    for those variables. Any other call is the goal with its variables numbered from 0.
+    """
+    call = detached(goal, bindings)
+    if is_ground(call) or type(call) is Var:
+        return call
+    free = [part for part in call if not is_ground(part)]
+    if all(part is variable(index) for index, part in enumerate(free)):
+        return tuple([None if type(part) is Var else part for part in call])
+    return call
+
+
+def goal_of(call: Term) -> Term:
+    """Return the goal of a table's key, with variables in place of None."""
+    if type(call) is str:
+        return call
+    indexes = iter(range(len(call)))
+    return tuple([variable(next(indexes)) if part is None else part for part in call])
+
+
+def matches(call: Term, term: Term) -> bool:
+    """Return whether a table's key unifies with a term that stands alone."""
+    env: Environment = []
+    return unify(imported(goal_of(call), env), imported(term, env), env)
+
+
+class Context:
+    """The tables of one way of solving goals.
+
+    Attributes:
+        depth: What is left of the depth bound, if there is one.
+        proofs: Whether each proof is an answer of its own, as findall needs.
+        atoms: The atom of each ground answer whose truth does not depend on how it was called.
+    """
+
+    __slots__ = ("atoms", "depth", "proofs", "tables")
+
+    def __init__(self, depth: int | None, proofs: bool) -> None:
+        self.depth = depth
+        self.proofs = proofs
+        self.tables: dict[Term, Table] = {}
+        self.atoms: dict[Term, int] = {}
+
+
+class Table:
+    """The answers to one call.
+
+    Attributes:
+        free: The positions of a simple call's variables; None if it is not simple.
+        inner: The context in which its clauses' bodies are solved.
+        caller: The user's clause that first made the call, for errors inside the library.
+        answers: All of them, once it is complete, and None until then.
+        found: The atom of each answer so far.
+        proofs: In a context of proofs, each derivation with its answer.
+        consumers: The goals that wait for further answers.
+        place: Its index among the incomplete tables.
+        base: The height of the task stack below its clauses.
+        cycles: How many times it has read an incomplete table.
+        ground_answers: Whether no answer has variables.
+        moded: Whether a test such as `var/1` saw a variable of the call, so that the same answer
+            might hold in other worlds if it were called with more arguments bound.
+        any_answer: The literal for "some answer holds", once a negation has asked for it.
+    """
+
+    __slots__ = (
+        "answers",
+        "any_answer",
+        "base",
+        "call",
+        "caller",
+        "consumers",
+        "context",
+        "cycles",
+        "found",
+        "free",
+        "ground_answers",
+        "inner",
+        "moded",
+        "place",
+        "proofs",
+    )
+
+    def __init__(
+        self, call: Term, free: tuple[int, ...] | None, context: Context, caller: Clause | None
+    ) -> None:
+        self.call = call
+        self.free = free
+        self.context = self.inner = context
+        self.caller = caller
+        self.answers: Sequence[Answer] | None = None
+        self.found: dict[Term, int] = {}
+        self.proofs: list[tuple[Term, Derivation]] | None = [] if context.proofs else None
+        self.consumers: tuple[Any, ...] | list[Any] = ()
+        self.place = self.base = self.cycles = 0
+        self.ground_answers = True
+        self.moded = False
+        self.any_answer: int | None = None
+
+
+class Atoms:
+    """Every uncertain answer so far, with its derivations.
+
+    Attributes:
+        terms: The answer of each atom; None if it is auxiliary or has variables.
+        aliases: For an atom made inside a cycle, the earlier one that turned out to equal it.
+    """
+
+    def __init__(self) -> None:
+        self.terms: list[Term] = [None]
+        self.derivations: list[list[Derivation]] = [[FACT]]
+        self.aliases: dict[int, int] = {}
+        self._proofs: dict[Derivation, int] = {}
+
+    def new(self, term: Term, derivations: list[Derivation]) -> int:
+        """Return a new atom."""
+        self.terms.append(term)
+        self.derivations.append(derivations)
+        return len(self.terms) - 1
+
+    def complete(self, table: Table, *, cyclic: bool) -> None:
+        """Fix a table's answers, sharing their atoms with other tables where that is right."""
+        found = table.found
+        if table.free == ():
+            table.moded = False
+        if table.proofs is not None and not cyclic:
+            table.answers = [(term, self._literal(proof)) for term, proof in table.proofs]
+        else:
+            if table.proofs is None and not table.moded:
+                self._share(table, cyclic)
+            table.answers = list(found.items()) if found else ()
+        if table.any_answer is not None:
+            self.derivations[table.any_answer] = self._one_of(table.answers)
+        table.consumers, table.proofs = (), None
+        del table.found
+
+    def _share(self, table: Table, cyclic: bool) -> None:
+        found, shared = table.found, table.context.atoms
+        for term, atom in found.items():
+            if atom and (first := shared.setdefault(term, atom)) != atom:
+                found[term] = first
+                self.derivations[atom] = []
+                if cyclic:
+                    self.aliases[atom] = first
+
+    def any_answer(self, table: Table) -> int:
+        """Return the literal that holds if some answer of a table does, now or later."""
+        if table.any_answer is None:
+            if table.answers is None:
+                table.any_answer = self.new(None, [])
+            elif not table.answers:
+                return FALSE
+            elif len(table.answers) == 1:
+                return table.answers[0][1]
+            elif any(atom == TRUE for _, atom in table.answers):
+                table.any_answer = TRUE
+            else:
+                table.any_answer = self.new(None, self._one_of(table.answers))
+        return table.any_answer
+
+    def _literal(self, proof: Derivation) -> int:
+        """Return a literal for one proof: the same one for proofs on the same conditions."""
+        body, _, _, outcome = proof
+        if not outcome:
+            if len(body) <= 1:
+                return body[0] if body else TRUE
+            proof = (body, None, (), 0)
+        if proof not in self._proofs:
+            self._proofs[proof] = self.new(None, [proof])
+        return self._proofs[proof]
+
+    @staticmethod
+    def _one_of(answers: Sequence[Answer]) -> list[Derivation]:
+        return [((atom,) if atom else (), None, (), 0) for _, atom in answers]

@@ -1,0 +1,252 @@
+"""From goals to the ground program that they depend on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, overload
+
+from netpoly.collector import paused
+from netpoly.errors import Error, InputError
+from netpoly.logic.clauses import Clause, Kind
+from netpoly.logic.database import Database
+from netpoly.logic.distributions import (
+    alternatives,
+    head_probabilities,
+    instantiated,
+    varying_terms,
+)
+from netpoly.logic.engine.solver import Solver, Subquery
+from netpoly.logic.engine.tables import FACT, TRUE, Answer, Atoms, Derivation
+from netpoly.logic.ground_program import CERTAIN, Distribution, GroundChoice, GroundProgram, Rule
+from netpoly.logic.options import Options
+from netpoly.logic.rewriting import is_negation
+from netpoly.logic.syntax.writer import brief, term_key, term_text
+from netpoly.logic.terms import Term, is_ground, substitute
+
+__all__ = ["Grounding", "Solver", "extract", "goal_answers", "ground", "solve"]
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, eq=False)
+class Grounding:
+    """A ground program, and where the goals are in it.
+
+    Attributes:
+        answers: For each goal, its instances with their atoms. A ground goal has exactly one.
+        terms: For each atom its term, or None.
+        clauses: For each distribution its clause.
+    """
+
+    program: GroundProgram
+    answers: list[list[Answer]]
+    terms: Sequence[Term]
+    clauses: Sequence[Clause]
+
+
+def solve(database: Database, goal: Term, options: Options) -> list[Term]:
+    """Return the distinct instances of a goal that is certain, in order."""
+    return Solver(database, options).solve(goal)
+
+
+def ground(
+    database: Database,
+    goals: Iterable[Term],
+    options: Options,
+    forced: Mapping[Term, bool] | None = None,
+    subquery: Subquery | None = None,
+) -> Grounding:
+    """Return the rules that some goals depend on, with the atoms of `forced` made true or false."""
+    with paused():
+        solver = Solver(database, options, forced, subquery)
+        goals = list(goals)
+        return extract(solver, goals, [goal_answers(solver, goal) for goal in goals])
+
+
+def goal_answers(solver: Solver, goal: Term) -> Sequence[tuple[Term, int | None]]:
+    """Return a goal's instances with their atoms. A ground goal that cannot hold has None."""
+    answers = solver.answers(goal)
+    if is_ground(goal):
+        return answers or [(goal, None)]
+    if all(is_ground(term) for term, _ in answers):
+        return answers
+    for term, atom in answers:
+        if atom != TRUE and not is_ground(term) and not is_negation(term):
+            raise InputError(
+                f"the query {brief(goal)} has an uncertain answer that is not ground: {brief(term)}"
+            )
+    # An answer with variables also supports the ground ones that it covers.
+    return [goal_answers(solver, each[0])[0] if is_ground(each[0]) else each for each in answers]
+
+
+def extract(
+    solver: Solver, goals: Sequence[Term], answers: Sequence[Sequence[tuple[Term, int | None]]]
+) -> Grounding:
+    """Return the part of what a solver has derived that the answers to some goals depend on."""
+    builder = _Builder(solver.atoms, solver.options)
+    # Where the mode of a call matters, a term that is asked for itself means that.
+    builder.name_answers(
+        each[0] for goal, each in zip(goals, answers, strict=True) if is_ground(goal)
+    )
+    builder.name_answers(answer for each in answers for answer in each)
+    numbered = [[(term, builder.named[term]) for term, _ in each] for each in answers]
+    return Grounding(builder.finish(), numbered, builder.terms, builder.clauses)
+
+
+class _Mapped(Sequence[_T], Generic[_T]):
+    """A function of each item of a list, worked out only when someone looks."""
+
+    __slots__ = ("_function", "_items")
+
+    def __init__(self, function: Callable[[Any], _T], items: Sequence[Any]) -> None:
+        self._function, self._items = function, items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    @overload
+    def __getitem__(self, index: int) -> _T: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[_T]: ...
+    def __getitem__(self, index: int | slice) -> _T | list[_T]:
+        if isinstance(index, slice):
+            return list(map(self._function, self._items[index]))
+        return self._function(self._items[index])
+
+
+class _Heads(Sequence[str]):
+    """The heads of a clause's instance, or as written if there are no values, printed on demand."""
+
+    __slots__ = ("_clause", "_options", "_values")
+
+    def __init__(self, clause: Clause, values: Sequence[Term] | None, options: Options) -> None:
+        self._clause, self._values, self._options = clause, values, options
+
+    def __len__(self) -> int:
+        return len(self._terms())
+
+    def __getitem__(self, index: Any) -> Any:
+        clause, values = self._clause, self._values
+        if values is None or self._options.single_var:
+            return _Mapped(lambda head: term_text(head, clause.variables), self._terms())[index]
+        return _Mapped(lambda head: term_key(instantiated(head, values)), self._terms())[index]
+
+    def _terms(self) -> Sequence[Term]:
+        kind, _, _, term = self._clause.annotations[0]
+        if kind is not Kind.DISCRETE:
+            return self._clause.heads
+        listed = instantiated(term[2], self._values or ())
+        pairs = alternatives(term[0], listed, self._options.dialect)
+        return [substitute(self._clause.heads[0], {term[1]: value}) for value, _ in pairs]
+
+
+class _Builder:
+    """Numbers the atoms, choices and distributions that the goals reach, in the order met."""
+
+    def __init__(self, atoms: Atoms, options: Options) -> None:
+        self.terms: list[Term] = []
+        self.clauses: list[Clause] = []
+        self.named: dict[Term, int] = {}
+        self._atoms = atoms
+        self._options = options
+        self._numbers: dict[int, int] = {}
+        self._derivations: list[Sequence[Derivation]] = []
+        self._choices: list[GroundChoice] = []
+        self._choice_numbers: dict[tuple[object, tuple[Term, ...]], int] = {}
+        self._distributions: list[Distribution] = []
+        self._distribution_numbers: dict[tuple[object, tuple[Term, ...]], int] = {}
+        self._varying: dict[Clause, list[Term]] = {}
+
+    def name_answers(self, answers: Iterable[tuple[Term, int | None]]) -> None:
+        """Give each answer an atom of its own, even if it is certain or impossible."""
+        for term, atom in answers:
+            if term in self.named:
+                continue
+            if not atom:
+                self._add(term, () if atom is None else (FACT,))
+            elif self._atoms.terms[atom] == term:
+                self._number(atom)
+            else:
+                self._add(term, [((atom,), None, (), 0)])
+
+    def finish(self) -> GroundProgram:
+        """Return the rules of all atoms so far, and of those that they need."""
+        rules = []
+        numbers, number = self._numbers, self._number
+        for head, derivations in enumerate(self._derivations):  # which grows meanwhile
+            for literals, clause, values, outcome in derivations:
+                body = tuple([numbers.get(literal) or number(literal) for literal in literals])
+                choice = self._choice(clause, values) if outcome and clause else CERTAIN
+                rules.append(Rule(head, body, choice, outcome))
+        return GroundProgram(
+            _Mapped(_key, self.terms),
+            rules,
+            self._choices,
+            self._distributions,
+            _Mapped(_position, self._derivations),
+        )
+
+    def _add(self, term: Term, derivations: Sequence[Derivation]) -> int:
+        number = len(self.terms)
+        if term is not None and self.named.setdefault(term, number) != number:
+            term = None  # the same term at another depth, or as called in another mode
+        self.terms.append(term)
+        self._derivations.append(derivations)
+        return number
+
+    def _number(self, literal: int) -> int:
+        if literal < 0:
+            return ~self._number(~literal)
+        atom = self._atoms.aliases.get(literal, literal)
+        number = self._numbers.get(atom)
+        if number is None:
+            number = self._add(self._atoms.terms[atom], self._atoms.derivations[atom])
+            self._numbers[atom] = number
+        return number
+
+    def _choice(self, clause: Clause, values: tuple[Term, ...]) -> int:
+        identity = clause if clause.index < 0 else clause.index
+        key = self._key(clause, values) if self._options.single_var else values
+        number = self._choice_numbers.get((identity, key))
+        if number is None:
+            number = self._choice_numbers[identity, key] = len(self._choices)
+            distribution = self._distribution(identity, clause, values)
+            self._choices.append(GroundChoice(distribution, _Heads(clause, values, self._options)))
+        return number
+
+    def _key(self, clause: Clause, values: tuple[Term, ...]) -> tuple[Term, ...]:
+        if not values:
+            return ()
+        terms = self._varying.get(clause)
+        if terms is None:
+            terms = self._varying[clause] = varying_terms(clause)
+        return tuple([instantiated(term, values) for term in terms]) if terms else ()
+
+    def _distribution(self, identity: object, clause: Clause, values: tuple[Term, ...]) -> int:
+        key = self._key(clause, values)
+        number = self._distribution_numbers.get((identity, key))
+        if number is None:
+            number = self._distribution_numbers[identity, key] = len(self._distributions)
+            try:
+                probabilities = head_probabilities(clause, values, self._options.dialect)
+            except Error as error:
+                error.position = clause.position
+                raise
+            is_discrete = clause.annotations[0].kind is Kind.DISCRETE
+            heads = _Heads(clause, values if is_discrete else None, self._options)
+            written = ",".join(map(term_key, key))
+            self.clauses.append(clause)
+            self._distributions.append(
+                Distribution(clause.index, written, probabilities, heads, clause, clause.position)
+            )
+        return number
+
+
+def _key(term: Term) -> str | None:
+    return None if term is None else term_key(term)
+
+
+def _position(derivations: Sequence[Derivation]) -> Any:
+    rules = sorted(derivations, key=lambda derivation: not derivation[0])
+    return next((clause.position for _, clause, _, _ in rules if clause and clause.text), None)

@@ -1,0 +1,120 @@
+"""The graph of a ground program, with the program's names on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import cached_property
+
+from netpoly.arrays import StateArray
+from netpoly.errors import InputError, suggestion
+from netpoly.graph import Lowered
+from netpoly.logic.grounder import Grounding
+from netpoly.logic.lowering import STATES, lower_ground
+from netpoly.logic.syntax.writer import term_key
+from netpoly.logic.terms import Term
+
+
+class LoweredProgram(Lowered):
+    """The goals of a grounding as variables, which start with the `queries`.
+
+    Attributes:
+        atoms: The ground program's atom for each key.
+    """
+
+    def __init__(
+        self,
+        grounding: Grounding,
+        queries: Sequence[Term],
+        evidence: Sequence[tuple[Term, bool]],
+        parse: Callable[[str], Term],
+        worlds: bool,
+    ) -> None:
+        self.grounding = grounding
+        keys = {term: term_key(term) for answers in grounding.answers for term, _ in answers}
+        self.atoms = {keys[term]: atom for answers in grounding.answers for term, atom in answers}
+        self._ground = lower_ground(grounding.program, list(self.atoms.values()), worlds=worlds)
+        self.graph = self._ground.graph
+        self.variables = {key: self._ground.variables[atom] for key, atom in self.atoms.items()}
+        self.evidence = {keys[goal]: "true" if value else "false" for goal, value in evidence}
+        self._parse = parse
+        self._distributions = grounding.program.distributions
+        self._answers = {
+            goal: [keys[term] for term, _ in answers]
+            for goal, answers in zip(queries, grounding.answers, strict=False)
+        }
+
+    def resolve(self, name: str) -> str:
+        key = name if name in self.variables else term_key(self._parse(name))
+        if key not in self.variables:
+            raise InputError(
+                f"{name!r} is not a ground atom of this question{suggestion(key, self.variables)}"
+            )
+        return key
+
+    def states(self, name: str) -> tuple[str, ...]:
+        return STATES
+
+    def answers(self, query: Sequence[str] | None, observed: Sequence[str]) -> list[str]:
+        if query is None:
+            found = list(self._answers.values())
+        else:
+            found = [self._answers.get(self._parse(name)) or [self.resolve(name)] for name in query]
+        return list(dict.fromkeys(key for keys in found for key in keys))
+
+    def parents(self, name: str) -> tuple[str, ...]:
+        """Return the nearest variables below an atom, through the atoms that are not variables."""
+        found = []
+        reached = [self.atoms[name]]
+        seen = set(reached)
+        for head in reached:
+            for atom in self._bodies[head]:
+                if atom not in seen:
+                    seen.add(atom)
+                    if atom in self._keys:
+                        found.append(self._keys[atom])
+                    else:
+                        reached.append(atom)
+        return tuple(found)
+
+    def describe_parameter(self, slot: int) -> dict[str, object] | None:
+        index, outcome = self._ground.outcome_of(slot) or (0, 0)
+        if not outcome:
+            return None
+        return {**self._clause(index), "head": self._distributions[index].heads[outcome - 1]}
+
+    def exact_parameters(self) -> list[Fraction]:
+        return self._ground.exact_parameters()
+
+    def describe_world(self, assignment: StateArray) -> dict[str, object]:
+        """Return the choices that fire: for each its clause, and the head chosen or None."""
+        choices = []
+        for number, outcome in sorted(self._ground.fired(assignment).items()):
+            index, heads = self.grounding.program.choices[number]
+            slot = self._ground.slots(index)[outcome]
+            choices.append(
+                {
+                    **self._clause(index),
+                    "heads": list(map(str, heads)),
+                    "head": str(heads[outcome - 1]) if outcome else None,
+                    "probability": float(self.graph.parameters[slot]),
+                }
+            )
+        return {"choices": choices}
+
+    def _clause(self, index: int) -> dict[str, object]:
+        _, key, _, _, text, position = self._distributions[index]
+        described: dict[str, object] = {"clause": str(text), "line": position and position.line}
+        return {**described, "instance": key} if key else described
+
+    @cached_property
+    def _keys(self) -> dict[int, str]:
+        return {atom: key for key, atom in self.atoms.items()}
+
+    @cached_property
+    def _bodies(self) -> list[list[int]]:
+        program = self.grounding.program
+        bodies: list[list[int]] = [[] for _ in range(len(program.atoms))]
+        for rule in program.rules:
+            bodies[rule.head] += [max(literal, ~literal) for literal in rule.body]
+        return bodies

@@ -1,0 +1,318 @@
+"""A program's text made sense of: its sections, directives, settings and clauses."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from netpoly import files as disk
+from netpoly import limits
+from netpoly.collector import paused
+from netpoly.errors import Error, InputError, LimitExceeded
+from netpoly.logic import dialects
+from netpoly.logic.clauses import Clause, make_clause
+from netpoly.logic.database import Database
+from netpoly.logic.engine.code import CONTROL
+from netpoly.logic.options import Dialect, Options
+from netpoly.logic.rewriting import with_switch_draws, without_negative_heads
+from netpoly.logic.syntax.operators import Operators
+from netpoly.logic.syntax.reader import Sentence, sentences
+from netpoly.logic.syntax.tokens import Text
+from netpoly.logic.syntax.writer import brief, indicator_text
+from netpoly.logic.terms import (
+    Indicator,
+    String,
+    Term,
+    indicator,
+    is_callable,
+    list_items,
+    operands,
+)
+
+EXTENSIONS = (".pl", ".cpl", ".lpad", ".plp", ".problog", ".pro", ".prolog")
+"""A program may consult only files with these, so that it cannot read whatever it likes."""
+
+_SECTIONS = ("lpad", "plp", "in", "bg")
+_IGNORED = frozenset(
+    [
+        "pita",
+        "mc",
+        "sc",
+        "action",
+        "discontiguous",
+        "table",
+        "multifile",
+        "op",
+        "module",
+        "style_check",
+        "set_prolog_flag",
+        "use_rendering",
+        "encoding",
+        "write",
+        "writeln",
+        "nl",
+    ]
+)
+_UNSUPPORTED_HEADS = {
+    ("abducible", 1): "abduction (abducible)",
+    ("=>", 2): "a decision problem's utility (=>)",
+    ("-->", 2): "a grammar rule (-->)",
+    ("~", 2): "a continuous variable or distributional clause (~)",
+}
+_NEGATIONS = {("\\+", 1), ("not", 1)}
+_SWITCHES = ("depth_bound", "single_var", "prism_memoization")
+_COUNTS = ("depth", "max_steps")
+_DEFAULT_DEPTH = 5
+
+
+@dataclass(eq=False)
+class ParsedProgram:
+    """What a program's files say.
+
+    Attributes:
+        clauses: The model, in file order.
+        theory: In a learning file, the clauses of `in`; `background` has those of `bg`.
+        outside: What a cplint file has outside of its sections, directives included.
+        settings: What `set_pita`, `set_sc` and the like state.
+        files: The text of each consulted file, by its path from the program's folder.
+        declared: Predicates that are known without having clauses.
+        switches: The `set_sw` directives, as clauses.
+    """
+
+    text: Text
+    dialect: Dialect
+    operators: Operators
+    is_learning: bool = False
+    has_sections: bool = False
+    clauses: list[Clause] = field(default_factory=list)
+    theory: list[Clause] = field(default_factory=list)
+    background: list[Clause] = field(default_factory=list)
+    outside: list[Sentence] = field(default_factory=list)
+    settings: dict[str, Term] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    declared: list[Indicator] = field(default_factory=list)
+    switches: list[Clause] = field(default_factory=list)
+
+    @cached_property
+    def options(self) -> Options:
+        """How to ground it for inference."""
+        stated = self.settings
+        is_bounded = stated.get("depth_bound") == "true"
+        return Options(
+            dialect=self.dialect,
+            depth=stated.get("depth", _DEFAULT_DEPTH) if is_bounded else None,
+            single_var=stated.get("single_var") == "true",
+            unknown_fails=self.is_learning or stated.get("unknown") == "fail",
+            unbounded=frozenset({("values", 2), ("query", 1), ("evidence", 1), ("evidence", 2)}),
+            max_steps=stated.get("max_steps"),
+        )
+
+    @cached_property
+    def database(self) -> Database:
+        """Its clauses, ready for grounding."""
+        with paused():
+            database = Database(self.clauses)
+            _check_heads(database)
+            clauses = self.clauses
+            if ("values", 2) in database and ("msw", 2) not in database:
+                memoized = self.settings.get("prism_memoization") == "true"
+                clauses = [with_switch_draws(clause, memoized) for clause in clauses]
+                clauses += self.switches
+            if not _NEGATIONS.isdisjoint(database.predicates):
+                clauses = list(without_negative_heads(clauses))
+            if clauses is not self.clauses:
+                database = Database(clauses)
+                database.declare(("$set_sw", 2))
+        for predicate in self.declared:
+            database.declare(predicate)
+        return database
+
+
+def load_program(path: disk.PathLike, dialect: str | None = None) -> ParsedProgram:
+    """Read a program from a file."""
+    return read_program(disk.read_text(path), str(path), dialect, folder=Path(path).parent)
+
+
+def read_program(
+    content: str,
+    name: str = "<text>",
+    dialect: str | None = None,
+    *,
+    folder: disk.PathLike | None = None,
+    files: Mapping[str, str] | None = None,
+) -> ParsedProgram:
+    """Read a program from text. It consults from `files` if given, and otherwise from `folder`."""
+    if dialect is not None and dialect.lower() not in list(Dialect):
+        raise InputError(f"there is no dialect {dialect!r}; there are {' and '.join(Dialect)}")
+    text, operators = Text(name, content), Operators()
+    with paused():
+        read = _read(text, operators)
+        chosen = Dialect(dialect.lower()) if dialect else dialects.detect(read)
+        program = ParsedProgram(text, chosen, operators)
+        program.is_learning = chosen is Dialect.CPLINT and dialects.is_learning(read)
+        _Loader(program, Path(folder or ""), files).load(read, [posixpath.basename(name)])
+        _ = program.database
+        del read
+    return program
+
+
+def _read(text: Text, operators: Operators) -> list[Sentence]:
+    read: list[Sentence] = []
+    try:
+        read.extend(sentences(text, operators))
+    finally:  # a library that brings its own syntax explains a syntax error best
+        dialects.refuse_libraries(read)
+    return read
+
+
+def _check_heads(database: Database) -> None:
+    for key, predicate in database.predicates.items():
+        clause = predicate.entries[0][2]
+        position = clause.position if clause else None
+        if key in _UNSUPPORTED_HEADS:
+            raise InputError(f"{_UNSUPPORTED_HEADS[key]} is not supported", position)
+        if key in CONTROL and key not in _NEGATIONS:
+            hint = "; is a full stop typed as a comma?" if key == (",", 2) else ""
+            cause = f"{indicator_text(key)} is built in and cannot be defined{hint}"
+            raise InputError(cause, position)
+
+
+class _Loader:
+    """Takes sentences in order, and puts each where it belongs."""
+
+    def __init__(
+        self, program: ParsedProgram, folder: Path, files: Mapping[str, str] | None
+    ) -> None:
+        self._program = program
+        self._folder = folder
+        self._files = files
+        self._section: str | None = None
+        self._skipping = False
+
+    def load(self, read: list[Sentence], chain: list[str]) -> None:
+        """Take one file's sentences. `chain` names it, after the files that consulted it."""
+        program = self._program
+        program.has_sections |= program.is_learning or any(
+            name in ("begin_lpad", "begin_plp")
+            for sentence in read
+            if sentence.spans is not None
+            for name in dialects.directive_names(sentence)
+        )
+        for sentence in read:
+            term = sentence.term
+            is_outside = program.has_sections and self._section is None
+            if isinstance(term, tuple) and len(term) == 2 and term[0] in (":-", "?-"):
+                self._directive(sentence, chain, is_outside)
+            elif is_outside:
+                self._outside(sentence)
+            elif not self._skipping:
+                self._add(sentence, None, self._section)
+
+    def _add(self, sentence: Sentence, term: Term, section: str | None) -> None:
+        program = self._program
+        clause = make_clause(sentence, program.dialect, term, len(program.clauses))
+        program.clauses.append(clause)
+        if section == "in":
+            program.theory.append(clause)
+        elif section == "bg":
+            program.background.append(clause)
+
+    def _outside(self, sentence: Sentence) -> None:
+        if self._program.is_learning and sentence.spans is not None:
+            for section in "in", "bg":
+                if (listed := dialects.listed_clauses(sentence.term, section)) is not None:
+                    for term in listed:
+                        self._add(sentence, term, section)
+                    return
+        self._program.outside.append(sentence)
+
+    def _directive(self, sentence: Sentence, chain: list[str], is_outside: bool) -> None:
+        if is_outside:
+            self._program.outside.append(sentence)
+        try:
+            for goal in operands(sentence.term[1], ","):
+                if not (self._structure(goal) or self._skipping or self._setting(goal, sentence)):
+                    if not is_outside:
+                        self._command(goal, sentence, chain)
+        except Error as error:
+            error.position = error.position or sentence.position
+            raise
+
+    def _structure(self, goal: Term) -> bool:
+        """Follow a directive that opens or closes a section or a conditional block."""
+        match goal:
+            case str() if goal.startswith("begin_") and goal[6:] in _SECTIONS:
+                self._section = goal[6:]
+            case str() if goal.startswith("end_") and goal[4:] in _SECTIONS:
+                self._section = None
+            case ("if", ("current_predicate", ("/", "use_rendering", 1))):
+                self._skipping = True
+            case "else" | "endif":
+                self._skipping = False
+            case _:
+                return False
+        return True
+
+    def _setting(self, goal: Term, sentence: Sentence) -> bool:
+        match goal:
+            case ("set_pita" | "set_sc" | "set_mc" | "set" | "set_netpoly", str(key), value):
+                if key in _SWITCHES and value not in ("true", "false"):
+                    raise InputError(f"the setting {key} is true or false, not {brief(value)}")
+                if key in _COUNTS and (type(value) is not int or value < 0):
+                    raise InputError(f"the setting {key} is a whole number, not {brief(value)}")
+                self._program.settings[key] = value
+            case ("unknown", "fail" | "error" as value) | ("set_prolog_flag", "unknown", value):
+                self._program.settings["unknown"] = value
+            case ("set_sw", switch, probabilities):
+                term = ("$set_sw", switch, probabilities)
+                self._program.switches.append(make_clause(sentence, Dialect.CPLINT, term))
+            case _:
+                return False
+        return True
+
+    def _command(self, goal: Term, sentence: Sentence, chain: list[str]) -> None:
+        match goal:
+            case ("use_module" | "ensure_loaded", ("library", _), *_):
+                pass
+            case ("consult" | "include" | "ensure_loaded" | "use_module", names, *_):
+                for name in list_items(names) or [names]:
+                    self._consult(name, chain)
+            case ("[|]", _, _):
+                self._command(("consult", goal), sentence, chain)
+            case ("dynamic", predicates):
+                for predicate in list_items(predicates) or operands(predicates, ","):
+                    self._declare(predicate)
+            case _ if not is_callable(goal) or indicator(goal)[0] not in _IGNORED:
+                raise InputError(
+                    f"the directive {brief(goal, sentence.variables)} is not supported "
+                    "(nor are abduction's constraints, which look the same)"
+                )
+
+    def _declare(self, predicate: Term) -> None:
+        match predicate:
+            case ("/", str(name), int(arity)):
+                self._program.declared.append((name, arity))
+            case _:
+                raise InputError(f"dynamic needs name/arity, not {brief(predicate)}")
+
+    def _consult(self, written: Term, chain: list[str]) -> None:
+        name = written.text if type(written) is String else written
+        if not isinstance(name, str) or "\0" in name:
+            raise InputError(f"{brief(written)} is not the name of a file")
+        if disk.extension(name) == ".py":
+            raise InputError(f"Python modules ({name}) are not supported: a program is only data")
+        name += "" if disk.extension(name) in EXTENSIONS else ".pl"
+        name = posixpath.normpath(posixpath.join(posixpath.dirname(chain[-1]), name))
+        if name in self._program.files or name in chain:
+            return
+        if len(chain) > limits.MAX_PROGRAM_NESTING:
+            raise LimitExceeded(f"over the limit of {limits.MAX_PROGRAM_NESTING} nested consults")
+        path = self._folder / name
+        if not (path.is_file() if self._files is None else name in self._files):
+            raise InputError(f"cannot consult {name}: there is no such file")
+        content = disk.read_text(path) if self._files is None else self._files[name]
+        self._program.files[name] = content
+        self.load(_read(Text(str(path), content), self._program.operators), [*chain, name])

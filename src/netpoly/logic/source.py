@@ -1,0 +1,211 @@
+"""A program as a source of graphs: it grounds and lowers just what each question touches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from netpoly import limits
+from netpoly.collector import paused
+from netpoly.errors import Error, InputError, LimitExceeded, Position, suggestion
+from netpoly.graph import Lowered, Scope
+from netpoly.logic.engine.solver import Solver
+from netpoly.logic.engine.tables import matches
+from netpoly.logic.grounder import Grounding, extract, goal_answers
+from netpoly.logic.lowered import LoweredProgram
+from netpoly.logic.lowering import STATES
+from netpoly.logic.program import ParsedProgram, read_program
+from netpoly.logic.rewriting import is_negation
+from netpoly.logic.syntax.reader import parse_term
+from netpoly.logic.syntax.writer import atom_text, brief, indicator_text, term_key
+from netpoly.logic.terms import (
+    Term,
+    compound,
+    detached,
+    indicator,
+    is_callable,
+    is_ground,
+    variable,
+)
+
+Conditional: TypeAlias = Callable[[Lowered, str], float]
+"""Works out the probability that a key is true, given a lowered program's evidence."""
+
+_LOWERINGS_KEPT = 8
+
+
+class ProgramSource:
+    """Lowers a program for one scope after another, and remembers the last few."""
+
+    def __init__(self, parsed: ParsedProgram, conditional: Conditional) -> None:
+        self.parsed = parsed
+        self._conditional = conditional
+        self._lowerings: dict[Scope, LoweredProgram] = {}
+        self._nesting = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel as text, which is far smaller than the clauses."""
+        parsed = self.parsed
+        text = parsed.text
+        return _reread, (text.content, text.name, parsed.dialect, parsed.files, self._conditional)
+
+    @cached_property
+    def queries(self) -> list[Term]:
+        """The goals of the program's own `query` clauses."""
+        return list(dict.fromkeys(detached(term[1]) for term in self._stated("query", 1)))
+
+    @cached_property
+    def evidence(self) -> list[tuple[Term, bool]]:
+        """The program's own observations. Inside cplint's sections the name is an ordinary one."""
+        if self.parsed.has_sections:
+            return []
+        observations = []
+        for term in (*self._stated("evidence", 1), *self._stated("evidence", 2)):
+            _, goal, value = term if len(term) == 3 else (*term, "true")
+            if value not in (*STATES, "none") or not (is_callable(goal) and is_ground(goal)):
+                raise InputError(
+                    f"{brief(term)} must give a ground atom and true, false or none",
+                    self._position(term),
+                )
+            if value != "none":
+                observations.append(_literal(goal, value == "true"))
+        return observations
+
+    def vocabulary(self) -> Mapping[str, tuple[str, ...]]:
+        """Return a name like `alarm` or `edge(_)` for each predicate, with its states."""
+        return self._vocabulary
+
+    def term(self, name: str) -> Term:
+        """Return the atom or goal that a user wrote."""
+        term = parse_term(name, self.parsed.operators)
+        if not is_callable(term):
+            hint = " (a name that starts with a capital is a variable)" * name[:1].isupper()
+            raise InputError(f"{name!r} is not an atom or a goal{hint}")
+        return term
+
+    def lower(self, scope: Scope) -> LoweredProgram:
+        """Return a graph of what the scope and the program's own evidence depend on."""
+        scope = scope._replace(observed=tuple(sorted(set(scope.observed))))
+        lowered = self._lowerings.pop(scope, None)
+        if lowered is None:
+            with paused():
+                lowered = self._lower(scope)
+        self._lowerings[scope] = lowered
+        if len(self._lowerings) > _LOWERINGS_KEPT:
+            del self._lowerings[next(iter(self._lowerings))]
+        return lowered
+
+    def ground(self, scope: Scope) -> tuple[Grounding, list[Term]]:
+        """Return a scope's grounding, and the queries with which its goals start."""
+        queries = self.queries if scope.query is None else list(map(self.term, scope.query))
+        observed = [goal for goal, _ in self._observations]
+        for name in scope.observed:
+            observed.append(self.term(name))
+            if not is_ground(observed[-1]):
+                raise InputError(f"evidence must be ground, and {name!r} has a variable")
+        with paused():
+            return self._ground([*queries, *observed], self._forced(scope.do)), queries
+
+    def _lower(self, scope: Scope) -> LoweredProgram:
+        grounding, queries = self.ground(scope)
+        return LoweredProgram(grounding, queries, self._observations, self.term, scope.worlds)
+
+    def _ground(self, goals: Sequence[Term], forced: Mapping[Term, bool]) -> Grounding:
+        solver = self._solver(forced)
+        answers = []
+        for goal in goals:
+            try:
+                answers.append(goal_answers(solver, goal) or [(goal, None)])
+            except Error as error:
+                error.position = error.position or self._where_asked(goal)
+                raise
+        return extract(solver, goals, answers)
+
+    def _solver(self, forced: Mapping[Term, bool]) -> Solver:
+        def subquery(goal: Term, given: Term) -> float:
+            if self._nesting >= limits.MAX_PROGRAM_NESTING:
+                raise LimitExceeded(f"over the limit of {self._nesting} queries inside queries")
+            self._nesting += 1
+            try:
+                grounding = self._ground([goal, given], forced)
+            finally:
+                self._nesting -= 1
+            lowered = LoweredProgram(grounding, [goal], [(given, True)], self.term, False)
+            return self._conditional(lowered, term_key(goal))
+
+        return Solver(self.parsed.database, self.parsed.options, forced, subquery)
+
+    @cached_property
+    def _observations(self) -> list[tuple[Term, bool]]:
+        """`evidence` with each goal once: if it is given both ways, as itself and negated."""
+        values: dict[Term, bool] = {}
+        for goal, value in self.evidence:
+            if values.setdefault(goal, value) != value:
+                values[compound("\\+", goal)] = not value
+        return list(values.items())
+
+    @cached_property
+    def _vocabulary(self) -> Mapping[str, tuple[str, ...]]:
+        predicates = self.parsed.database.predicates
+        return {atom_text(name) + "(_)" * (arity > 0): STATES for name, arity in predicates}
+
+    def _stated(self, name: str, arity: int) -> list[Term]:
+        if (name, arity) not in self.parsed.database:
+            return []
+        goal = (name, *map(variable, range(arity)))
+        with paused():
+            answers = self._solver({}).answers(goal)
+        for term, atom in answers:
+            if atom and name == "evidence":
+                raise InputError(f"{brief(term)} depends on a choice", self._position(term))
+        return [term for term, _ in answers]
+
+    def _forced(self, interventions: Sequence[tuple[str, str]]) -> dict[Term, bool]:
+        forced: dict[Term, bool] = {}
+        for name, state in interventions:
+            if state.lower() not in STATES:
+                raise InputError(f"{name!r} has no state {state!r} (it has true, false)")
+            atom, value = _literal(self.term(name), state.lower() == "true")
+            if not (is_callable(atom) and is_ground(atom)):
+                raise InputError(f"an intervention needs a ground atom, not {name!r}")
+            if indicator(atom) not in self.parsed.database:
+                shown = indicator_text(indicator(atom))
+                known = map(indicator_text, self.parsed.database.predicates)
+                raise InputError(
+                    f"cannot intervene on {shown}: it has no clauses{suggestion(shown, known)}"
+                )
+            if forced.setdefault(atom, value) != value:
+                raise InputError(f"the interventions make {brief(atom)} both true and false")
+        return forced
+
+    def _where_asked(self, goal: Term) -> Position:
+        """Return the place of the `query` or `evidence` clause for a goal, or just the file."""
+        for literal in goal, ("\\+", goal):
+            for term in (
+                ("query", literal),
+                ("evidence", literal),
+                ("evidence", literal, variable(0)),
+            ):
+                if position := self._position(term):
+                    return position
+        return Position(self.parsed.text.name)
+
+    def _position(self, term: Term) -> Position | None:
+        predicate = self.parsed.database.predicates.get(indicator(term))
+        for _, head, clause, _ in predicate.entries if predicate else ():
+            if clause and matches(head, term):
+                return clause.position
+        return None
+
+
+def _literal(goal: Term, value: bool) -> tuple[Term, bool]:
+    while is_negation(goal):
+        goal, value = goal[1], not value
+    return goal, value
+
+
+def _reread(
+    content: str, name: str, dialect: str, files: Mapping[str, str], conditional: Conditional
+) -> ProgramSource:
+    return ProgramSource(read_program(content, name, dialect, files=files), conditional)
