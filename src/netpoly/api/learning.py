@@ -2,8 +2,172 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, cast
+
 from netpoly.api.base import ModelBase
+from netpoly.errors import InputError
+from netpoly.network import Definition
+
+if TYPE_CHECKING:
+    from netpoly.arrays import FloatArray
+    from netpoly.cluster import Scheduler
+    from netpoly.learn.priors import Prior
+    from netpoly.learn.results import Fit, Score
+    from netpoly.learn.run import Run
+    from netpoly.learn.task import Task
+    from netpoly.logic.source import ProgramSource
+    from netpoly.rows import Rows
+
+Folds = str | Iterable[object] | None
+
+
+class DataWarning(UserWarning):
+    """Something in the examples was left out or read in a way that may surprise."""
 
 
 class Learning(ModelBase):
     """Methods for learning and scoring."""
+
+    def fit(
+        self,
+        data: Rows = None,
+        method: str = "auto",
+        *,
+        init: str = "model",
+        restarts: int | None = None,
+        prior: Prior = 0,
+        seed: int = 0,
+        max_iter: int = 500,
+        tol: float | None = None,
+        polish: bool = True,
+        early_stop: bool = False,
+        weights: str | None = None,
+        folds: Folds = None,
+        objective: str = "auto",
+        client: Scheduler | None = None,
+    ) -> Fit[Self]:
+        """Learn the parameters from examples. This model is unchanged; `fit.model` is the new one.
+
+        Ctrl-C ends the search early and returns the best model so far.
+
+        Args:
+            data: A table (a frame, a list of dicts or a path), or for a program also an evidence
+                file or mega-examples; None if those are in the program's own file.
+            method: "em"; "ib", the Information Bottleneck on the circuit; "rib", its approximate
+                form for programs, which needs no circuit; or "auto": "ib" if something is hidden.
+            init: "model" or "random": where the first start is. Further ones are random.
+            restarts: The number of starts; by default 1, or 4 for "ib".
+            prior: A pseudo-count for every outcome; "bdeu:N"; counts by variable, in a mapping; or
+                a sequence of one for each parameter, in the order of `fit.to_frame()`.
+            max_iter: The most passes of exact EM in one start.
+            tol: EM stops at a gain below this, in nats per example; with 0, only at `max_iter`.
+                By default it is 1e-5, or 1e-9 for mega-examples.
+            polish: Whether "rib" ends with exact EM.
+            early_stop: Whether "rib" stops once the information is near its bound.
+            weights: The column that holds each row's weight.
+            folds: The folds of mega-examples to use; by default all.
+            objective: "joint", "atoms" (mega-examples only) or "auto".
+            client: A Dask client, or a scheduler's address, whose workers keep the rows.
+        """
+        from netpoly.learn.options import Options
+        from netpoly.learn.results import Fit
+
+        options = Options(method, init, restarts, seed, max_iter, tol, polish, early_stop)
+        if isinstance(self.source, Definition) and self.source.markov:
+            raise InputError("learning needs a Bayesian network, and this is a Markov network")
+        task = self._task(data, weights, folds, objective, learning=True)
+        run = self._run(task, client)
+        outcome = run.learn(options, prior)
+        fit = Fit(task, run.summary(), outcome, run.weight, partial(self._learned, task))
+        _warn(fit.notes)
+        return fit
+
+    def score(
+        self,
+        data: Rows = None,
+        *,
+        weights: str | None = None,
+        folds: Folds = None,
+        objective: str = "auto",
+        client: Scheduler | None = None,
+    ) -> Score:
+        """Return the log-likelihood of examples and, with target predicates, AUC-ROC and AUC-PR.
+
+        The arguments are those of `fit`.
+        """
+        score = self._run(
+            self._task(data, weights, folds, objective, learning=False), client
+        ).score()
+        if isinstance(self.source, Definition):
+            from netpoly.learn.networks import log_partition
+
+            total = score.examples * log_partition(self.source, self.settings)
+            score = replace(score, log_likelihood=score.log_likelihood - total)
+        _warn(score.notes)
+        return score
+
+    def _task(
+        self, data: Rows, weights: str | None, folds: Folds, objective: str, *, learning: bool
+    ) -> Task:
+        if isinstance(self.source, Definition):
+            from netpoly.learn.networks import NetworkTask
+
+            _check_plain(data, folds, objective)
+            return NetworkTask(self.source, data, weights)
+        from netpoly.learn.programs import InterpretationTask, MegaExampleTask
+        from netpoly.learn.relational import has_mega_examples
+
+        source = cast("ProgramSource", self.source)
+        if not has_mega_examples(source.parsed, data):
+            _check_plain(data, folds, objective)
+            return InterpretationTask(source, data, weights, learning)
+        if weights is not None:
+            raise InputError("weights are a column of a table; a mega-example has prob(W)")
+        return MegaExampleTask(source, data, _names(folds), objective, self.settings, learning)
+
+    def _run(self, task: Task, client: Scheduler | None) -> Run:
+        from netpoly.learn.run import Run
+
+        if client is None:
+            return Run(task, self.settings)
+        from netpoly.cluster.learning import distributed_examples
+
+        return Run(task, self.settings, partial(distributed_examples, client))
+
+    def _learned(self, task: Any, values: FloatArray) -> Self:
+        kind: Any = type(self)
+        if isinstance(self.source, Definition):
+            return cast(Self, kind(task.definition.with_parameters(values), self.settings))
+        parsed = task.source.parsed
+        text, name = task.text(values), parsed.text.name
+        return cast(Self, kind(text, parsed.dialect, self.settings, name=name, files=parsed.files))
+
+
+def _check_plain(data: Rows, folds: Folds, objective: str) -> None:
+    """Refuse what only mega-examples have."""
+    if data is None:
+        raise InputError("no examples were given, and the model's own file has none")
+    if folds is not None:
+        raise InputError("only mega-examples have folds; these examples are not in that form")
+    if objective not in ("auto", "joint"):
+        raise InputError(f"the objective of these examples is 'joint', not {objective!r}")
+
+
+def _names(folds: Folds) -> list[str] | None:
+    if folds is None:
+        return None
+    listed = (
+        folds
+        if isinstance(folds, Iterable) and not isinstance(folds, str)
+        else str(folds).split(",")
+    )
+    return [str(name).strip() for name in listed]
+
+
+def _warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        warnings.warn(note, DataWarning, stacklevel=3)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import reduce
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,7 +22,7 @@ _MARGINALS_AT_ONCE = 2**22  # posteriors held while measuring information: 32 Mi
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Rows over one graph, as plain data that can be sent to another machine.
+    """Rows over one graph, ready to compile.
 
     Attributes:
         hidden_states: For each state of each `hidden` variable, its place in `Request.marginals`.
@@ -77,18 +76,14 @@ def add_totals(totals: Sequence[Totals]) -> Totals:
 
 
 class Evaluator(Protocol):
-    """Holds some parts, compiled, for as long as a learner runs."""
+    """Some terms of the likelihood."""
 
     def run(self, requests: Sequence[Request]) -> list[Totals]:
-        """Answer each request, over all the parts."""
+        """Answer each request, over all the terms."""
 
 
-Backend: TypeAlias = Callable[[Sequence[Part], Settings], AbstractContextManager[Evaluator]]
-"""Places parts where they will run, and frees them when the block ends."""
-
-
-class LocalEvaluator:
-    """Runs parts in this process."""
+class Circuits:
+    """The evaluator of some parts."""
 
     def __init__(self, parts: Sequence[Part], settings: Settings) -> None:
         self._parts = [_CompiledPart(part, settings) for part in parts]
@@ -158,21 +153,3 @@ class _CompiledPart:
             states += weighted.sum(axis=0)
             entropy -= float((weighted * np.log(np.maximum(result.states, 1e-300))).sum())
         return Totals(log_value, np.empty(0), states, entropy)
-
-
-def shard(parts: Sequence[Part], count: int) -> list[list[Part]]:
-    """Deal the rows of some parts into at most `count` shards of about equal work."""
-    work = [len(part.weights) * len(part.graph.factors) for part in parts]
-    share = max(sum(work) / count, 1)
-    shards: list[list[Part]] = [[] for _ in range(count)]
-    loads = np.zeros(count)
-    for index in np.argsort(work, kind="stable")[::-1]:
-        part = parts[index]
-        pieces = int(np.clip(np.ceil(work[index] / share), 1, min(count, len(part.weights))))
-        cuts = np.linspace(0, len(part.weights), pieces + 1).astype(int).tolist()
-        for rows in map(slice, cuts, cuts[1:]):
-            lightest = int(loads.argmin())
-            loads[lightest] += work[index] / pieces
-            piece = replace(part, evidence=part.evidence.take(rows), weights=part.weights[rows])
-            shards[lightest].append(piece)
-    return [members for members in shards if members]

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 
-from netpoly.arrays import FloatArray, IntArray, StateArray
-from netpoly.learn.problem import Origin, numbered_row
-from netpoly.logic.ground_program import GroundProgram
+import numpy as np
+
+from netpoly.arrays import FloatArray, IntArray, StateArray, int_array, ranges
+from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.learn.parameters import LOCAL
+from netpoly.learn.problem import Group, Origin, numbered_row
+from netpoly.logic.ground_program import CERTAIN, GroundProgram
+from netpoly.logic.lowering import STATES, lower_ground
+from netpoly.logic.lowering.dependencies import components_of, relevant_rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,3 +33,52 @@ class GroundExamples:
     states: StateArray
     weights: FloatArray
     origin: Callable[[int], Origin] = numbered_row
+
+
+def group_of(examples: GroundExamples, observed_elsewhere: Container[str] = ()) -> Group:
+    """Lower a ground program with its rows. Atoms that other groups observe are not hidden."""
+    ground, atoms = examples.ground, examples.atoms.tolist()
+    hidden = {
+        atom: str(ground.atoms[atom])
+        for atom in _hidden_atoms(ground, atoms)
+        if str(ground.atoms[atom]) not in observed_elsewhere
+    }
+    lowered = lower_ground(ground, [*atoms, *hidden], worlds=True)
+    variables = [lowered.variables[atom] for atom in atoms]
+    states = np.where(examples.states == UNOBSERVED, examples.states, 1 - examples.states)
+    slots = np.full(len(lowered.graph.parameters), LOCAL)
+    learned = np.flatnonzero(examples.first_slots != LOCAL)
+    starts = lowered.graph.distributions
+    lengths = np.diff(starts)[learned]
+    slots[ranges(starts[learned], lengths)] = ranges(examples.first_slots[learned], lengths)
+    return Group(
+        lowered.graph,
+        slots,
+        Evidence(int_array(variables), states),
+        examples.weights,
+        {lowered.variables[atom]: name for atom, name in hidden.items()},
+        examples.origin,
+        lambda variable, state: (
+            str(ground.atoms[atoms[variables.index(variable)]]),
+            STATES[state],
+        ),
+        prune_by_row=True,
+    )
+
+
+def _hidden_atoms(ground: GroundProgram, observed: list[int]) -> list[int]:
+    """Return the unobserved heads of choices.
+
+    Other atoms only repeat what those say. Atoms on cycles are left out too, since to give each a
+    variable of its own can cost far more than the observations do.
+    """
+    rules = relevant_rules(ground, observed)
+    seen = set(observed)
+    return [
+        atom
+        for (atom, *_), cyclic in components_of(rules)
+        if not cyclic
+        and atom not in seen
+        and ground.atoms[atom] is not None
+        and any(rule.choice != CERTAIN for rule in rules[atom])
+    ]

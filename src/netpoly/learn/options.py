@@ -13,6 +13,7 @@ from netpoly.errors import InputError
 METHODS = ("auto", "em", "ib", "rib")
 INITS = ("model", "random")
 OBJECTIVES = ("auto", "joint", "atoms")
+TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,9 @@ class Options:
         restarts: How many starts; by default 1, or 4 for "ib".
         max_iter: The most passes of exact EM in one start.
         tol: EM stops when a pass gains less than this, in nats per example. At 0 it never does.
+            By default it is TOLERANCE.
         polish: Whether "rib" ends with exact EM.
+        early_stop: Whether "rib" stops before gamma is 1, once the information is near its bound.
     """
 
     method: str = "auto"
@@ -33,8 +36,9 @@ class Options:
     restarts: int | None = None
     seed: int = 0
     max_iter: int = 500
-    tol: float = 1e-5
+    tol: float | None = None
     polish: bool = True
+    early_stop: bool = False
 
     def __post_init__(self) -> None:
         for name, value, known in (("method", self.method, METHODS), ("init", self.init, INITS)):
@@ -43,7 +47,7 @@ class Options:
         if self.restarts is not None and self.restarts < 1:
             raise InputError(f"restarts must be at least 1, not {self.restarts}")
         for name, number in (("seed", self.seed), ("max_iter", self.max_iter), ("tol", self.tol)):
-            if not 0 <= number < math.inf:
+            if number is not None and not 0 <= number < math.inf:
                 raise InputError(f"{name} must be a number that is not negative, not {number}")
 
 
@@ -53,12 +57,14 @@ class Step(NamedTuple):
     Attributes:
         log_likelihood: The total over the examples; None where it takes inference that RIB avoids.
         information: What the hidden variables tell about the row, in nats, where it was measured.
+        start: Which start it belongs to; 0 is plain EM from the first values.
     """
 
     iteration: int
     log_likelihood: float | None
     gamma: float = 1.0
     information: float | None = None
+    start: int = 0
 
 
 @dataclass(frozen=True, eq=False)

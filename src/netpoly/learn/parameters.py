@@ -46,7 +46,11 @@ class Parameters:
 
     def start(self, rng: np.random.Generator, random: bool = False) -> FloatArray:
         """Return the model's values, with the unset slots, or all free ones, drawn at random."""
-        return self._share(self.values, rng.exponential(size=len(self.values)), self._drawn(random))
+        return self.draw(rng, self.values, self.free if random else self.unset)
+
+    def draw(self, rng: np.random.Generator, current: FloatArray, among: BoolArray) -> FloatArray:
+        """Return `current` with a uniform Dirichlet draw in some slots, scaled to their mass."""
+        return self._share(current, rng.exponential(size=len(current)), among)
 
     def maximize(self, counts: FloatArray, current: FloatArray) -> FloatArray:
         """Return the best values for some expected counts. With none, a distribution stays."""
@@ -61,9 +65,6 @@ class Parameters:
     def untouched(self, counts: FloatArray) -> BoolArray:
         """Return the free slots of the distributions that have no expected count."""
         return self.free & (self.totals(counts) <= 0)
-
-    def _drawn(self, random: bool) -> BoolArray:
-        return self.free if random else self.unset
 
     def _share(self, current: FloatArray, shares: FloatArray, among: BoolArray) -> FloatArray:
         """Divide the mass that the other slots leave among some slots, in proportion to shares."""

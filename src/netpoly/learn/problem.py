@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from netpoly.arrays import FloatArray, IntArray, int_array
-from netpoly.errors import Position
+from netpoly.arrays import FloatArray, IntArray
+from netpoly.errors import ImpossibleEvidence, Position
 from netpoly.graph import Evidence, Graph
 from netpoly.learn.expectation import Evaluator
 from netpoly.learn.parameters import Parameters
@@ -25,6 +25,15 @@ def numbered_row(row: int) -> Origin:
     return Origin(f"row {row + 1}")
 
 
+def impossible_example(origin: Origin, conflict: Mapping[str, str]) -> ImpossibleEvidence:
+    """Return the error for an example of probability 0, with the observations at fault if known."""
+    cause = f"impossible evidence: the model gives {origin.label} probability 0"
+    if conflict:
+        listed = ", ".join(f"{name}={state}" for name, state in conflict.items())
+        cause += f": {listed} cannot hold{' together' if len(conflict) > 1 else ''}"
+    return ImpossibleEvidence(cause, origin.position, conflict)
+
+
 @dataclass(frozen=True, eq=False)
 class Group:
     """Examples that share a graph. Each row adds its weight times log f to the likelihood.
@@ -34,18 +43,21 @@ class Group:
         slots: For each slot of the graph, the slot of the problem's parameters, or LOCAL.
         evidence: Hard evidence only.
         weights: One for each row, not negative.
-        hidden: The variables that no row observes and that the bottleneck should act on.
+        hidden: The variables that no row observes and that the bottleneck acts on, each with a
+            name. Those of one name, in any group, share their marginal.
         origin: Names the example behind a row.
-        describe: Spells an observation, given a variable and its state.
+        describe: Returns the names of a variable and of one of its states.
+        prune_by_row: Whether a row counts only the factors that its own observations depend on.
     """
 
     graph: Graph
     slots: IntArray
     evidence: Evidence
     weights: FloatArray
-    hidden: IntArray = field(default_factory=int_array)
+    hidden: Mapping[int, Hashable] = field(default_factory=dict)
     origin: Callable[[int], Origin] = numbered_row
-    describe: Callable[[int, int], str] | None = None
+    describe: Callable[[int, int], tuple[str, str]] | None = None
+    prune_by_row: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,173 @@
+"""`netpoly learn`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import netpoly
+from netpoly.cli import options, output
+from netpoly.cli.examples import example_options, without_data_warnings
+from netpoly.errors import InputError, Position
+from netpoly.files import extension
+from netpoly.learn.options import INITS, METHODS
+
+if TYPE_CHECKING:
+    from netpoly.api.model import Model
+    from netpoly.learn.results import Fit
+
+_CLAUSES_SHOWN = 60
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL", type=options.FILE)
+@example_options
+@click.option("-o", "--output", "output_path", type=options.FILE, help="Save the learned model.")
+@click.option(
+    "--method",
+    type=click.Choice(METHODS, case_sensitive=False),
+    default="auto",
+    help="Exact EM; the Information Bottleneck on the circuit; or, for programs, its approximate "
+    "form, which needs no circuit.  [default: ib if something is hidden, else em]",
+)
+@click.option(
+    "--init",
+    type=click.Choice(INITS, case_sensitive=False),
+    default="model",
+    show_default=True,
+    help="Where the first start is. Further ones are random.",
+)
+@click.option("--restarts", type=int, metavar="N", help="Starts in all.  [default: 1; 4 for ib]")
+@click.option(
+    "--prior",
+    default="0",
+    show_default=True,
+    metavar="A",
+    help="A pseudo-count for each outcome, or bdeu:N.",
+)
+@click.option("--seed", type=int, default=0, show_default=True, metavar="S")
+@click.option(
+    "--max-iter", type=int, default=500, show_default=True, metavar="N", help="Passes of exact EM."
+)
+@click.option(
+    "--tol",
+    type=float,
+    metavar="T",
+    help="Stop at a gain below this, in nats per example; 0 makes every pass.  "
+    "[default: 1e-5; 1e-9 for mega-examples]",
+)
+@click.option(
+    "--no-polish", "polish", flag_value=False, default=True, help="No exact EM after rib."
+)
+@click.option("--early-stop", is_flag=True, help="Stop rib once the information is near its bound.")
+@click.option(
+    "--hidden",
+    multiple=True,
+    metavar="X=N",
+    help="With a list of edges as MODEL: X has no column, and N states.",
+)
+@click.option("--trace", is_flag=True, help="Print the likelihood, gamma and information by step.")
+@options.dialect
+@options.settings
+@options.json
+def command(
+    model_path: str,
+    output_path: str | None,
+    hidden: tuple[str, ...],
+    trace: bool,
+    dialect: str | None,
+    settings: dict[str, Any],
+    as_json: bool,
+    **fitting: Any,
+) -> None:
+    """Learn a model's parameters from examples.
+
+    MODEL is a network, a program, or a list of edges (.edges or .txt, with a line `A -> B` for
+    each). DATA is a table, an evidence file or a file of mega-examples; leave it out if the
+    examples are in MODEL. Ctrl-C stops the search and keeps the best model so far.
+
+    \b
+    Example:
+      netpoly learn garden.bif mornings.csv -o learned.bif --prior 1
+      netpoly learn faults.pl faults.ev -o learned.pl
+    """
+    if output_path is not None:
+        _check_output(output_path)
+    model = _load(model_path, hidden, dialect, settings, fitting)
+    with without_data_warnings():
+        fit: Fit[Any] = model.fit(**fitting)
+    if output_path is not None:
+        from netpoly.api.saving import save
+
+        save(fit.model, output_path, note=output.note)
+    for note in (*fit.notes, *_remarks(fit, fitting["tol"])):
+        output.note(note)
+    if as_json:
+        output.print_json(fit.to_dict())
+    else:
+        _print(fit, trace)
+        if output_path is None:
+            output.note("nothing was saved; add -o FILE to keep the learned model")
+
+
+def _check_output(path: str) -> None:
+    """Refuse now what would otherwise fail only after all the work."""
+    from netpoly.api.saving import _check_target
+
+    _check_target(path, {})
+    if not Path(path).absolute().parent.is_dir():
+        raise InputError("cannot write the file: there is no such folder", Position(path))
+
+
+def _load(
+    path: str,
+    hidden: tuple[str, ...],
+    dialect: str | None,
+    settings: dict[str, Any],
+    fitting: dict[str, Any],
+) -> Model:
+    from netpoly.learn.structure import EXTENSIONS, read_edges
+
+    if extension(path) not in EXTENSIONS:
+        if hidden:
+            raise click.UsageError("--hidden is for a list of edges; here, leave out the column")
+        return netpoly.load(path, dialect=dialect, **settings)
+    if fitting["data"] is None:
+        raise click.UsageError("a list of edges needs DATA, whose columns give the states")
+    sizes = {}
+    for text in hidden:
+        name, _, size = text.rpartition("=")
+        if not (name and size.strip().isdecimal()):
+            raise InputError(f"--hidden takes a name and a size, as in Kind=3; got {text!r}")
+        sizes[name.strip()] = int(size)
+    network = netpoly.Network.from_edges(read_edges(path), fitting["data"], sizes)
+    return network.configured(**settings)
+
+
+def _remarks(fit: Fit[Any], tol: float | None) -> list[str]:
+    from netpoly.learn.task import listed
+
+    remarks = []
+    if fit.untouched:
+        remarks.append(f"no example bears on: {listed(fit.untouched, '; ')}")
+    if fit.interrupted:
+        remarks.append("interrupted; this is the best model so far")
+    elif not fit.converged and tol != 0 and fit.method != "rib":
+        remarks.append("EM had not converged when it reached --max-iter")
+    return remarks
+
+
+def _print(fit: Fit[Any], trace: bool) -> None:
+    from netpoly.learn.options import Step
+    from netpoly.learn.results import HEADLINE
+    from netpoly.learn.task import listed
+
+    if trace:
+        output.print_table(Step._fields, fit.trace)
+    if fit.parameters is not None and len(fit.parameters) <= _CLAUSES_SHOWN:
+        probabilities = ("  ".join(map(output.text, heads)) for heads in fit.parameters)
+        output.print_table(("learned", "clause"), zip(probabilities, fit.clauses, strict=True))
+    fields = {name: getattr(fit, name) for name in HEADLINE} | fit.details
+    output.print_fields(fields | ({"hidden": listed(fit.hidden)} if fit.hidden else {}))

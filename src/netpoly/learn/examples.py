@@ -1,0 +1,111 @@
+"""All that a learner needs of its examples, and the way to get it in this process."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from netpoly.arrays import FloatArray, IntArray
+from netpoly.circuit import Job, Pass
+from netpoly.compile.planner import PlannedCircuit
+from netpoly.compile.settings import Settings
+from netpoly.errors import ImpossibleEvidence, LimitExceeded
+from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.learn.expectation import Circuits, Evaluator, Measure, Request, Totals, add_totals
+from netpoly.learn.parameters import LOCAL
+from netpoly.learn.prepare import prepare
+from netpoly.learn.problem import Group, Problem, impossible_example
+from netpoly.query.case import minimal_conflict
+
+
+class Examples(Evaluator, Protocol):
+    """Examples that are compiled and waiting, here or on other machines.
+
+    Attributes:
+        weight: Their total weight.
+        hidden_sizes: How the hidden states of a request are divided among variables.
+        has_hidden: Whether some observation depends on a hidden variable.
+    """
+
+    weight: float
+    hidden_sizes: IntArray
+    has_hidden: bool
+
+    def refuse_impossible(self, values: FloatArray) -> None:
+        """Raise ImpossibleEvidence, naming an example, if one has probability 0."""
+
+
+def log_likelihood(examples: Examples, values: FloatArray) -> float:
+    """Return the total over the examples, or raise ImpossibleEvidence naming one."""
+    total = _total(examples, values)
+    if total == -np.inf:
+        examples.refuse_impossible(values)
+    return total
+
+
+def _total(evaluator: Evaluator, values: FloatArray) -> float:
+    return evaluator.run([Request(Measure.VALUE, values, np.empty(0))])[0].log_value
+
+
+class LocalExamples:
+    """The examples of a problem, in this process."""
+
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self._problem, self._settings = problem, settings
+        counted, parts, self.hidden_sizes = prepare(problem.groups, len(problem.parameters.values))
+        self._evaluators: list[Evaluator] = [counted, Circuits(parts, settings), *problem.formulas]
+        self.weight = problem.examples
+        self.has_hidden = any(len(part.hidden) for part in parts)
+
+    def run(self, requests: Sequence[Request]) -> list[Totals]:
+        """Answer each request, over all the examples."""
+        answers = [evaluator.run(requests) for evaluator in self._evaluators]
+        return [add_totals(totals) for totals in zip(*answers, strict=True)]
+
+    def refuse_impossible(self, values: FloatArray) -> None:
+        """Name the first impossible row. Halving finds it with no circuit wider than ours."""
+        if _total(self, values) > -np.inf:
+            return
+        groups = self._problem.groups
+        if self._problem.formulas and not self._is_impossible(groups, values):
+            raise ImpossibleEvidence(
+                "impossible evidence: the model gives an example probability 0"
+            )
+        while len(groups) > 1:
+            half = len(groups) // 2
+            groups = groups[:half] if self._is_impossible(groups[:half], values) else groups[half:]
+        group, low, high = groups[0], 0, len(groups[0].weights)
+        while high - low > 1:
+            rows = slice(low, (low + high) // 2)
+            some = replace(group, evidence=group.evidence.take(rows), weights=group.weights[rows])
+            low, high = (
+                (low, rows.stop) if self._is_impossible([some], values) else (rows.stop, high)
+            )
+        raise impossible_example(group.origin(low), _conflict(group, low, values, self._settings))
+
+    def _is_impossible(self, groups: Sequence[Group], values: FloatArray) -> bool:
+        problem = replace(self._problem, groups=groups, formulas=())
+        return _total(LocalExamples(problem, self._settings), values) == -np.inf
+
+
+def _conflict(group: Group, row: int, values: FloatArray, settings: Settings) -> dict[str, str]:
+    """Return observations of an impossible row, none of which can be dropped."""
+    if group.describe is None:
+        return {}
+    parameters = np.where(group.slots == LOCAL, group.graph.parameters, values[group.slots])
+    circuit = PlannedCircuit(replace(group.graph, parameters=parameters), settings)
+    cells = zip(group.evidence.variables.tolist(), group.evidence.states[row].tolist(), strict=True)
+
+    def is_impossible(observations: list[tuple[int, int]]) -> bool:
+        job = Job(Pass.VALUE, Evidence.single(dict(observations)))
+        return bool(circuit.run(job).log_value[0] == -np.inf)
+
+    observed = [(variable, state) for variable, state in cells if state != UNOBSERVED]
+    try:
+        needed = minimal_conflict(observed, is_impossible) if observed else []
+    except LimitExceeded:  # without all of its cells the row is too wide; its name must do
+        return {}
+    return dict(group.describe(variable, state) for variable, state in needed)

@@ -1,0 +1,115 @@
+"""Networks as learning problems: every table row is a distribution, and every entry is free."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from netpoly.arrays import BoolArray
+from netpoly.circuit import Job, Pass
+from netpoly.compile.planner import PlannedCircuit
+from netpoly.compile.settings import Settings
+from netpoly.errors import InputError
+from netpoly.graph import ONE, UNOBSERVED, Evidence, Table
+from netpoly.learn.parameters import FIRST, Parameters
+from netpoly.learn.priors import Block
+from netpoly.learn.problem import Group, Problem
+from netpoly.learn.task import Summary, Task, column_notes, open_examples, row_origin, row_weights
+from netpoly.network import Definition
+from netpoly.rows import CaseTable, Rows
+
+if TYPE_CHECKING:
+    from netpoly.learn.ground import GroundExamples
+
+
+class NetworkTask(Task):
+    """A network and a table of cases."""
+
+    def __init__(self, definition: Definition, rows: Rows, weights: str | None) -> None:
+        self.definition = definition
+        self.table = open_examples(rows, definition.vocabulary(), weights)
+        self._hidden = [name for name in definition.variables if name not in self.table.names]
+
+    def problem(self) -> Problem:
+        problem = _read(self.definition, self.table, whole=True)
+        self._hidden = list(map(str, problem.groups[0].hidden.values()))
+        return problem
+
+    def shared_table(self) -> tuple[CaseTable, Callable[[CaseTable], Problem]]:
+        return self.table, partial(_read, self.definition, whole=False)
+
+    def ground_examples(self) -> Sequence[GroundExamples]:
+        raise InputError("the method 'rib' is for programs; for a network use 'ib' or 'em'")
+
+    def parameters(self) -> Parameters:
+        return _parameters(self.definition)
+
+    def blocks(self) -> list[Block]:
+        definition = self.definition
+        return [
+            Block(name, int(definition.starts[index]), definition.weighted[index].values.shape)
+            for name, index in definition.weighted_index.items()
+        ]
+
+    def summary(self) -> Summary:
+        return Summary(hidden=self._hidden, notes=column_notes(self.table, self._hidden))
+
+    def labels(self) -> dict[str, list[str]]:
+        entries = [self._entry(slot) for slot in range(FIRST, len(self.definition.parameters))]
+        return {key: [entry[key] for entry in entries] for key in ("variable", "given", "state")}
+
+    def name_distributions(self, slots: BoolArray) -> list[str]:
+        starts = self.definition.distributions[:-1]
+        entries = map(self._entry, starts[slots[starts]].tolist())
+        return [" | ".join(filter(None, (e["variable"], e["given"]))) for e in entries]
+
+    def _entry(self, slot: int) -> dict[str, str]:
+        entry: Any = self.definition.lower().describe_parameter(slot)
+        given = ", ".join(f"{parent}={state}" for parent, state in entry["given"].items())
+        return {**entry, "given": given}
+
+
+def log_partition(definition: Definition, settings: Settings) -> float:
+    """Return the log of the total weight of a network's worlds, which is 0 if it is Bayesian."""
+    if not definition.markov:
+        return 0.0
+    circuit = PlannedCircuit(definition.lower().graph, settings)
+    return float(circuit.run(Job(Pass.VALUE, Evidence.single())).log_value[0])
+
+
+def _parameters(definition: Definition) -> Parameters:
+    count = len(definition.parameters)
+    return Parameters(
+        definition.distributions,
+        definition.parameters,
+        free=np.arange(count) >= FIRST,
+        unset=np.zeros(count, dtype=np.bool_),
+        prior=np.zeros(count),
+    )
+
+
+def _read(definition: Definition, table: CaseTable, *, whole: bool) -> Problem:
+    """Only a `whole` table shows that a column is empty, and so that its variable is hidden."""
+    lowered = definition.lower()
+    batch = table.read(lowered)
+    evidence, weights, graph = batch.evidence, row_weights(batch), lowered.graph
+    seen = (evidence.states != UNOBSERVED).any(axis=0) | (not whole)
+    observed = set(evidence.variables[seen].tolist())
+    names = list(definition.variables)
+    if definition.markov:  # a variable that lies in no potential still counts in the sum
+        ones = [Table((v,), np.full(size, ONE), False) for v, size in enumerate(graph.sizes)]
+        graph = replace(graph, factors=(*graph.factors, *ones))
+    group = Group(
+        graph,
+        np.arange(len(graph.parameters)),
+        evidence,
+        weights,
+        {variable: name for variable, name in enumerate(names) if variable not in observed},
+        row_origin(table),
+        lambda variable, state: (names[variable], lowered.states(names[variable])[state]),
+    )
+    return Problem(_parameters(definition), [group], float(weights.sum()))

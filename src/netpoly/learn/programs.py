@@ -1,0 +1,186 @@
+"""Programs as learning problems, from tables, evidence files or mega-examples."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from netpoly import files
+from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array
+from netpoly.compile.settings import Settings
+from netpoly.errors import InputError
+from netpoly.graph import Scope
+from netpoly.learn.cases import Cases, arranged, column_keys, from_file, from_table
+from netpoly.learn.clauses import ClauseParameters, Entry
+from netpoly.learn.ground import GroundExamples, group_of
+from netpoly.learn.parameters import Parameters
+from netpoly.learn.priors import Block
+from netpoly.learn.problem import Problem
+from netpoly.learn.rewriting import learned_text
+from netpoly.learn.task import Summary, Task, column_notes, open_examples
+from netpoly.logic.ground_program import GroundProgram
+from netpoly.logic.source import ProgramSource
+from netpoly.logic.syntax.writer import term_key, term_text
+from netpoly.rows import CaseTable, Rows
+
+_EVIDENCE_FILES = (".ev", ".pl", ".evidence", ".problog", ".pbl")
+_MARK = b"evidence("
+
+
+class ProgramTask(Task):
+    """What does not depend on the form of the examples."""
+
+    def __init__(self, source: ProgramSource, learning: bool) -> None:
+        self.source = source
+        self.clauses = ClauseParameters(source.parsed, learning)
+        self.learning = learning
+
+    def parameters(self) -> Parameters:
+        return self.clauses.parameters()
+
+    def blocks(self) -> list[Block]:
+        return [
+            Block(_name(entry), entry.first, (len(entry.clause.heads) + 1,))
+            for entry in self.clauses.entries()
+        ]
+
+    def labels(self) -> dict[str, list[str]]:
+        rows = [
+            (str(entry.clause), entry.key, head)
+            for entry in self.clauses.entries()
+            for head in ("", *(term_text(h, entry.clause.variables) for h in entry.clause.heads))
+        ]
+        return {key: [row[i] for row in rows] for i, key in enumerate(("clause", "key", "head"))}
+
+    def name_distributions(self, slots: BoolArray) -> list[str]:
+        return [_name(entry) for entry in self.clauses.entries() if slots[entry.slots].any()]
+
+    def head_probabilities(self, values: FloatArray) -> list[list[float]]:
+        return [values[entry.slots][1:].tolist() for entry in self.clauses.entries()]
+
+    def text(self, values: FloatArray) -> str:
+        """Return the program with some values in place of its learnable annotations."""
+        return learned_text(self.source.parsed.text, self.clauses, values)
+
+
+def _name(entry: Entry) -> str:
+    return f"{entry.clause}{f' for {entry.key}' if entry.key else ''}"
+
+
+class InterpretationTask(ProgramTask):
+    """Examples that each observe some atoms: the rows of a table, or of an evidence file."""
+
+    def __init__(
+        self, source: ProgramSource, data: Rows, weights: str | None, learning: bool
+    ) -> None:
+        super().__init__(source, learning)
+        self._data = data
+        self._hidden: list[str] = []
+        self.table: CaseTable | None = None
+        if not _is_evidence_file(data):
+            self.table = open_examples(data, source.vocabulary(), weights)
+        elif weights is not None:
+            raise InputError("weights are a column of a table, and an evidence file has none")
+
+    @cached_property
+    def _cases(self) -> list[Cases]:
+        if self.table is None:
+            return from_file(self.source, self._data)
+        return arranged(from_table(self.source, self.table))
+
+    def problem(self) -> Problem:
+        return self.problem_of(self._cases)
+
+    def narrower_problem(self) -> Problem | None:
+        patterns = [pattern for cases in self._cases for pattern in cases.by_pattern()]
+        return self.problem_of(patterns) if len(patterns) > len(self._cases) else None
+
+    def problem_of(self, batches: Sequence[Cases]) -> Problem:
+        """Return the problem with a group for each of some batches."""
+        observed = {key for cases in batches for key in cases.keys}
+        groups = [group_of(self._grounded(cases), observed) for cases in batches]
+        self._hidden = list({str(name): 0 for group in groups for name in group.hidden.values()})
+        return Problem(self.parameters(), groups, float(sum(c.weights.sum() for c in batches)))
+
+    def shared_table(self) -> tuple[CaseTable, Callable[[CaseTable], Problem]]:
+        if self.table is None:
+            return super().shared_table()
+        self._ground(column_keys(self.source, self.table))  # numbers the slots as workers will
+        return self.table, partial(_read_share, self.source, self.learning)
+
+    def ground_examples(self) -> Sequence[GroundExamples]:
+        return [self._grounded(cases) for cases in self._cases]
+
+    def summary(self) -> Summary:
+        return Summary(hidden=self._hidden, notes=column_notes(self.table, self._hidden))
+
+    def _grounded(self, cases: Cases) -> GroundExamples:
+        cases = cases.with_evidence(self.source.evidence)
+        ground, first_slots, atoms = self._ground(cases.keys)
+        return GroundExamples(ground, first_slots, atoms, cases.states, cases.weights, cases.origin)
+
+    def _ground(self, keys: Iterable[str]) -> tuple[GroundProgram, IntArray, IntArray]:
+        keys = tuple(dict.fromkeys([*keys, *(term_key(atom) for atom, _ in self.source.evidence)]))
+        grounding, _ = self.source.ground(Scope((), keys))
+        answers = grounding.answers[len(grounding.answers) - len(keys) :]
+        atoms = int_array([atom for ((_, atom),) in answers])
+        return grounding.program, self.clauses.first_slots(grounding.program), atoms
+
+
+def _read_share(source: ProgramSource, learning: bool, table: CaseTable) -> Problem:
+    task = InterpretationTask(source, table, None, learning)
+    return task.problem_of([from_table(source, table)])
+
+
+def _is_evidence_file(data: Rows) -> bool:
+    if not isinstance(data, str | os.PathLike):
+        return False
+    extension = files.extension(data)
+    if extension in (".txt", "") and Path(data).is_file():
+        return _MARK in files.read_bytes(data)
+    return extension in _EVIDENCE_FILES
+
+
+class MegaExampleTask(ProgramTask):
+    """The relational examples of cplint."""
+
+    tolerates_impossible = True
+
+    def __init__(
+        self,
+        source: ProgramSource,
+        data: files.PathLike | None,
+        folds: Sequence[str] | None,
+        objective: str,
+        settings: Settings,
+        learning: bool,
+    ) -> None:
+        from netpoly.learn.relational import MegaExamples
+
+        super().__init__(source, learning)
+        self._examples = MegaExamples(
+            source.parsed, data, self.clauses, folds=folds, objective=objective, settings=settings
+        )
+
+    def problem(self) -> Problem:
+        return self._examples.problem()
+
+    def ground_examples(self) -> Sequence[GroundExamples]:
+        return self._examples.ground_examples()
+
+    def summary(self) -> Summary:
+        examples = self._examples
+        return Summary(
+            objective=examples.objective,
+            examples=examples.examples,
+            details=dict(examples.details),
+            notes=examples.notes,
+            restarts=examples.restarts,
+            tol=examples.tolerance,
+        )
+
+    def areas(self, values: FloatArray) -> dict[str, Any]:
+        return self._examples.areas(values)

@@ -1,0 +1,137 @@
+"""What `fit` and `score` return."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from netpoly.arrays import FloatArray, int_array, ranges
+from netpoly.learn.options import Outcome
+from netpoly.learn.task import Summary, Task
+from netpoly.rows import Column, make_frame
+
+Learned = TypeVar("Learned")
+
+HEADLINE = ("log_likelihood", "examples", "method", "objective", "iterations", "converged")
+
+
+def _count(examples: float) -> float:
+    return int(examples) if float(examples).is_integer() else examples
+
+
+@dataclass(frozen=True)
+class Score:
+    """How well a model explains some examples.
+
+    Attributes:
+        log_likelihood: The total, in nats; minus infinity if a mega-example is impossible.
+        examples: Their number or, in a table with weights, their total weight.
+        auc_roc: With target predicates, the area under the ROC curve; likewise `auc_pr`.
+        details: Counts of the target atoms of mega-examples.
+        notes: What the user should know of how the examples were read.
+    """
+
+    log_likelihood: float
+    examples: float
+    objective: str = "joint"
+    auc_roc: float | None = None
+    auc_pr: float | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "examples", _count(self.examples))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `netpoly score --json` prints."""
+        areas = {"auc_roc": self.auc_roc, "auc_pr": self.auc_pr} if self.details else {}
+        main = {"log_likelihood": self.log_likelihood, "examples": self.examples}
+        return {**main, "objective": self.objective, **areas, **self.details}
+
+
+class Fit(Generic[Learned]):
+    """A learned model, and how it was found.
+
+    Attributes:
+        log_likelihood: The total over the examples, in nats. After RIB it is None if the program
+            is too wide to compile.
+        examples: Their number or, in a table with weights, their total weight.
+        method: "em", "ib" or "rib".
+        iterations: The updates of the parameters in the start that won.
+        converged: Whether that start stopped by itself, and not at `max_iter`.
+        interrupted: Whether Ctrl-C ended the search.
+        trace: Its steps, each with the likelihood, gamma and information.
+        hidden: The variables or atoms that no example observes.
+        untouched: The table rows or clauses on which no example bears.
+        parameters: For a program, the head probabilities of each learnable clause.
+        notes: What the user should know of how the examples were read.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        summary: Summary,
+        outcome: Outcome,
+        examples: float,
+        build: Callable[[FloatArray], Learned],
+    ) -> None:
+        self._task, self._outcome, self._build = task, outcome, build
+        self.log_likelihood = outcome.log_likelihood
+        self.examples = _count(summary.examples or examples)
+        self.method, self.objective = outcome.method, summary.objective
+        self.iterations, self.trace = outcome.iterations, list(outcome.trace)
+        self.converged, self.interrupted = outcome.converged, outcome.interrupted
+        self.hidden, self.details, self.notes = summary.hidden, summary.details, summary.notes
+        self.parameters = task.head_probabilities(outcome.values)
+
+    def __repr__(self) -> str:
+        value = "unknown" if self.log_likelihood is None else f"{self.log_likelihood:.6g}"
+        state = "converged" if self.converged else "not converged"
+        return (
+            f"<Fit by {self.method}: log-likelihood {value}, {self.iterations} iterations, {state}>"
+        )
+
+    @cached_property
+    def model(self) -> Learned:
+        """The network or program with the learned parameters."""
+        return self._build(self._outcome.values)
+
+    @cached_property
+    def untouched(self) -> list[str]:
+        """The table rows or clauses on which no example bears."""
+        return self._task.name_distributions(self._outcome.untouched)
+
+    @property
+    def clauses(self) -> list[str]:
+        """What each list of `parameters` belongs to; for a network, the names of its tables."""
+        return [block.name for block in self._task.blocks()]
+
+    def to_frame(self) -> Any:
+        """Return a data frame with a row for each parameter: its names, its value, its start.
+
+        In a program, the row whose `head` is empty is that of choosing no head.
+        """
+        blocks = self._task.blocks()
+        firsts = int_array([block.first for block in blocks])
+        slots = ranges(firsts, int_array([block.slots.stop for block in blocks]) - firsts)
+        names = {key: Column.of(texts) for key, texts in self._task.labels().items()}
+        parameters = self._task.parameters()
+        start = np.where(parameters.unset, np.nan, parameters.values)
+        return make_frame({**names, "value": self._outcome.values[slots], "start": start[slots]})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `netpoly learn --json` prints."""
+        heads = {} if self.parameters is None else {"parameters": self.parameters}
+        return {
+            **{key: getattr(self, key) for key in HEADLINE},
+            **heads,
+            **self.details,
+            "interrupted": self.interrupted,
+            "hidden": self.hidden,
+            "untouched": self.untouched,
+            "trace": [step._asdict() for step in self.trace],
+        }

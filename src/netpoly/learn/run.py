@@ -1,0 +1,140 @@
+"""From a task to its result: which learner runs, on which form of the examples, and where."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from netpoly.compile.settings import Settings
+from netpoly.errors import ImpossibleEvidence, InputError, LimitExceeded
+from netpoly.learn.examples import Examples, LocalExamples, log_likelihood
+from netpoly.learn.fit import fit
+from netpoly.learn.options import Options, Outcome
+from netpoly.learn.parameters import Parameters
+from netpoly.learn.priors import Prior, pseudo_counts
+from netpoly.learn.problem import Problem
+from netpoly.learn.results import Score
+from netpoly.learn.task import Summary, Task
+from netpoly.rows import CaseTable
+
+Cluster: TypeAlias = Callable[
+    [CaseTable, Callable[[CaseTable], Problem], Settings], AbstractContextManager[Examples]
+]
+"""Places a table's examples on other machines for as long as the block lasts."""
+
+_Result = TypeVar("_Result")
+
+
+class Run:
+    """One use of a task."""
+
+    def __init__(self, task: Task, settings: Settings, cluster: Cluster | None = None) -> None:
+        self._task, self._settings, self._cluster = task, settings, cluster
+        self._notes: list[str] = []
+        self.weight = 0.0
+
+    def summary(self) -> Summary:
+        """Return what the task and the run have to tell."""
+        summary = self._task.summary()
+        return replace(summary, notes=[*summary.notes, *self._notes])
+
+    def learn(self, options: Options, prior: Prior) -> Outcome:
+        """Return the best parameters found."""
+        if options.method == "rib":
+            return self._learn_by_rib(options, prior)
+        return self._with_examples(
+            lambda examples: fit(
+                self._parameters(prior), examples, self._stated(options), self._settings.progress
+            )
+        )
+
+    def score(self) -> Score:
+        """Return the likelihood of the model's own parameters."""
+        try:
+            total = self._with_examples(
+                lambda examples: log_likelihood(examples, self._task.parameters().values)
+            )
+        except ImpossibleEvidence as error:
+            if not (self._task.tolerates_impossible and self.weight):
+                raise
+            total = -np.inf
+            self._notes.append(str(error))
+        summary = self.summary()
+        return Score(
+            total,
+            summary.examples or self.weight,
+            summary.objective,
+            details=summary.details,
+            notes=summary.notes,
+            **self._task.areas(self._task.parameters().values),
+        )
+
+    def _learn_by_rib(self, options: Options, prior: Prior) -> Outcome:
+        """RIB, and then exact EM, or just the likelihood, if the program compiles."""
+        from netpoly.learn.rib import run_rib
+
+        if self._cluster is not None:
+            raise InputError("the method 'rib' runs on one machine; leave out the scheduler")
+        shapes = self._task.ground_examples()
+        self._weigh(float(sum(shape.weights.sum() for shape in shapes)))
+        rough = run_rib(shapes, self._parameters(prior), self._stated(options), self._settings)
+        if rough.interrupted:
+            return rough
+        passes = options.max_iter if options.polish else 0
+        exact = replace(self._stated(options), method="em", restarts=1, max_iter=passes)
+        try:
+            return self._with_examples(lambda examples: self._polish(rough, examples, exact, prior))
+        except LimitExceeded as error:
+            self._notes.append(f"the result is RIB's approximation, of unknown likelihood: {error}")
+            return rough
+        except KeyboardInterrupt:
+            return replace(rough, interrupted=True)
+
+    def _polish(
+        self, rough: Outcome, examples: Examples, options: Options, prior: Prior
+    ) -> Outcome:
+        if not options.max_iter:
+            self._notes.append("the result is RIB's approximation, with no exact EM after it")
+            return replace(rough, log_likelihood=log_likelihood(examples, rough.values))
+        parameters = self._parameters(prior)
+        fine = fit(parameters, examples, options, self._settings.progress, rough.values)
+        later = [step._replace(iteration=step.iteration + rough.iterations) for step in fine.trace]
+        iterations = rough.iterations + fine.iterations
+        return replace(fine, method="rib", iterations=iterations, trace=[*rough.trace, *later])
+
+    def _with_examples(self, use: Callable[[Examples], _Result]) -> _Result:
+        def weighed(examples: Examples) -> _Result:
+            self._weigh(examples.weight)
+            return use(examples)
+
+        if self._cluster is not None:
+            with self._cluster(*self._task.shared_table(), self._settings) as examples:
+                return weighed(examples)
+        try:
+            return weighed(LocalExamples(self._task.problem(), self._settings))
+        except LimitExceeded:
+            narrower = self._task.narrower_problem()
+            if narrower is None:
+                raise
+        return weighed(LocalExamples(narrower, self._settings))
+
+    def _weigh(self, weight: float) -> None:
+        if not weight:
+            raise InputError("there are no examples: the data has no rows, or none with a weight")
+        self.weight = weight
+
+    def _parameters(self, prior: Prior) -> Parameters:
+        parameters = self._task.parameters()
+        return parameters.with_prior(
+            pseudo_counts(prior, self._task.blocks(), len(parameters.values))
+        )
+
+    def _stated(self, options: Options) -> Options:
+        """Fill in from the task what the user left open."""
+        summary = self._task.summary()
+        tol = summary.tol if options.tol is None else options.tol
+        return replace(options, restarts=options.restarts or summary.restarts, tol=tol)

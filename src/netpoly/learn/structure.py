@@ -1,0 +1,116 @@
+"""A network from nothing but its edges and a table."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from netpoly import files, limits
+from netpoly.errors import InputError, LimitExceeded, Position, suggestion
+from netpoly.network import Conditional, Definition, Variable
+from netpoly.network.checks import check_table_size
+from netpoly.rows import Rows, open_table
+from netpoly.rows.cells import fold, number_of
+
+Edges: TypeAlias = str | Iterable[str | Sequence[object]]
+"""Pairs of parent and child, and lone names; or text with a line `A -> B` for each."""
+
+Hidden: TypeAlias = Mapping[str, int | Sequence[object]]
+"""For each variable with no column, its number of states or their names."""
+
+EXTENSIONS = (".edges", ".txt")
+
+_ARROW = re.compile(r"\s*-+>\s*")
+_COMMA = re.compile(r"\s*[,;\t]\s*")
+_HEADERS = {("from", "to"), ("parent", "child"), ("source", "target")}
+
+
+def read_edges(path: files.PathLike) -> list[Sequence[str]]:
+    """Return the edges and lone names in a file."""
+    return _parse(files.read_text(path), str(path))
+
+
+def _parse(text: str, file: str) -> list[Sequence[str]]:
+    items: list[Sequence[str]] = []
+    for number, line in enumerate(text.splitlines(), start=1):
+        line = line.strip().removesuffix(";")
+        if not line or line.startswith("#"):
+            continue
+        is_chain = _ARROW.search(line)
+        names = [name.strip().strip('"') for name in (_ARROW if is_chain else _COMMA).split(line)]
+        if not all(names) or (len(names) > 2 and not is_chain):
+            raise InputError(
+                f"expected an edge such as A -> B, not {line!r}", Position(file, number)
+            )
+        if items or is_chain or tuple(map(fold, names)) not in _HEADERS:
+            items += list(pairwise(names)) or [names]
+    return items
+
+
+def from_edges(edges: Edges, rows: Rows, hidden: Hidden) -> Definition:
+    """Return a network whose states are the values in the columns, in sorted order.
+
+    Its tables are uniform, apart from those around hidden variables. Plain EM could never tell
+    equal hidden states apart, so these get a fixed random draw.
+    """
+    parents = _parents(_parse(edges, "<edges>") if isinstance(edges, str) else edges)
+    for name in hidden:
+        if name not in parents:
+            raise InputError(
+                f"the hidden variable {name!r} is on no edge{suggestion(name, parents)}"
+            )
+    table = open_table(rows, dict.fromkeys(parents, ()))
+    states = {name: _sorted(texts) for name, texts in table.distinct().items() if texts}
+    for name, declared in hidden.items():
+        if name in states:
+            raise InputError(f"{name!r} is declared hidden, but the data has values for it")
+        states[name] = _hidden_states(name, declared)
+    for name in parents:
+        if name not in states:
+            hint = suggestion(name, table.ignored) or "; if it is hidden, declare its size"
+            raise InputError(f"the data has no values for {name!r}{hint}")
+    rng = np.random.default_rng(0)
+    nodes = []
+    for name, own in parents.items():
+        shape = tuple(len(states[member]) for member in (*own, name))
+        check_table_size(f"the table of {name!r}", shape)
+        counts = np.ones(shape)
+        if not hidden.keys().isdisjoint((*own, name)):
+            counts += rng.exponential(size=shape)
+        nodes.append(Conditional(name, tuple(own), counts / counts.sum(axis=-1, keepdims=True)))
+    return Definition([Variable(name, states[name]) for name in parents], nodes)
+
+
+def _parents(edges: Iterable[str | Sequence[object]]) -> dict[str, dict[str, None]]:
+    parents: dict[str, dict[str, None]] = {}
+    for edge in edges:
+        names = [str(name) for name in edge] if isinstance(edge, list | tuple) else [str(edge)]
+        if len(names) not in (1, 2):
+            raise InputError(f"an edge is a pair of a parent and its child, not {edge!r}")
+        for name in names:
+            parents.setdefault(name, {})
+        parents[names[-1]].update(dict.fromkeys(names[:-1]))
+    if not parents:
+        raise InputError("there are no edges")
+    return parents
+
+
+def _sorted(texts: Sequence[str]) -> tuple[str, ...]:
+    numbers = {text: number for text in texts if (number := number_of(text)) is not None}
+    return tuple(sorted(numbers, key=numbers.__getitem__) if len(numbers) == len(texts) else texts)
+
+
+def _hidden_states(name: str, declared: int | Sequence[object]) -> tuple[str, ...]:
+    if isinstance(declared, list | tuple):
+        return tuple(map(str, declared))
+    if not isinstance(declared, int | np.integer) or declared < 1:
+        raise InputError(f"the hidden variable {name!r} needs 1 state or more, not {declared!r}")
+    if declared > limits.MAX_STATES:
+        raise LimitExceeded(
+            f"{declared} states of {name!r} are over the limit of {limits.MAX_STATES}"
+        )
+    return tuple(f"s{state}" for state in range(declared))

@@ -1,0 +1,133 @@
+"""What a kind of model provides so that `fit` and `score` work on it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from netpoly.arrays import BoolArray, FloatArray
+from netpoly.errors import InputError, suggestion
+from netpoly.learn.parameters import Parameters
+from netpoly.learn.priors import Block
+from netpoly.learn.problem import Origin, Problem
+from netpoly.rows import Batch, CaseTable, Rows, Vocabulary, open_table
+
+if TYPE_CHECKING:
+    from netpoly.learn.ground import GroundExamples
+
+_NAMES_SHOWN = 8
+
+
+@dataclass
+class Summary:
+    """What reading the examples showed.
+
+    Attributes:
+        examples: How many there are, where that is not their total weight.
+        details: Further keys for the result.
+        notes: What the user should be told.
+        restarts: The number of starts that the files ask for.
+        tol: The tolerance that suits the examples, if the usual one does not.
+    """
+
+    objective: str = "joint"
+    examples: int | None = None
+    hidden: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    restarts: int | None = None
+    tol: float | None = None
+
+
+class Task(ABC):
+    """A model together with examples.
+
+    Attributes:
+        tolerates_impossible: Whether scoring goes on past an example of probability 0.
+    """
+
+    tolerates_impossible = False
+
+    @abstractmethod
+    def problem(self) -> Problem:
+        """Read all the examples."""
+
+    def narrower_problem(self) -> Problem | None:
+        """Return the problem in smaller graphs, if there is a way, for when it does not fit."""
+        return None
+
+    def shared_table(self) -> tuple[CaseTable, Callable[[CaseTable], Problem]]:
+        """Return the examples for a cluster, and what a worker calls to read its share of them."""
+        raise InputError("a cluster needs the examples as a table; leave out the scheduler")
+
+    @abstractmethod
+    def ground_examples(self) -> Sequence[GroundExamples]:
+        """Return the examples as RIB reads them."""
+
+    @abstractmethod
+    def parameters(self) -> Parameters:
+        """Return the parameters, with no prior. Reading examples may add to them."""
+
+    @abstractmethod
+    def blocks(self) -> list[Block]:
+        """Return the tables or clauses that are learned."""
+
+    @abstractmethod
+    def summary(self) -> Summary:
+        """Return what reading the examples showed."""
+
+    @abstractmethod
+    def labels(self) -> dict[str, list[str]]:
+        """Return columns of text that name the slots of the blocks, in their order."""
+
+    @abstractmethod
+    def name_distributions(self, slots: BoolArray) -> list[str]:
+        """Return the table rows or clauses that hold some slots, as users know them."""
+
+    def head_probabilities(self, values: FloatArray) -> list[list[float]] | None:
+        """Return those of each learnable clause, in file order, if the model is a program."""
+        return None
+
+    def areas(self, values: FloatArray) -> dict[str, Any]:
+        """Return the areas under the curves, if the examples have targets."""
+        return {}
+
+
+def open_examples(rows: Rows, vocabulary: Vocabulary, weights: str | None) -> CaseTable:
+    """Open a table of examples."""
+    if weights is not None and not isinstance(weights, str):
+        raise InputError("weights is the name of a column; add the numbers to the table as one")
+    return open_table(rows, vocabulary, weights)
+
+
+def row_weights(batch: Batch) -> FloatArray:
+    """Return the weight of every row."""
+    return np.ones(len(batch.evidence)) if batch.weights is None else batch.weights
+
+
+def row_origin(table: CaseTable) -> Callable[[int], Origin]:
+    """Return the function that names a table's rows."""
+    return lambda row: Origin("this row", table.position(row))
+
+
+def column_notes(table: CaseTable | None, hidden: Sequence[str]) -> list[str]:
+    """Return a note on each unused column, with the nearest name that no column has."""
+    if table is None:
+        return []
+    notes = [
+        f"the column {header!r} names nothing in the model{suggestion(header, hidden)}"
+        for header in table.ignored[:_NAMES_SHOWN]
+    ]
+    if len(table.ignored) > _NAMES_SHOWN:
+        notes.append(f"nor do the columns {listed(table.ignored[_NAMES_SHOWN:])}")
+    return notes
+
+
+def listed(names: Sequence[str], separator: str = ", ") -> str:
+    """Return the first few of some names, for a message."""
+    more = len(names) - _NAMES_SHOWN
+    return separator.join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
