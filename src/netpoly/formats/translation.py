@@ -1,0 +1,224 @@
+"""An acyclic program as a Bayesian network with choice variables, and a network as a program."""
+
+from __future__ import annotations
+
+import decimal
+import itertools
+import math
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from netpoly.arrays import BoolArray
+from netpoly.errors import Error, InputError
+from netpoly.graph import Scope
+from netpoly.logic.ground_program import CERTAIN, GroundProgram, Rule
+from netpoly.logic.grounder import ground
+from netpoly.logic.lowering import STATES
+from netpoly.logic.lowering.choices import outcome_probabilities
+from netpoly.logic.lowering.dependencies import components_of, relevant_rules
+from netpoly.logic.lowering.naming import list_atoms, position_of
+from netpoly.logic.source import ProgramSource
+from netpoly.logic.syntax.writer import atom_text
+from netpoly.logic.terms import variable
+from netpoly.network import Conditional, Definition, Deterministic, NoisyMax, Variable
+from netpoly.network.nodes import Node, certain
+
+_MAX_ROWS = 256  # a longer body, or more rules for one atom, goes through further variables
+_WHOLE_PROGRAM_STEPS = 200_000  # a fraction of a second; then only the queries are translated
+_NOT_ATOMS = {("query", 1), ("evidence", 1), ("evidence", 2)}
+
+_Finding: TypeAlias = tuple[str, int]
+"""A variable and one of its states."""
+
+
+def program_to_network(source: ProgramSource) -> Definition:
+    """Return the network of a program: a variable for each atom, and one for each ground choice.
+
+    It covers every predicate. Where that cannot be done, because some have endless or non-ground
+    answers or a cycle, it covers what the program's queries and evidence depend on.
+    """
+    parsed = source.parsed
+    asked = [*source.queries, *(goal for goal, _ in source.evidence)]
+    every = [
+        (name, *map(variable, range(arity))) if arity else name
+        for name, arity in parsed.database.predicates
+        if (name, arity) not in _NOT_ATOMS and not name.startswith("$")
+    ]
+    options = replace(parsed.options, max_steps=_WHOLE_PROGRAM_STEPS) if asked else parsed.options
+    try:
+        return ground_to_network(ground(parsed.database, [*asked, *every], options).program)
+    except Error:
+        if not asked:
+            raise
+    return ground_to_network(source.ground(Scope())[0].program)
+
+
+def ground_to_network(program: GroundProgram) -> Definition:
+    """Return the network of a ground program, or raise InputError if it has a cycle."""
+    rules = relevant_rules(program, range(len(program.atoms)))
+    components = components_of(rules)
+    for atoms, cyclic in components:
+        if cyclic:
+            raise InputError(
+                f"a network cannot hold the cycle through {list_atoms(program, atoms)}",
+                position_of(program, atoms),
+            )
+    builder = _NetworkBuilder(program)
+    for (atom,), _ in components:
+        builder.add_atom(atom, rules[atom])
+    return Definition(builder.variables.values(), builder.nodes)
+
+
+class _NetworkBuilder:
+    def __init__(self, program: GroundProgram) -> None:
+        self.variables: dict[str, Variable] = {}
+        self.nodes: list[Node] = []
+        self._program = program
+        self._taken = {str(atom) for atom in program.atoms if atom is not None}
+        self._counters = {stem: itertools.count(1) for stem in ("choice", "goal", "part")}
+        self._atoms: dict[int, str] = {}
+        self._choices: dict[int, str] = {}
+        self._bodies: dict[int, set[tuple[int, ...]]] = {}
+        for rule in program.rules:
+            self._bodies.setdefault(rule.choice, set()).add(rule.body)
+
+    def add_atom(self, atom: int, rules: Iterable[Rule]) -> None:
+        """Add an atom, after those of its bodies. It is true if a rule or a choice selects it."""
+        ways = []
+        for _, body, choice, outcome in rules:
+            way = [(self._atoms[max(literal, ~literal)], int(literal < 0)) for literal in body]
+            if choice != CERTAIN:
+                # A choice that several bodies share is drawn whether or not they hold.
+                guard, way = (way, []) if len(self._bodies[choice]) == 1 else ([], way)
+                if choice not in self._choices:
+                    self._choices[choice] = self._add_choice(choice, guard)
+                way.append((self._choices[choice], outcome - 1))
+            ways.append(self._shortened(way))
+        key = self._program.atoms[atom]
+        self._atoms[atom] = self._fresh("goal") if key is None else str(key)
+        while len(ways) > 1 and self._rows(itertools.chain(*ways)) > _MAX_ROWS:
+            ways = [[self._add_truth(self._fresh("part"), run)] for run in self._runs(ways)]
+        self._add_truth(self._atoms[atom], ways)
+
+    def _add_choice(self, choice: int, guard: list[_Finding]) -> str:
+        distribution, heads = self._program.choices[choice]
+        states: dict[str, None] = {}
+        for head in (*map(str, heads), "none"):
+            states[
+                _unused(itertools.chain([head], _numbered(head, itertools.count(2))), states)
+            ] = None
+        nothing, *chosen = outcome_probabilities(
+            self._program.distributions[distribution].probabilities
+        )
+        parents, fires = self._truth_table([self._shortened(guard)])
+        values = np.where(fires[..., None], [*chosen, nothing], certain(len(chosen), len(states)))
+        name = self._fresh("choice")
+        self.variables[name] = Variable(name, tuple(states))
+        self.nodes.append(Conditional(name, parents, values))
+        return name
+
+    def _add_truth(self, name: str, ways: Sequence[Sequence[_Finding]]) -> _Finding:
+        """Add a variable that is true if all findings of some way hold."""
+        parents, holds = self._truth_table(ways)
+        self.variables[name] = Variable(name, STATES)
+        self.nodes.append(Deterministic(name, parents, np.where(holds, 0, 1)))
+        return name, 0
+
+    def _truth_table(self, ways: Sequence[Sequence[_Finding]]) -> tuple[tuple[str, ...], BoolArray]:
+        parents = tuple(dict.fromkeys(name for way in ways for name, _ in way))
+        holds = np.zeros([len(self.variables[name].states) for name in parents], dtype=bool)
+        for way in ways:
+            states = dict(way)
+            if len(states) == len(set(way)):
+                holds[tuple(states.get(name, slice(None)) for name in parents)] = True
+        return parents, holds
+
+    def _shortened(self, way: list[_Finding]) -> list[_Finding]:
+        while len(way) > 1 and self._rows(way) > _MAX_ROWS:
+            runs = self._runs([[finding] for finding in way])
+            way = [self._add_truth(self._fresh("part"), [[*itertools.chain(*run)]]) for run in runs]
+        return way
+
+    def _runs(self, ways: Iterable[list[_Finding]]) -> list[list[list[_Finding]]]:
+        """Split some ways into runs whose tables are small."""
+        runs: list[list[list[_Finding]]] = []
+        for way in ways:
+            if not runs or self._rows(itertools.chain(way, *runs[-1])) > _MAX_ROWS:
+                runs.append([])
+            runs[-1].append(way)
+        return runs
+
+    def _rows(self, findings: Iterable[_Finding]) -> float:
+        names = {name for name, _ in findings}
+        return math.prod(float(len(self.variables[name].states)) for name in names)
+
+    def _fresh(self, stem: str) -> str:
+        return _unused(_numbered(stem, self._counters[stem]), self._taken)
+
+
+def _numbered(stem: str, numbers: Iterable[int]) -> Iterator[str]:
+    return (f"{stem}_{number}" for number in numbers)
+
+
+def _unused(names: Iterable[str], taken: Container[str]) -> str:
+    return next(name for name in names if name not in taken)
+
+
+def network_to_program(network: Definition, evidence: Iterable[tuple[str, str]] = ()) -> str:
+    """Return a ProbLog program in which `value(X, x)` holds when the variable X has the state x.
+
+    It has a clause for each row of a table, and asks for every state of every variable.
+    """
+    if network.markov:
+        raise InputError("a Markov network has no directed tables, so it cannot become a program")
+    blocks = [list(_clauses(network, name)) for name in network.order]
+    blocks.append([f"evidence({_atom('value', *finding)}, true)." for finding in evidence])
+    blocks.append([f"query({a})." for name in network.variables for a in _values(network, name)])
+    return "\n".join("".join(f"{line}\n" for line in block) for block in blocks if block)
+
+
+def _clauses(network: Definition, name: str) -> Iterator[str]:
+    node, heads = network.nodes[name], _values(network, name)
+    parents = [_values(network, parent) for parent in node.parents]
+    if isinstance(node, NoisyMax):
+        *causes, _ = [_atom("causes", name, state) for state in network.variables[name].states]
+        present = (
+            [atom]
+            for atoms, absent in zip(parents, node.absent, strict=True)
+            for state, atom in enumerate(atoms)
+            if state != absent
+        )
+        for row, body in zip(network.rows(name).tolist(), [*present, []], strict=True):
+            if causes:
+                yield _clause(_annotated(causes, row), body)
+        for state, head in enumerate(heads):
+            stronger = [f"\\+ {cause}" for cause in causes[:state]]
+            yield _clause(head, [*causes[state : state + 1], *stronger])
+        return
+    rows = network.table(name).reshape(-1, len(heads)).tolist()
+    for row, given in zip(rows, itertools.product(*parents), strict=True):
+        is_function = isinstance(node, Deterministic)
+        yield _clause(heads[row.index(1)] if is_function else _annotated(heads, row), given)
+
+
+def _annotated(heads: Sequence[str], row: Sequence[float]) -> str:
+    """Return heads with the first numbers of a row, whose decimals are made to sum to exactly 1."""
+    numbers = [decimal.Decimal(repr(value)) for value in row]
+    with decimal.localcontext(prec=400):  # the decimals of any double fit
+        numbers[row.index(max(row))] += 1 - sum(numbers)
+    return "; ".join(f"{number:f}::{head}" for head, number in zip(heads, numbers, strict=False))
+
+
+def _clause(head: str, body: Sequence[str]) -> str:
+    return f"{head} :- {', '.join(body)}." if body else f"{head}."
+
+
+def _values(network: Definition, name: str) -> list[str]:
+    return [_atom("value", name, state) for state in network.variables[name].states]
+
+
+def _atom(predicate: str, name: str, state: str) -> str:
+    return f"{predicate}({atom_text(name)},{atom_text(state)})"
