@@ -65,7 +65,7 @@ class Learning(ModelBase):
                 a sequence of one for each parameter, in the order of `fit.to_frame()`.
             max_iter: The most passes of exact EM in one start.
             tol: EM stops at a gain below this, in nats per example; with 0, only at `max_iter`.
-                By default it is 1e-5, or 1e-9 for mega-examples.
+                By default it is 1e-5, and with few examples the best start is then refined.
             polish: Whether "rib" ends with exact EM.
             early_stop: Whether "rib" stops once the information is near its bound.
             weights: The column that holds each row's weight.

@@ -14,6 +14,8 @@ from netpoly.learn.parameters import Parameters
 from netpoly.progress import Progress, silent
 
 IB_LANES = 4
+MOST_EXAMPLES_TO_REFINE = 5_000
+"""With more, passes are dear, and maxima seldom lie at probabilities of 0."""
 
 
 def fit(
@@ -42,7 +44,11 @@ def fit(
             if bottleneck:
                 learner.anneal(others)
             learner.converge(others)
-        _tidy(_best(lanes), parameters, examples, learner)
+        best = _best(lanes)
+        is_cheap = options.tol is None and examples.weight <= MOST_EXAMPLES_TO_REFINE
+        if is_cheap and best.converged and not best.is_stationary:
+            learner.refine(best)
+        _tidy(best, parameters, examples, learner)
     except KeyboardInterrupt:
         if first.checkpoint.log_likelihood == -np.inf:
             raise

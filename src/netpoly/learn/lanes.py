@@ -22,6 +22,10 @@ SMOOTHING = 0.5
 PERTURBATION = 0.5
 """The share of a fresh random draw before each stage. Without it, equal states stay equal."""
 
+_REFINED = 1e-10  # nats per example
+_REFINING_ROUNDS = 50
+_REACH_FACTOR = 4.0
+
 
 class Checkpoint(NamedTuple):
     """Values whose likelihood is known. The objective is that plus the log prior."""
@@ -32,7 +36,7 @@ class Checkpoint(NamedTuple):
 
 
 class Lane:
-    """One start. `counts` are those of its latest E-step."""
+    """One start. `counts` are from its latest E-step. `passes` are its `iterations` of exact EM."""
 
     def __init__(
         self, number: int, values: FloatArray, rng: np.random.Generator, marginals: FloatArray
@@ -40,8 +44,8 @@ class Lane:
         self.number, self.values, self.rng, self.marginals = number, values, rng, marginals
         self.counts = np.zeros(len(values))
         self.checkpoint = Checkpoint(values, -np.inf, -np.inf)
-        self.iterations = 0
-        self.converged = False
+        self.iterations = self.passes = 0
+        self.converged = self.is_stationary = False
         self.trace: list[Step] = []
 
 
@@ -81,10 +85,45 @@ class Learner:
     def _maximize(self, lane: Lane, counts: FloatArray) -> None:
         values = self._parameters.maximize(counts, lane.values)
         if self._least_gain > 0 and np.array_equal(values, lane.values):
-            lane.converged = True
+            lane.converged = lane.is_stationary = True
         else:
             lane.values = values
             lane.iterations += 1
+            lane.passes += 1
+
+    def refine(self, lane: Lane) -> None:
+        """Take a lane that has converged the rest of the way to its maximum.
+
+        Near a maximum where some probability is 0, EM gains little in a pass while much is left.
+        Each round here extrapolates from two passes (SQUAREM, by Varadhan and Roland), and keeps
+        the result only if it is better.
+        """
+        reach = _REACH_FACTOR
+        for _ in range(min(_REFINING_ROUNDS, (self._max_iter - lane.passes) // 2)):
+            origin = lane.checkpoint
+            first = self._parameters.maximize(lane.counts, origin.values)
+            self._move(lane, first, self._expect(first))
+            second = self._parameters.maximize(lane.counts, first)
+            path = origin.values, first, second
+            far, stride = self._parameters.extrapolate(path, lane.counts, reach)
+            far = self._parameters.maximize(self._expect(far).counts, far)
+            totals = self._expect(far)
+            if totals.log_value + self._parameters.log_prior(far) >= lane.checkpoint.objective:
+                self._move(lane, far, totals)
+                reach = max(reach, stride * _REACH_FACTOR)
+            else:
+                self._move(lane, second, self._expect(second))
+                reach = max(stride / _REACH_FACTOR, 1.0)
+            if lane.checkpoint.objective - origin.objective < _REFINED * self._examples.weight:
+                return
+
+    def _expect(self, values: FloatArray) -> Totals:
+        return self._examples.run([Request(Measure.COUNTS, values, self.uniform)])[0]
+
+    def _move(self, lane: Lane, values: FloatArray, totals: Totals) -> None:
+        lane.values, lane.counts = values, totals.counts
+        lane.iterations += 1
+        self._record(lane, totals.log_value)
 
     def anneal(self, lanes: Sequence[Lane]) -> None:
         """Follow the bottleneck objective from small gamma to nearly 1."""

@@ -26,7 +26,7 @@ class Options:
         restarts: How many starts; by default 1, or 4 for "ib".
         max_iter: The most passes of exact EM in one start.
         tol: EM stops when a pass gains less than this, in nats per example. At 0 it never does.
-            By default it is TOLERANCE.
+            By default it is TOLERANCE, and with few examples the best start is then refined.
         polish: Whether "rib" ends with exact EM.
         early_stop: Whether "rib" stops before gamma is 1, once the information is near its bound.
     """

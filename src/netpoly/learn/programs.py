@@ -179,7 +179,6 @@ class MegaExampleTask(ProgramTask):
             details=dict(examples.details),
             notes=examples.notes,
             restarts=examples.restarts,
-            tol=examples.tolerance,
         )
 
     def areas(self, values: FloatArray) -> dict[str, Any]:

@@ -134,7 +134,4 @@ class Run:
         )
 
     def _stated(self, options: Options) -> Options:
-        """Fill in from the task what the user left open."""
-        summary = self._task.summary()
-        tol = summary.tol if options.tol is None else options.tol
-        return replace(options, restarts=options.restarts or summary.restarts, tol=tol)
+        return replace(options, restarts=options.restarts or self._task.summary().restarts)

@@ -31,7 +31,6 @@ class Summary:
         details: Further keys for the result.
         notes: What the user should be told.
         restarts: The number of starts that the files ask for.
-        tol: The tolerance that suits the examples, if the usual one does not.
     """
 
     objective: str = "joint"
@@ -40,7 +39,6 @@ class Summary:
     details: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     restarts: int | None = None
-    tol: float | None = None
 
 
 class Task(ABC):

@@ -56,7 +56,7 @@ _CLAUSES_SHOWN = 60
     type=float,
     metavar="T",
     help="Stop at a gain below this, in nats per example; 0 makes every pass.  "
-    "[default: 1e-5; 1e-9 for mega-examples]",
+    "[default: 1e-5, and then refine if there are few examples]",
 )
 @click.option(
     "--no-polish", "polish", flag_value=False, default=True, help="No exact EM after rib."
