@@ -121,7 +121,7 @@ def _map_question(network: netpoly.Network) -> tuple[list[str], dict[str, str]]:
 def _map(paths: dict[str, Path]) -> Report:
     report = Report(
         "Marginal MAP",
-        f"CPU time of the first `map` of a loaded network, planning included, over {_MAP_VARIABLES} "
+        f"CPU time of a loaded network's first `map`, planning included, over {_MAP_VARIABLES} "
         "random variables with 10% of the variables observed, beside pgmpy's `map_query`. A dash "
         "means that pgmpy ran out of its 30 s or 12 GB. The values must agree.",
         ("network", "netpoly, ms", "pgmpy, ms", "ratio"),

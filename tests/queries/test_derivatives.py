@@ -87,6 +87,23 @@ def test_a_tied_clause_is_summed_over_its_uses_and_solved_by_search():
     assert result.changes(0)[0]["new_value"] == 0
 
 
+@pytest.mark.parametrize("values", [(0.3, 0.5, 0.6), (1, 0, 0.6), (0, 1, 1), (1, 1, 0), (0, 0, 1)])
+def test_a_programs_derivatives_equal_finite_differences_at_zero_and_one_too(values):
+    def program(a, b, c):
+        text = f"{a}::a(X) :- between(1, 2, X). {b}::b :- a(1). {c}::c :- b. 0.4::b :- c."
+        return netpoly.Program(text + " 0.2::c. 0.5::seen :- a(2). 0.3::seen. 0.9::seen :- c.")
+
+    result = program(*values).sensitivity("b", {"seen": True})
+    for index, head in enumerate(("a(X)", "b", "c")):
+        step = 1e-7 if values[index] < 1 else -1e-7
+        nearby = program(*(np.array(values) + step * np.eye(3)[index]).tolist())
+        rise = nearby.infer("b", {"seen": True})["b"]["true"] - result.probability
+        (entry,) = (
+            e for e in result.parameters if (e["head"], e["value"]) == (head, values[index])
+        )
+        assert entry["derivative"] == pytest.approx(rise / step, abs=1e-5)
+
+
 def test_the_nearer_of_two_roots_is_chosen():
     program = netpoly.Program("0.8::c(X) :- between(1, 2, X). one :- c(1), \\+ c(2).")
     assert program.sensitivity("one").changes(0.21)[0]["new_value"] == pytest.approx(0.7)

@@ -114,7 +114,9 @@ def test_d_separation_and_blankets_agree_with_pyagrum():
 
 
 def test_heads_of_one_choice_are_not_separated():
-    program = netpoly.Program("0.3::a; 0.5::b. 0.2::c. d :- a, c. query(d). query(b).")
+    program = netpoly.Program(
+        "0.3::a; 0.5::b. 0.2::c. d :- a, c. 0.5::e. query(d). query(a). query(e)."
+    )
     assert not program.d_separated("a", "b")
     assert program.d_separated("b", "c")
     assert not program.d_separated("b", "c", "d")

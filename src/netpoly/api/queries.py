@@ -64,7 +64,7 @@ class Queries(ModelBase):
         """Return the joint posterior of each variable, observed or not, with its parents."""
         from netpoly.query.joint import family_marginals
 
-        case = self.case(query, evidence, soft, do, worlds=True)
+        case = self.case(query, evidence, soft, do)
         return family_marginals(case, _columns(case, query))
 
     def retract(
@@ -109,7 +109,7 @@ class Queries(ModelBase):
 
         case = self.case(query, evidence, soft, do, worlds=True)
         threshold = None if above is None else _fraction(above)
-        return most_probable_explanation(case, _explained(case, query), via, threshold)
+        return most_probable_explanation(case, via, threshold)
 
     def max_marginals(
         self,
@@ -123,8 +123,7 @@ class Queries(ModelBase):
         """Return the log-probability of the best world with each state, or each family setting."""
         from netpoly.query.explanation import max_marginals
 
-        case = self.case(query, evidence, soft, do, worlds=True)
-        return max_marginals(case, _explained(case, query), families)
+        return max_marginals(self.case(query, evidence, soft, do, worlds=True), families)
 
     def map(
         self,
@@ -303,7 +302,7 @@ class Queries(ModelBase):
     def markov_blanket(self, name: str, do: Findings = None) -> list[str]:
         """Return the variables that shield one from all the rest.
 
-        In a program, the rest are the ground atoms that its own queries and evidence need.
+        In a program, the rest are the atoms of its own queries and evidence.
         """
         from netpoly.query.separation import markov_blanket
 
@@ -316,13 +315,6 @@ def _columns(case: Case, query: Query) -> list[str]:
     if query is not None:
         return case.query
     return list(dict.fromkeys([*case.lowered.answers(None, []), *case.observed, *case.soft]))
-
-
-def _explained(case: Case, query: Query) -> list[str]:
-    if query is not None:
-        return case.query
-    unobserved = (name for name in case.lowered.variables if name not in case.observed)
-    return list(dict.fromkeys([*case.query, *unobserved]))
 
 
 def _asked(query: str | Findings) -> list[tuple[str, object]]:

@@ -16,7 +16,6 @@ Known = Mapping[str, Sequence[str]] | None
 """The states of each variable of a network, or None for a program, where any goal is a name."""
 
 _TRUTH = re.compile(r"(.+?)\s*=\s*(true|false)", re.IGNORECASE | re.DOTALL)
-_NEGATION = re.compile(r"(?:\\\+|not\b)\s*(?:\((.+)\)|(.+))", re.DOTALL)
 
 
 class Given(TypedDict):
@@ -45,7 +44,7 @@ def gather(
     return Given(
         evidence=evidence,
         soft=_likelihoods(soft),
-        do=[_split_intervention(text, known) for text in do],
+        do=[split_finding(text, known) for text in do],
     )
 
 
@@ -78,14 +77,6 @@ def query_name(text: str, known: Known) -> str:
     if known is not None and (text in known or "=" not in text):
         return text
     return split_finding(text, known)[0]
-
-
-def _split_intervention(text: str, known: Known) -> tuple[str, str]:
-    name, state = split_finding(text, known)
-    negated = _NEGATION.fullmatch(name) if known is None else None
-    if negated is None:
-        return name, state
-    return negated[1] or negated[2], "false" if state == "true" else "true"
 
 
 def _likelihoods(texts: Sequence[str]) -> dict[str, list[float]]:

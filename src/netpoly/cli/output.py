@@ -93,8 +93,13 @@ def print_explanation(
         print_json({**fields, "assignment": best.assignment, **best.world, **(more or {})})
         return
     print_table(*best.listing())
-    if isinstance(best.choices, list) and best.choices:
-        print_table(list(best.choices[0]), (list(choice.values()) for choice in best.choices))
+    print_table(
+        ("choice", "probability", "line", "clause"),
+        (
+            (c["head"] or f"not {'; '.join(c['heads'])}", c["probability"], c["line"], c["clause"])
+            for c in best.choices
+        ),
+    )
     print_fields({name.replace("_", " "): value for name, value in fields.items()})
 
 

@@ -74,7 +74,8 @@ class Decider:
         drawn = dict(zip(names, worlds.codes.T, strict=True))
 
         def matches(states: Mapping[str, int]) -> FloatArray:
-            return np.ones(count) * np.all([drawn[n] == s for n, s in states.items()], axis=0)
+            each = np.array([drawn[name] == state for name, state in states.items()])
+            return np.asarray(each.reshape(len(states), count).all(axis=0), dtype=np.float64)
 
         agrees = matches(case.observed)
         for name, likelihoods in case.soft.items():

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Explanation(Tabular):
     log_probability: float
     log_bound: float
     above: bool | None = None
-    world: dict[str, object] = field(default_factory=dict)
+    world: dict[str, Any] = field(default_factory=dict)
 
     @property
     def exact(self) -> bool:
@@ -51,9 +52,9 @@ class Explanation(Tabular):
         return self.log_bound == self.log_probability
 
     @property
-    def choices(self) -> object:
-        """The choices that fire in the MPE of a program, and otherwise None."""
-        return self.world.get("choices")
+    def choices(self) -> list[dict[str, Any]]:
+        """The choices that fire in the MPE of a program, each with its `clause` and `head`."""
+        return list(self.world.get("choices", ()))
 
     def listing(self) -> Listing:
         return Listing(("variable", "state"), list(self.assignment.items()))
@@ -81,9 +82,9 @@ def world_variables(lowered: Lowered) -> IntArray:
 
 
 def most_probable_explanation(
-    case: Case, names: Sequence[str], via: str = "circuit", above: Fraction | None = None
+    case: Case, via: str = "circuit", above: Fraction | None = None
 ) -> Explanation:
-    """Return the most probable world, as the states that it gives to some names."""
+    """Return the most probable world, as the states that it gives to the case's query."""
     targets = world_variables(case.lowered)
     if via == "circuit":
         best = best_setting(case.circuit, case.evidence, targets)
@@ -97,7 +98,7 @@ def most_probable_explanation(
     best, verdict = _checked(case, targets, best, above)
     world = np.zeros(len(case.lowered.graph.sizes), dtype=np.int16)
     world[targets] = best.states
-    assignment = _named(case, names, world[case.variables(names)])
+    assignment = _named(case, world[case.variables(case.query)])
     details = case.lowered.describe_world(world)
     return Explanation(assignment, best.log_value, best.log_bound, verdict, details)
 
@@ -127,11 +128,12 @@ def marginal_map(
     targets = case.variables(case.query)
     best = best_setting(case.circuit, case.evidence, targets, time_limit)
     best, verdict = _checked(case, targets, best, above)
-    return Explanation(_named(case, case.query, best.states), *best[1:], verdict)
+    return Explanation(_named(case, best.states), *best[1:], verdict)
 
 
-def max_marginals(case: Case, names: Sequence[str], families: bool = False) -> MaxMarginals:
-    """Return the max-marginals of some names and, if asked, of their families."""
+def max_marginals(case: Case, families: bool = False) -> MaxMarginals:
+    """Return the max-marginals of the case's query and, if asked, of their families."""
+    names = case.query
     scopes = {name: family_of(case, name) for name in names} if families else {}
     tables = _searched_tables if case.lowered.auxiliary else _derived_tables
     states, by_family = tables(case, names, list(scopes.values()))
@@ -188,6 +190,6 @@ def _checked(
     return (best, None) if above is None else decide_maximum(case, targets, best, above)
 
 
-def _named(case: Case, names: Sequence[str], states: StateArray) -> dict[str, str]:
-    pairs = zip(names, states.tolist(), strict=True)
+def _named(case: Case, states: StateArray) -> dict[str, str]:
+    pairs = zip(case.query, states.tolist(), strict=True)
     return {name: case.lowered.states(name)[state] for name, state in pairs}

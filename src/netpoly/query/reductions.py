@@ -62,7 +62,7 @@ class Reduction:
                 best = marginal_map(case, self.threshold)
             else:
                 via = "maxsat" if settings.compiler == "auto" else "circuit"
-                best = most_probable_explanation(case, self.variables, via, self.threshold)
+                best = most_probable_explanation(case, via, self.threshold)
         except ImpossibleEvidence:
             return Answer(False)
         witness = {name: state == _STATES[_TRUE] for name, state in best.assignment.items()}

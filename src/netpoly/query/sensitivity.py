@@ -149,7 +149,8 @@ def covaried(graph: Graph, slot: int, values: FloatArray) -> FloatArray:
 def parameter_label(entry: dict[str, Any]) -> str:
     """Return a parameter's description as one line for people."""
     if "clause" in entry:
-        return f"{entry['head']} in {entry.get('text', entry['clause'])}"
+        instance = f" for {entry['instance']}" if "instance" in entry else ""
+        return f"{entry['head']}{instance}, line {entry['line']}: {entry['clause']}"
     given = ", ".join(f"{name}={state}" for name, state in entry["given"].items())
     if "potential" in entry:
         return f"potential {entry['potential']} at {given}"
