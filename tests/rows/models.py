@@ -9,12 +9,12 @@ CLINIC = {
     "Fever": ("none", "mild", "high"),
     "Dose": ("1", "2", "2.5"),
 }
-ATOMS = {"alarm": ("false", "true"), "edge(_)": ("false", "true")}
+ATOMS = {"alarm": ("true", "false"), "edge(_)": ("true", "false")}
 
 
 def lowered_for(table):
     """As much of a Lowered as a table asks for."""
-    states = {name: table.vocabulary.get(name, ("false", "true")) for name in table.names}
+    states = {name: table.vocabulary.get(name, ("true", "false")) for name in table.names}
     states = {name.replace(", ", ","): known for name, known in states.items()}
     return SimpleNamespace(
         variables={name: number for number, name in enumerate(states)},

@@ -3,7 +3,7 @@ import pytest
 from netpoly.graph import UNOBSERVED
 from netpoly.rows.cells import BAD, match_state
 
-ATOM = ("false", "true")
+ATOM = ("true", "false")
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,8 @@ ATOM = ("false", "true")
         (("1", "1000", "2"), {"1.000": BAD, "2.000": 2, "1e3": 1}),
         (("01", "02"), {"2": 1}),
         (("9007199254740992", "x"), {"9007199254740993": BAD}),
-        (ATOM, {"TRUE": 1, "1": 1, "yes": 1, "1.0": 1, "F": 0, "0": 0, "No": 0, "2": BAD}),
+        (ATOM, {"TRUE": 0, "1": 0, "yes": 0, "1.0": 0, "F": 1, "0": 1, "No": 1, "2": BAD}),
+        (ATOM[::-1], {"TRUE": 1, "1": 1, "0.0": 0, "no": 0}),
         (("yes", "no"), {"True": 0, "FALSE": 1, "0": BAD, "1": BAD}),
         (("0", "1"), {"True": 1, "no": 0}),
         (("M", "F"), {"false": BAD}),

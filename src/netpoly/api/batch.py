@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from netpoly.api.base import Findings, Likelihoods, ModelBase, Query
+from netpoly.api.base import Findings, Likelihoods, ModelBase, Query, pairs_of
 
 if TYPE_CHECKING:
     from netpoly.cluster import Scheduler
@@ -86,13 +85,9 @@ class Batch(ModelBase):
         from netpoly.rows import open_table
 
         table = open_table(rows, self.source.vocabulary())
-        evidence, do = _reusable(evidence), _reusable(do)
+        evidence, do = pairs_of(evidence), pairs_of(do)
         case = self.case(query, evidence, soft, do, columns=table.names)
         return table, case, _Question(self.source, case.query, evidence, soft, do)
-
-
-def _reusable(findings: Findings) -> Findings:
-    return list(findings) if isinstance(findings, Iterator) else findings
 
 
 @dataclass(frozen=True)

@@ -75,10 +75,8 @@ def results_of(client: Any, futures: Sequence[Any], report: Callable[[int], None
 
 
 def _finishes(future: Any) -> bool:
-    import distributed
-
     try:
-        distributed.wait([future], timeout=_POLL_SECONDS)
+        future.exception(timeout=_POLL_SECONDS)
     except TimeoutError:
         return False
     return True

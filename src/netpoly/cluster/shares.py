@@ -55,8 +55,8 @@ class Share(Generic[State]):
 class Shares(Generic[State]):
     """One share for each worker: a task for each partition would multiply the cost of a round."""
 
-    def __init__(self, client: Any, futures: list[Any]) -> None:
-        self._client, self._futures = client, futures
+    def __init__(self, client: Any, futures: list[Any], homes: list[str]) -> None:
+        self._client, self._futures, self._homes = client, futures, homes
 
     def __len__(self) -> int:
         return len(self._futures)
@@ -65,7 +65,8 @@ class Shares(Generic[State]):
         self, function: Callable[[Share[State]], Answer], progress: Progress = silent
     ) -> list[Answer]:
         """Call a function on each share, where it lies, and return the answers in order."""
-        tasks = [self._client.submit(function, share, pure=False) for share in self._futures]
+        places = zip(self._homes, self._futures, strict=False)
+        tasks = [_submit(self._client, home, function, share) for home, share in places]
         try:
             return results_of(self._client, tasks, lambda done: progress("rows", done, len(tasks)))
         finally:
@@ -86,21 +87,25 @@ def sharing(
     with connect(scheduler) as client:
         workers = workers_of(client)
         futures = [
-            client.submit(
+            _submit(
+                client,
+                workers[number],
                 _assemble,
                 Share(number, [], *common),
                 *[_portable(client, part) for part in parts],
-                workers=[workers[number]],
-                allow_other_workers=True,
-                pure=False,
             )
             for number, parts in enumerate(deal(table.parts, len(workers)))
         ]
         try:
-            yield Shares(client, futures)
+            yield Shares(client, futures, workers)
         finally:
             for future in futures:
                 future.release()
+
+
+def _submit(client: Any, home: str, function: Callable[..., Any], *arguments: object) -> Any:
+    # Without a preference, Dask sends many like tasks to any idle worker, and moves the share.
+    return client.submit(function, *arguments, workers=[home], allow_other_workers=True, pure=False)
 
 
 def _portable(client: Any, part: Rows) -> Rows:

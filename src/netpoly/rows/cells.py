@@ -19,6 +19,7 @@ BAD = -2
 _STATES_SHOWN = 12
 _MARKERS = frozenset({"", "na", "?", "*", "none", "nan", "null", "n/a", "<na>", "#n/a"})
 _STANDARD_MARKERS = ("NA", "None")
+_ATOM_STATES = ("true", "false")
 _TRUTH_PAIRS = (
     ("false", "true"),
     ("no", "yes"),
@@ -104,16 +105,13 @@ def spelling_indexes(texts: tuple[str, ...]) -> list[dict[Hashable, list[int]]]:
 def _match_truth(text: str, states: Sequence[str]) -> int:
     words = tuple(map(fold, states)) if len(states) == 2 else ()
     number = number_of(text.strip())
-    if words in _TRUTH_PAIRS:
-        return int(number) if number is not None and number in (0, 1) else _truth(text)
-    # Where "true" comes first, 0 could as well be the number of that state, so digits are refused.
-    if words[::-1] in _TRUTH_PAIRS and number is None and _truth(text) != BAD:
-        return 1 - _truth(text)
+    truth = int(number) if number is not None and number in (0, 1) else _TRUTH.get(fold(text))
+    if truth is not None and words in _TRUTH_PAIRS:
+        return truth
+    # Where "yes" comes first, 0 could as well be the number of that state. Atoms have no numbers.
+    if truth is not None and words[::-1] in _TRUTH_PAIRS:
+        return 1 - truth if number is None or tuple(states) == _ATOM_STATES else BAD
     return BAD
-
-
-def _truth(text: str) -> int:
-    return _TRUTH.get(fold(text), BAD)
 
 
 class StateMap(NamedTuple):

@@ -1,0 +1,172 @@
+import socket
+import sys
+
+import dask.dataframe
+import distributed
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from numpy.testing import assert_allclose
+
+import netpoly
+from netpoly.cluster import connection
+from netpoly.cluster.shares import sharing
+from netpoly.compile.settings import Settings
+from netpoly.rows import open_table
+from tests.rows.test_batch import PROGRAM, clinic
+from tests.support import run, run_json
+
+
+def local_cluster(workers):
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        worker_dashboard_address="127.0.0.1:0",
+        silence_logs=50,
+    )
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster(2) as cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def cases(tmp_path, monkeypatch):
+    """Possible rows in five partitions, named relative to a folder that the workers are not in."""
+    monkeypatch.chdir(tmp_path)
+    clinic().save("m.bif")
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "Fever": rng.choice(["none", "mild", None], 200, p=[0.5, 0.3, 0.2]),
+            "Home": rng.choice(["yes", "no", None], 200),
+            "Flu": rng.choice(["yes", "no", None], 200),
+        }
+    )
+    (tmp_path / "rows").mkdir()
+    for number in range(5):
+        frame[40 * number : 40 * number + 40].to_csv(f"rows/{number}.csv")
+    return frame
+
+
+@pytest.mark.parametrize("name", ["out.csv.gz", "out.parquet"])
+def test_inference_to_a_file(client, cases, tmp_path, name):
+    (tmp_path / "rows/5.csv").write_text("Flu,Fever,Home\nyes,,\nno,high,\n")
+    read = pd.read_csv if "csv" in name else pd.read_parquet
+    command = ["infer", "m.bif", "--data", "rows", "-o", name, "-q", "Flu=no", "-q", "Fever"]
+    alone = run(*command)
+    expected = read(name)
+    (tmp_path / name).unlink()
+    shared = run(*command, "--scheduler", client.scheduler.address)
+    assert "1 of 202 rows is impossible; the first is rows/5.csv:3" in alone.stderr
+    assert (shared.exit_code, shared.stderr) == (0, alone.stderr)
+    pd.testing.assert_frame_equal(read(name), expected, rtol=0, atol=1e-9)
+    assert {path.name for path in tmp_path.iterdir()} == {"m.bif", "rows", name}
+
+
+def test_inference_in_python(client, cases):
+    model, given = clinic(), {"soft": {"Flu": [1, 2]}}
+    expected = model.infer_many(cases, **given)
+    for rows in ("rows", cases, dask.dataframe.from_pandas(cases, npartitions=3)):
+        shared = model.infer_many(rows, **given, client=client)
+        assert_allclose(shared.log_evidence, expected.log_evidence, atol=1e-9)
+        assert_allclose(shared.probabilities, expected.probabilities, atol=1e-9)
+
+
+def test_a_program(client, tmp_path):
+    (tmp_path / "p.pl").write_text(PROGRAM)
+    program = netpoly.load(tmp_path / "p.pl")
+    frame = pd.DataFrame({"path(a,c)": [1, 0, 1, 1, 0], "edge(a,b)": [1, 0, None, 0, 1]})
+    shared = program.infer_many(frame, "edge(a,X)", client=client).to_frame()
+    pd.testing.assert_frame_equal(shared, program.infer_many(frame, "edge(a,X)").to_frame())
+    fits = [program.fit(frame, max_iter=5, tol=0, client=where) for where in (None, client)]
+    assert fits[1].log_likelihood == pytest.approx(fits[0].log_likelihood, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "command", [["score"], ["learn", "--method", "em", "--max-iter", 5, "--tol", 0]]
+)
+def test_scoring_and_learning(client, cases, command):
+    alone = run_json(*command, "m.bif", "rows/*.csv")
+    shared = run_json(*command, "m.bif", "rows/*.csv", "--scheduler", client.scheduler.address)
+    assert shared["examples"] == 200
+    assert shared["log_likelihood"] == pytest.approx(alone["log_likelihood"], abs=1e-9)
+
+
+def test_the_bottleneck_with_a_hidden_variable(client, cases):
+    rows, options = cases.drop(columns="Flu"), {"method": "ib", "max_iter": 5, "restarts": 1}
+    alone, shared = (clinic().fit(rows, **options, client=where) for where in (None, client))
+    assert shared.log_likelihood == pytest.approx(alone.log_likelihood, abs=1e-9)
+
+
+def test_faults_on_workers_keep_their_place(client, cases, tmp_path):
+    cases.loc[150, "Flu"] = "maybe"
+    with pytest.raises(netpoly.InputError, match="row 151: 'Flu' has no state 'maybe'"):
+        clinic().infer_many(cases, client=client)
+    (tmp_path / "rows/5.csv").write_text("Flu,Fever,Home\nyes,,\nno,high,\n")
+    result = run("score", "m.bif", "rows", "--scheduler", client.scheduler.address)
+    assert result.exit_code == 3
+    assert "5.csv:3" in result.stderr
+
+
+def test_each_worker_prepares_its_own_share_once(client, cases):
+    table = open_table("rows", clinic().source.vocabulary())
+
+    def prepare(share, settings):
+        return [part.path.name for part in share.parts], distributed.get_worker().address, []
+
+    def visit(share):
+        share.state[2].append(None)
+        return share.state
+
+    with sharing(client, table, prepare, Settings()) as shares:
+        for _ in range(10):
+            names, workers, visits = zip(*shares.map(visit), strict=True)
+    assert [*names[0], *names[1]] == [f"{number}.csv" for number in range(5)]
+    assert (len(set(workers)), list(map(len, visits))) == (2, [10, 10])
+
+
+def test_a_worker_killed_mid_run_changes_nothing(client, cases):
+    worker = next(iter(client.cluster.workers.values()))
+    killed = []
+
+    def kill_once(stage, done, total):
+        if stage != "rows" and done >= 2 and not killed:
+            killed.append(worker.pid)
+            psutil.Process(worker.pid).kill()
+
+    options = {"method": "em", "max_iter": 8, "tol": 0}
+    shared = clinic().configured(progress=kill_once).fit("rows", **options, client=client)
+    alone = clinic().fit("rows", **options)
+    assert killed
+    assert shared.log_likelihood == pytest.approx(alone.log_likelihood, abs=1e-9)
+    assert_allclose(shared.model.table("Home"), alone.model.table("Home"), atol=1e-9)
+
+
+def test_an_unreachable_scheduler(cases, monkeypatch):
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        result = run("score", "m.bif", "rows", "--scheduler", address)
+    assert result.exit_code == 2
+    assert f"cannot reach a Dask scheduler at {address}" in result.stderr
+
+
+def test_a_cluster_without_workers(cases, monkeypatch):
+    monkeypatch.setattr(connection, "WORKER_SECONDS", 0.2)
+    with local_cluster(0) as cluster, pytest.raises(netpoly.Error, match="no worker"):
+        clinic().infer_many("rows", client=cluster.scheduler_address)
+
+
+def test_the_missing_extra_is_named(cases, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(netpoly.InputError, match=r"pip install .*\[dask\]"):
+        clinic().infer_many("rows", client="never reached")
