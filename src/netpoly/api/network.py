@@ -12,7 +12,9 @@ from netpoly.files import PathLike
 from netpoly.network import Definition, Variable
 
 if TYPE_CHECKING:
+    from netpoly.learn.structure import Edges, Hidden
     from netpoly.network.builder import Builder
+    from netpoly.rows import Rows
 
 Names: TypeAlias = str | Iterable[object]
 
@@ -27,12 +29,14 @@ class Network(Model):
     0.26
     """
 
+    _parts: Definition | Builder
+
     def __init__(
         self, definition: Definition | None = None, settings: Settings | None = None
     ) -> None:
         super().__init__(definition or Definition(), settings)
 
-    @property
+    @property  # type: ignore[override]
     def source(self) -> Definition:
         """The checked, unchanging definition of the network as it is now."""
         if not isinstance(self._parts, Definition):
@@ -40,8 +44,8 @@ class Network(Model):
         return self._parts
 
     @source.setter
-    def source(self, definition: Any) -> None:
-        self._parts: Definition | Builder = definition
+    def source(self, definition: Definition) -> None:
+        self._parts = definition
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
@@ -74,6 +78,43 @@ class Network(Model):
         from netpoly.api.saving import save
 
         save(self, path)
+
+    @classmethod
+    def from_edges(cls, edges: Edges, data: Rows, hidden: Hidden | None = None) -> Self:
+        """Return a network to `fit`, whose states are the values in the columns of a table.
+
+        `edges` are pairs of parent and child, or text with a line `A -> B` for each. `hidden`
+        gives the number of states, or their names, of each variable that has no column.
+        """
+        from netpoly.learn.structure import from_edges
+
+        return cls(from_edges(edges, data, hidden or {}))
+
+    @classmethod
+    def from_pgmpy(cls, model: Any) -> Self:
+        """Copy pgmpy's DiscreteBayesianNetwork or DiscreteMarkovNetwork. Names become text."""
+        from netpoly.formats import peers
+
+        return cls(peers.from_pgmpy(model))
+
+    @classmethod
+    def from_pyagrum(cls, model: Any) -> Self:
+        """Copy pyAgrum's BayesNet or MarkovRandomField."""
+        from netpoly.formats import peers
+
+        return cls(peers.from_pyagrum(model))
+
+    def to_pgmpy(self) -> Any:
+        """Return a copy as pgmpy's DiscreteBayesianNetwork or DiscreteMarkovNetwork."""
+        from netpoly.formats import peers
+
+        return peers.to_pgmpy(self.source)
+
+    def to_pyagrum(self) -> Any:
+        """Return a copy as pyAgrum's BayesNet or MarkovRandomField."""
+        from netpoly.formats import peers
+
+        return peers.to_pyagrum(self.source)
 
     def add(
         self,

@@ -19,6 +19,7 @@ from netpoly.formats.catalog import Note
 from netpoly.formats.draft import parse_count, parse_numbers, parse_point, parse_table, shorten
 from netpoly.formats.scanner import Scanner
 from netpoly.formats.writing import (
+    IDENTIFIER,
     cannot_hold,
     format_point,
     format_rows,
@@ -55,7 +56,7 @@ class _Block(NamedTuple):
 def read(path: PathLike) -> Definition:
     """Read a network."""
     scanner = Scanner(path)
-    if "//" in scanner.text or "/*" in scanner.text:
+    if "/" in scanner.text:
         scanner.blank(_COMMENT)
     with scanner.draft.reading():
         tables = _Tables(scanner)
@@ -282,14 +283,14 @@ def write(definition: Definition, note: Note) -> str:
     """Return a network in bnlearn's dialect, with quotes only around names that need them."""
     require_directed(definition, "BIF")
     title = definition.name if _BARE.fullmatch(definition.name) else "unknown"
-    lines = [f"network {title} {{", "}"]
+    lines = [f"network {title} {{" if IDENTIFIER.fullmatch(title) else f'network "{title}" {{', "}"]
     for name, states, label, position in definition.variables.values():
         lines.append(f"variable {_quote(name)} {{")
         lines.append(f"  type discrete [ {len(states)} ] {{ {', '.join(map(_quote, states))} }};")
         if label:
             lines.append(f"  property label = {_quote_label(label)};")
         if position:
-            lines.append(f'  property "position = {format_point(position, ", ")}";')
+            lines.append(f"  property position = {format_point(position, ', ')};")
         lines.append("}")
     for name, node in definition.nodes.items():
         rows = format_rows(table_rows(definition, name), ", ")

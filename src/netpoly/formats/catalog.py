@@ -25,6 +25,7 @@ NETWORK_FORMATS = {
     ".uai": "uai",
 }
 PROGRAM_EXTENSIONS = (".pl", ".plp", ".problog", ".pbl", ".lpad", ".cpl")
+BOOLEAN_EXTENSIONS = (".cnf", ".wcnf", ".nnf", ".ac")
 SAVED_CIRCUIT = ".npc"
 
 Note: TypeAlias = Callable[[str], None]
@@ -52,13 +53,17 @@ def write_network(definition: Definition, path: PathLike, note: Note) -> None:
     write_text(path, text)
 
 
+def unknown_extension(path: PathLike) -> InputError:
+    """Return the error for a file that is no model by its name."""
+    return InputError(
+        f"the extension {extension(path)!r} is not that of a model: a network ends in "
+        f"{' '.join(NETWORK_FORMATS)}, a program in {' '.join(PROGRAM_EXTENSIONS)}, "
+        f"and a saved circuit in {SAVED_CIRCUIT}",
+        Position(str(path)),
+    )
+
+
 def _format(path: PathLike) -> _Format:
-    suffix = extension(path)
-    if suffix not in NETWORK_FORMATS:
-        raise InputError(
-            f"cannot tell the format from the extension {suffix!r}: a network ends in "
-            f"{' '.join(NETWORK_FORMATS)}, a program in {' '.join(PROGRAM_EXTENSIONS)}, "
-            f"and a saved circuit in {SAVED_CIRCUIT}",
-            Position(str(path)),
-        )
-    return cast(_Format, import_module(f"{__package__}.{NETWORK_FORMATS[suffix]}"))
+    if extension(path) not in NETWORK_FORMATS:
+        raise unknown_extension(path)
+    return cast(_Format, import_module(f"{__package__}.{NETWORK_FORMATS[extension(path)]}"))

@@ -129,10 +129,16 @@ def parse_point(text: str) -> tuple[float, float] | None:
     """Return a layout position written "(x, y)" or "(x y)". A broken one is only left out."""
     match = _POINT.fullmatch(text.strip())
     try:
-        point = (float(match[1]), float(match[2])) if match else None
+        return as_point([float(match[1]), float(match[2])]) if match else None
     except ValueError:
         return None
-    return point if point and all(abs(value) < 2**31 for value in point) else None
+
+
+def as_point(numbers: Sequence[float]) -> tuple[float, float] | None:
+    """Return a layout position, if the numbers make one that a drawing could have."""
+    if len(numbers) == 2 and all(abs(number) < 2**31 for number in numbers):
+        return numbers[0], numbers[1]
+    return None
 
 
 def shorten(text: str) -> str:

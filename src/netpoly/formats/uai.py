@@ -133,6 +133,13 @@ def read_evidence(path: PathLike, definition: Definition) -> list[tuple[str, str
         return pairs
 
 
+def format_evidence(definition: Definition, evidence: Sequence[tuple[str, str]]) -> str:
+    """Return the evidence file for some names and states."""
+    numbers = {name: number for number, name in enumerate(definition.variables)}
+    pairs = [f"{numbers[x]} {definition.variables[x].states.index(s)}" for x, s in evidence]
+    return " ".join([str(len(pairs)), *pairs]) + "\n"
+
+
 def write(definition: Definition, note: Note) -> str:
     """Return a network as UAI, its variables and states numbered in their declared order."""
     variables = definition.variables

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from netpoly.formats.catalog import Note
 from netpoly.formats.draft import Draft, parse_count, parse_point, parse_table, shorten
 from netpoly.formats.markup import Element, can_hold, escape
 from netpoly.formats.writing import cannot_hold, format_rows, own_rows, require_directed, table_rows
-from netpoly.network import Conditional, Definition, Deterministic, NoisyMax, Variable, checks
+from netpoly.network import Conditional, Definition, Deterministic, Node, NoisyMax, Variable, checks
 from netpoly.network.nodes import certain, split_causes
 
 _GENIE_ID = re.compile(r"[^\W\d_]\w*")
@@ -123,7 +124,11 @@ def _read_noisy_max(
     return NoisyMax(child, parents, rows[[*free, start]], tuple(absent))
 
 
-_NODE_READERS = {"cpt": _read_table, "deterministic": _read_function, "noisymax": _read_noisy_max}
+_NODE_READERS: dict[str, Callable[[Draft, Element, str, tuple[str, ...]], Node]] = {
+    "cpt": _read_table,
+    "deterministic": _read_function,
+    "noisymax": _read_noisy_max,
+}
 
 
 def write(definition: Definition, note: Note) -> str:

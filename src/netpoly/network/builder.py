@@ -85,7 +85,7 @@ class Builder:
                     f"give the effect on {variable.name!r} of every state of {name!r} but one, "
                     "the state in which it has none"
                 )
-            absent += left_out
+            absent.append(left_out.pop())
             rows += [by_state[state] for state in sorted(by_state)]
         rows.append([0] * (size - 1) + [1] if leak is None else leak)
         if size == 2:
