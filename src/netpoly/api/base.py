@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, TypeAlias
 from weakref import WeakKeyDictionary
 
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.settings import Settings
-from netpoly.graph import Lowered, Scope, Source
+from netpoly.graph import Graph, Lowered, Scope, Source
 from netpoly.query.case import Case
 
 Query: TypeAlias = str | Iterable[str] | None
@@ -19,11 +19,15 @@ Likelihoods: TypeAlias = Mapping[str, Sequence[float]] | None
 
 
 class ModelBase:
-    """A network or program that compiles on first use and keeps its circuits."""
+    """A network or program that compiles on first use and keeps its circuits.
+
+    `planner` makes the circuit of a graph; a saved circuit puts its stored plan there.
+    """
 
     def __init__(self, source: Source, settings: Settings | None = None) -> None:
         self.source = source
         self.settings = settings or Settings()
+        self.planner: Callable[[Graph, Settings], PlannedCircuit] = PlannedCircuit
         self._circuits: WeakKeyDictionary[Lowered, PlannedCircuit] = WeakKeyDictionary()
 
     def configured(self, **settings: Any) -> Self:
@@ -55,7 +59,7 @@ class ModelBase:
         lowered = self.source.lower(Scope(goals, observed, interventions, worlds))
         circuit = self._circuits.get(lowered)
         if circuit is None:
-            circuit = self._circuits[lowered] = PlannedCircuit(lowered.graph, self.settings)
+            circuit = self._circuits[lowered] = self.planner(lowered.graph, self.settings)
         return Case.resolve(lowered, circuit, goals, findings, soft)
 
 

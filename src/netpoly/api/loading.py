@@ -20,8 +20,28 @@ def load(path: PathLike, dialect: str | None = None, **settings: Any) -> Network
     `threads` and `max_memory`; none of them changes an answer.
     """
     chosen = Settings(**settings)
+    if extension(path) == catalog.SAVED_CIRCUIT:
+        return _load_circuit(path, dialect, chosen)
     if extension(path) in catalog.PROGRAM_EXTENSIONS:
         from netpoly.api.program import Program
 
         return Program.from_file(path, dialect=dialect, settings=chosen)
     return Network(catalog.read_network(path), chosen)
+
+
+def _load_circuit(path: PathLike, dialect: str | None, settings: Settings) -> Network | Program:
+    from netpoly.formats import npc
+
+    stored, plan = npc.read(path)
+    model: Network | Program
+    if isinstance(stored, npc.StoredProgram):
+        from netpoly.api.program import Program
+
+        name = f"{path}/{stored.name}"
+        model = Program(
+            stored.text, dialect or stored.dialect, settings, name=name, files=stored.files
+        )
+    else:
+        model = Network(stored, settings)
+    model.planner = plan.circuit_for
+    return model

@@ -1,0 +1,155 @@
+"""Writing a model of either kind in the format that an extension names."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from netpoly.api.base import Findings, Likelihoods, pairs_of
+from netpoly.api.network import Network
+from netpoly.arrays import int_array
+from netpoly.errors import InputError, Position
+from netpoly.files import PathLike, extension, is_gzip_name, write_text
+from netpoly.formats import catalog
+from netpoly.formats.catalog import Note
+from netpoly.graph import Scope
+from netpoly.network import Definition, Deterministic, checks
+
+if TYPE_CHECKING:
+    from netpoly.api.program import Program
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=2)
+
+
+def save(
+    model: Network | Program,
+    path: PathLike,
+    evidence: Findings = None,
+    soft: Likelihoods = None,
+    do: Findings = None,
+    *,
+    encoding: int = 1,
+    note: Note = _warn,
+) -> None:
+    """Write a model, with the evidence if the format can hold it, or leave the file as it was.
+
+    `encoding` is that of a weighted CNF. `note` is told what the file could not keep.
+    """
+    suffix, findings, forced = extension(path), pairs_of(evidence), pairs_of(do)
+    _check_target(path, {"evidence": findings, "soft evidence": soft, "interventions": forced})
+    if suffix in catalog.BOOLEAN_EXTENSIONS:
+        _save_boolean(model, path, findings, soft, forced, encoding)
+    elif suffix == catalog.SAVED_CIRCUIT:
+        _save_circuit(model, path)
+    elif suffix in catalog.PROGRAM_EXTENSIONS:
+        write_text(path, _program_text(model, findings, forced, note))
+    else:
+        definition = _intervened(_definition(model, note), forced)
+        observed = _observed(definition, findings)
+        catalog.write_network(definition, path, note)
+        if observed:
+            from netpoly.formats.uai import format_evidence
+
+            beside = Path(path).with_suffix("") if is_gzip_name(path) else path
+            write_text(f"{beside}.evid", format_evidence(definition, observed))
+            note(f"the evidence is in {beside}.evid")
+
+
+def _check_target(path: PathLike, given: Mapping[str, object]) -> None:
+    suffix = extension(path)
+    if suffix in catalog.BOOLEAN_EXTENSIONS:
+        held = list(given)
+    elif suffix in catalog.PROGRAM_EXTENSIONS or suffix == ".uai":
+        held = ["evidence", "interventions"]
+    elif suffix in catalog.NETWORK_FORMATS:
+        held = ["interventions"]
+    elif suffix == catalog.SAVED_CIRCUIT:
+        held = []
+    else:
+        raise catalog.unknown_extension(path)
+    for kind, findings in given.items():
+        if findings and kind not in held:
+            raise InputError(f"a {suffix} file cannot hold {kind}", Position(str(path)))
+
+
+def _save_boolean(
+    model: Network | Program,
+    path: PathLike,
+    evidence: Findings,
+    soft: Likelihoods,
+    do: Findings,
+    encoding: int,
+) -> None:
+    from netpoly.formats import boolean, wcnf
+
+    case = model.case(None, evidence, soft, do, worlds=True)
+    if extension(path) in boolean.SUFFIXES:
+        boolean.export(
+            path, case.lowered, case.evidence, encoding=encoding, settings=model.settings
+        )
+    else:
+        wcnf.export(path, case.lowered, case.evidence)
+
+
+def _save_circuit(model: Network | Program, path: PathLike) -> None:
+    from netpoly.formats import npc
+
+    circuit = model.case().circuit
+    if isinstance(model, Network):
+        npc.write(path, model.source, circuit)
+    else:
+        parsed = model.parsed
+        name, text = Path(parsed.text.name).name, parsed.text.content
+        npc.write(path, npc.StoredProgram(name, text, parsed.dialect, parsed.files), circuit)
+
+
+def _program_text(
+    model: Network | Program,
+    evidence: Sequence[tuple[str, object]],
+    do: Sequence[tuple[str, object]],
+    note: Note,
+) -> str:
+    if isinstance(model, Network):
+        from netpoly.formats.translation import network_to_program
+
+        definition = _intervened(model.source, do)
+        return network_to_program(definition, _observed(definition, evidence))
+    if evidence or do:
+        note("with evidence, what is written is the ground program of the queries")
+        return model.ground(None, evidence, do)
+    if model.parsed.files:
+        note(f"the program needs these files beside it: {', '.join(model.parsed.files)}")
+    return model.parsed.text.content
+
+
+def _definition(model: Network | Program, note: Note) -> Definition:
+    if isinstance(model, Network):
+        return model.source
+    from netpoly.formats.translation import program_to_network
+
+    if model.source.evidence:
+        note("a network holds no evidence: the program's own is left out")
+    return program_to_network(model.source)
+
+
+def _observed(
+    definition: Definition, evidence: Sequence[tuple[str, object]]
+) -> list[tuple[str, str]]:
+    variables = [(definition.variable(name), state) for name, state in evidence]
+    return [(v.name, v.states[checks.state_number(v, state)]) for v, state in variables]
+
+
+def _intervened(definition: Definition, do: Sequence[tuple[str, object]]) -> Definition:
+    """Return the network in which each forced variable is a constant with no parents."""
+    if not do:
+        return definition
+    forced = definition.lower(Scope(do=tuple((name, str(state)) for name, state in do))).forced
+    nodes = [
+        Deterministic(name, (), int_array(forced[name])) if name in forced else node
+        for name, node in definition.nodes.items()
+    ]
+    return Definition(definition.variables.values(), nodes, definition.name)

@@ -1,0 +1,84 @@
+"""`netpoly convert`."""
+
+from __future__ import annotations
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import click
+
+import netpoly
+from netpoly.cli import options, output
+from netpoly.cli.findings import Given
+from netpoly.compile.settings import Settings
+from netpoly.files import extension
+
+
+def _model_unless_formula(command: options.Command) -> options.Command:
+    """Give the loaded `model`, or None if IN is a formula or a circuit, which takes no evidence."""
+
+    @functools.wraps(command)
+    def with_model(dialect: str | None, **others: Any) -> None:
+        from netpoly.formats.catalog import BOOLEAN_EXTENSIONS
+
+        model = None
+        if extension(others["model_path"]) not in BOOLEAN_EXTENSIONS:
+            model = netpoly.load(others["model_path"], dialect=dialect, **others["settings"])
+        elif any(others[name] for name in ("findings", "evidence_files", "soft", "do")):
+            raise click.UsageError("evidence needs a model as IN, not a formula or a circuit")
+        command(model=model, **others)
+
+    return with_model
+
+
+@click.command()
+@click.argument("model_path", metavar="IN", type=options.FILE)
+@click.argument("target", metavar="OUT", type=options.FILE)
+@options.dialect
+@options.settings
+@_model_unless_formula
+@options.evidence
+@click.option(
+    "--encoding",
+    type=click.IntRange(1, 2),
+    default=1,
+    show_default=True,
+    metavar="1|2",
+    help="Which weighted CNF encoding a .cnf or .nnf file uses.",
+)
+@options.json
+def command(
+    model_path: str,
+    target: str,
+    model: netpoly.Network | netpoly.Program | None,
+    given: Given,
+    encoding: int,
+    settings: dict[str, Any],
+    as_json: bool,
+) -> None:
+    """Write a model in another format, chosen by extension.
+
+    \b
+      .bif .xml .net .xdsl .uai   a network
+      .pl                         a program
+      .cnf .wcnf                  a weighted CNF, or the MaxSAT problem of the MPE
+      .nnf .ac                    a compiled circuit, as c2d or Ace writes it
+
+    Add .gz to compress. Evidence goes into the file, or is refused if the format cannot hold it.
+
+    \b
+    Example:
+      netpoly convert garden.bif garden.xdsl
+      netpoly convert garden.bif garden.cnf -e Lawn=wet --encoding 2
+    """
+    if model is not None:
+        from netpoly.api.saving import save
+
+        save(model, target, **given, encoding=encoding, note=output.note)
+    else:
+        from netpoly.formats import boolean
+
+        boolean.convert(model_path, target, Settings(**settings))
+    if as_json:
+        output.print_json({"output": target, "bytes": Path(target).stat().st_size})
