@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import netpoly
 from netpoly.graph import Evidence
-from netpoly.query.sensitivity import covaried
+from netpoly.query.covariation import Covariation
 from tests.oracle import random_evidence
 from tests.queries.models import engines, examples
 
@@ -66,7 +66,7 @@ def test_suggested_changes_reach_the_target_and_none_is_missed():
             if slot in changes:
                 new, reach = changes[slot]["new_value"], abs(changes[slot]["change"])
                 assert probability(example, name, slot, new) == pytest.approx(target, abs=1e-9)
-                vector = covaried(example.graph, slot, np.array([new]))[0]
+                vector = Covariation.of(example.graph).moved(slot, np.array([new]))[0]
                 assert_allclose(vector, moved(example.graph, slot, new))
             for nearer in np.linspace(0.001, 0.999, 7):
                 if abs(nearer - value) < reach:

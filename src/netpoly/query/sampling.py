@@ -95,17 +95,20 @@ def _step(table: Table, parameters: FloatArray) -> _Step:
 def _draw_forward(
     steps: Sequence[_Step], targets: IntArray, count: int, rng: np.random.Generator
 ) -> StateArray:
-    drawn: dict[int, StateArray] = {}
+    drawn = np.empty((len(steps), count), dtype=np.int16)
+    lines = {step.variable: line for step, line in zip(steps, drawn, strict=True)}
+    uniform, bound = np.empty(count), np.empty(max(count, 1))
     for variable, parents, strides, width, bounds in steps:
-        place = np.zeros(count, dtype=np.intp)
+        # Narrow integers make the arithmetic on places several times cheaper.
+        integer = np.int16 if len(bounds) < 2**15 else np.int32
+        place = np.zeros(count if parents else 1, dtype=integer)
         for parent, stride in zip(parents, strides, strict=True):
-            place += drawn[parent] * np.intp(stride)
-        uniform = rng.random(count)
+            place += lines[parent] * integer(stride)
+        rng.random(out=uniform)
         jump = width // 2
         while jump:  # a binary search in every row at once
-            passed = bounds[jump - 1 :].take(place, mode="clip") <= uniform
-            place += passed if jump == 1 else passed * np.intp(jump)
+            reached = bounds[jump - 1 :].take(place, mode="clip", out=bound[: len(place)])
+            place = place + (reached <= uniform) * integer(jump)
             jump //= 2
-        drawn[variable] = (place & (width - 1)).astype(np.int16)
-    columns = [drawn[variable] for variable in targets.tolist()]
-    return np.array(columns, dtype=np.int16).reshape(len(targets), count).T
+        lines[variable][:] = place & (width - 1)
+    return np.array([lines[variable] for variable in targets.tolist()]).T

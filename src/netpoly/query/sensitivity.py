@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array
+from netpoly.arrays import FloatArray
 from netpoly.circuit import Job, Pass
 from netpoly.errors import InputError
-from netpoly.graph import ONE, Choice, Evidence, Graph, Table
+from netpoly.graph import ONE, Evidence
 from netpoly.query.case import Case
+from netpoly.query.covariation import Covariation
 from netpoly.query.tabular import Listing, Tabular
 
 _ROUNDING = 1e-12
+_STEEP = 1e-4
 _SCAN_POINTS = 128  # on each side of a tied parameter's value
 _ZOOM_POINTS = 16
 _MAX_ZOOMS = 60
@@ -30,13 +34,13 @@ class Sensitivity(Tabular):
 
     Attributes:
         derivatives: By slot of the graph.
-        slopes: By slot, the derivatives of Pr(q, e) and of Pr(not q, e), each over Pr(e).
+        partials: The derivatives of Pr(q, e) and of Pr(not q, e) in each slot alone, over Pr(e).
         sides: Two rows of evidence: with q, and with not q.
     """
 
     probability: float
     derivatives: FloatArray
-    slopes: FloatArray
+    partials: FloatArray
     sides: Evidence
     case: Case
 
@@ -50,13 +54,7 @@ class Sensitivity(Tabular):
 
     def steepest(self, count: int) -> list[dict[str, Any]]:
         """Return the first few `parameters`, without describing the others."""
-        entries: list[dict[str, Any]] = []
-        for slot in np.argsort(-np.abs(self.derivatives), kind="stable").tolist():
-            if len(entries) >= count:
-                break
-            if entry := self._describe(slot):
-                entries.append(entry)
-        return entries
+        return list(islice(filter(None, map(self._describe, self._ranked_slots())), count))
 
     def changes(self, target: float) -> list[dict[str, Any]]:
         """Return the parameters that can each bring the probability to `target`, nearest first.
@@ -69,7 +67,7 @@ class Sensitivity(Tabular):
         new = graph.parameters.copy()
         if abs(target - self.probability) > _ROUNDING * min(target, 1 - target):
             new = self._linear_solutions(target)
-            for slot in np.flatnonzero(_tied(graph)).tolist():
+            for slot in np.flatnonzero(Covariation.of(graph).tied).tolist():
                 if self._describe(slot):
                     new[slot] = _TiedParameter(self, slot, target).nearest_solution()
         moves = new - graph.parameters
@@ -84,6 +82,14 @@ class Sensitivity(Tabular):
         rows = [(parameter_label(p), p["value"], p["derivative"]) for p in self.parameters]
         return Listing(("parameter", "value", "derivative"), rows)
 
+    def _ranked_slots(self) -> Iterator[int]:
+        """Yield the slots from the steepest down. Few are steep, and often only those are read."""
+        steepness = np.abs(self.derivatives)
+        is_steep = steepness > _STEEP * steepness.max()
+        for part in (is_steep, ~is_steep):
+            slots = np.flatnonzero(part)
+            yield from slots[np.argsort(-steepness[slots], kind="stable")].tolist()
+
     def _describe(self, slot: int) -> dict[str, Any] | None:
         description = self.case.lowered.describe_parameter(slot) if slot > ONE else None
         if description is None:
@@ -94,15 +100,16 @@ class Sensitivity(Tabular):
     def _linear_solutions(self, target: float) -> FloatArray:
         """Solve for every parameter that enters linearly. NaN marks one that cannot get there."""
         graph = self.case.lowered.graph
-        with_q, without_q = self.slopes
+        rows = Covariation.of(graph)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            with_q, without_q = map(rows.follow, self.partials.copy())
             move = (target - self.probability) / ((1 - target) * with_q - target * without_q)
             # Both sides vanish, whatever the target, where a move makes the evidence impossible.
             possible = 1 + move * (with_q + without_q) > 1e3 * _ROUNDING
             new = graph.parameters + move
-        top = np.where(_in_rows(graph), 1.0, np.inf)
+        top = np.where(rows.in_row, 1.0, np.inf)
         inside = (new >= -_ROUNDING * graph.parameters) & (new <= top + _ROUNDING)
-        movable = np.abs(self.derivatives) > _ROUNDING * np.abs(self.slopes).min(axis=0)
+        movable = np.abs(self.derivatives) > _ROUNDING * self.partials.min(axis=0)
         return np.where(possible & inside & movable, np.clip(new, 0.0, top), np.nan)
 
 
@@ -121,29 +128,16 @@ def sensitivity(case: Case, name: str, state: int) -> Sensitivity:
     share, rest = np.exp(log_shares).tolist()
     graph = case.lowered.graph
     with np.errstate(over="ignore", invalid="ignore"):
-        partials = np.exp(result.parameters + log_shares[:, None])
+        partials = result.parameters
+        np.exp(np.add(partials, log_shares[:, None], out=partials), out=partials)
         if log_shares.min() == -math.inf:  # that side has no logarithm, but it has derivatives
             empty = int(log_shares.argmin())
             whole = np.exp(case.circuit.run(Job(Pass.DERIVATIVES, evidence)).parameters[0])
             difference = whole - partials[1 - empty]
             partials[empty] = np.where(difference > _ROUNDING * whole, difference, 0.0)
         partials[:, : ONE + 1] = 0.0
-        slopes = _covarying_slopes(graph, partials)
-        return Sensitivity(share, rest * slopes[0] - share * slopes[1], slopes, sides, case)
-
-
-def covaried(graph: Graph, slot: int, values: FloatArray) -> FloatArray:
-    """Return a parameter vector for each new value of one slot, the rest of its row co-varying."""
-    parameters = np.tile(graph.parameters, (len(values), 1))
-    row = int(np.searchsorted(graph.distributions, slot, side="right"))
-    if 0 < row < len(graph.distributions):
-        others = np.setdiff1d(np.arange(*graph.distributions[row - 1 : row + 1]), slot)
-        shares = (
-            graph.parameters[others] if graph.parameters[others].any() else np.ones(len(others))
-        )
-        parameters[:, others] = np.outer(1 - values, shares / (shares.sum() or 1.0))
-    parameters[:, slot] = values
-    return parameters
+        derivatives = Covariation.of(graph).follow(np.array([rest, -share]) @ partials)
+    return Sensitivity(share, derivatives, partials, sides, case)
 
 
 def parameter_label(entry: dict[str, Any]) -> str:
@@ -155,55 +149,6 @@ def parameter_label(entry: dict[str, Any]) -> str:
     if "potential" in entry:
         return f"potential {entry['potential']} at {given}"
     return f"{entry['variable']}={entry['state']}" + (f" | {given}" if given else "")
-
-
-def _covarying_slopes(graph: Graph, partials: FloatArray) -> FloatArray:
-    """Turn derivatives in one slot alone into derivatives with the rest of its row following."""
-    if not len(graph.distributions):
-        return partials
-    span = slice(graph.distributions[0], graph.distributions[-1])
-    starts, lengths = graph.distributions[:-1] - span.start, np.diff(graph.distributions)
-    values, own = graph.parameters[span], partials[:, span]
-    large = values > 0.75  # at most one in a row
-
-    def rest_of_row(terms: FloatArray) -> FloatArray:
-        # Subtracting a value near 1 from its row's total would lose the others to rounding.
-        small, big = np.where(large, 0.0, terms), np.where(large, terms, 0.0)
-        totals = [
-            np.add.reduceat(x, starts, axis=-1).repeat(lengths, axis=-1) for x in (small, big)
-        ]
-        rest: FloatArray = (totals[0] - small) + (totals[1] - big)
-        return rest
-
-    mass = rest_of_row(values)
-    follow = rest_of_row(np.where(values > 0, own * values, 0.0)) / mass
-    if (certain := mass == 0).any():
-        others = np.repeat(lengths - 1, lengths)
-        follow = np.where(certain, np.where(others, rest_of_row(own) / others, own), follow)
-    slopes = partials.copy()
-    slopes[:, span] -= follow
-    return slopes
-
-
-def _in_rows(graph: Graph) -> BoolArray:
-    rows = np.searchsorted(graph.distributions, np.arange(len(graph.parameters)), side="right")
-    return (rows > 0) & (rows < len(graph.distributions))
-
-
-def _tied(graph: Graph) -> BoolArray:
-    """Mark the slots whose row more than one factor uses, so that a world may use it twice."""
-    slots = np.arange(len(graph.parameters))
-    rows: IntArray = slots.copy()
-    inside = _in_rows(graph)
-    starts = graph.distributions
-    rows[inside] = starts[np.searchsorted(starts, slots[inside], side="right") - 1]
-    used = [
-        np.unique(rows[int_array(factor.slots)])
-        for factor in graph.factors
-        if isinstance(factor, Table | Choice)
-    ]
-    uses = np.bincount(np.concatenate([int_array(), *used]), minlength=len(slots))
-    return uses[rows] > 1
 
 
 class _TiedParameter:
@@ -242,7 +187,7 @@ class _TiedParameter:
         step = math.ceil(_CELLS_PER_JOB / len(graph.parameters))
         logs = []
         for start in range(0, len(points), step):
-            parameters = covaried(graph, self.slot, points[start : start + step])
+            parameters = Covariation.of(graph).moved(self.slot, points[start : start + step])
             rows = self.sides.take(np.tile([0, 1], len(parameters)))
             job = Job(Pass.VALUE, rows, parameters=np.repeat(parameters, 2, axis=0))
             logs.append(self.circuit.run(job).log_value)
