@@ -40,7 +40,7 @@ def save(
     `encoding` is that of a weighted CNF. `note` is told what the file could not keep.
     """
     suffix, findings, forced = extension(path), pairs_of(evidence), pairs_of(do)
-    _check_target(path, {"evidence": findings, "soft evidence": soft, "interventions": forced})
+    check_target(path, {"evidence": findings, "soft evidence": soft, "interventions": forced})
     if suffix in catalog.BOOLEAN_EXTENSIONS:
         _save_boolean(model, path, findings, soft, forced, encoding)
     elif suffix == catalog.SAVED_CIRCUIT:
@@ -59,7 +59,8 @@ def save(
             note(f"the evidence is in {beside}.evid")
 
 
-def _check_target(path: PathLike, given: Mapping[str, object]) -> None:
+def check_target(path: PathLike, given: Mapping[str, object]) -> None:
+    """Refuse an unknown extension, or a format that cannot hold some kind of `given` findings."""
     suffix = extension(path)
     if suffix in catalog.BOOLEAN_EXTENSIONS:
         held = list(given)

@@ -114,9 +114,9 @@ def command(
 
 def _check_output(path: str) -> None:
     """Refuse now what would otherwise fail only after all the work."""
-    from netpoly.api.saving import _check_target
+    from netpoly.api.saving import check_target
 
-    _check_target(path, {})
+    check_target(path, {})
     if not Path(path).absolute().parent.is_dir():
         raise InputError("cannot write the file: there is no such folder", Position(path))
 
