@@ -138,7 +138,7 @@ def test_a_worker_killed_mid_run_changes_nothing(client, cases):
     killed = []
 
     def kill_once(stage, done, total):
-        if stage != "rows" and done >= 2 and not killed:
+        if stage not in ("rows", "table") and done >= 2 and not killed:
             killed.append(worker.pid)
             psutil.Process(worker.pid).kill()
 

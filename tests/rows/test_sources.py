@@ -107,7 +107,7 @@ def test_weights_and_kept_columns():
     first, second = table.batches(lowered_for(table), rows=2)
     assert [*first.weights, *second.weights] == [2, 0.5, 0]
     assert first.others["id"].cells() + second.others["id"].cells() == ["7", "8", "9"]
-    assert (second.start, second.done) == (len(first.evidence), 1)
+    assert second.done == 1
     for bad in (-1, None, "many", float("inf")):
         table = open_table({**COLUMNS, "w": [1, bad, 1]}, CLINIC, "w")
         with pytest.raises(InputError, match="row 2: a weight"):

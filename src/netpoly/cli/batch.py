@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from netpoly.cli import output
 from netpoly.cli.findings import Given, network_states, query_name, split_finding
 from netpoly.errors import InputError
-from netpoly.progress import Progress
 from netpoly.query.case import state_index
-from netpoly.rows import Batch, CaseTable, open_table
+from netpoly.rows import CaseTable, open_table
 from netpoly.rows.writing import is_standard_output
 
 if TYPE_CHECKING:
@@ -80,10 +78,3 @@ def note_columns(table: CaseTable) -> None:
         more = len(table.ignored) - _COLUMNS_SHOWN
         rest = f" and {more} more" if more > 0 else ""
         output.note(f"columns that name nothing in the model: {listed}{rest}")
-
-
-def tracked(batches: Iterable[Batch], progress: Progress) -> Iterator[Batch]:
-    """Yield the batches, reporting each when the caller is done with it."""
-    for batch in batches:
-        yield batch
-        progress("rows", batch.done, 1.0)

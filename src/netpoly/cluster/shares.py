@@ -68,7 +68,7 @@ class Shares(Generic[State]):
         places = zip(self._homes, self._futures, strict=False)
         tasks = [_submit(self._client, home, function, share) for home, share in places]
         try:
-            return results_of(self._client, tasks, lambda done: progress("rows", done, len(tasks)))
+            return results_of(self._client, tasks, lambda done: progress("table", done, len(tasks)))
         finally:
             for task in tasks:
                 task.release()

@@ -18,6 +18,7 @@ from netpoly.progress import Progress, silent
 from netpoly.query.case import Case
 from netpoly.rows import CaseTable, Rows, make_frame, writing_table
 from netpoly.rows.table import BATCH_ROWS
+from netpoly.rows.writing import Write
 
 Only: TypeAlias = Collection[tuple[str, str]] | None
 """The pairs of name and state that get a column, or None for all those of the query."""
@@ -138,14 +139,19 @@ def write_posteriors(
     kept = [index for index, _, _ in _kept(case, only)]
     width = 1 + len(_kept(case, None)) + len(table.names)
     tally = Tally()
+    progress("table", 0.0, 1.0)
     with writing_table(path, header(case, only)) as write:
         for batch in table.batches(case.lowered, min(BATCH_ROWS, 1 + _NUMBERS_AT_ONCE // width)):
-            log_evidence, probabilities = marginals(case, batch.evidence)
-            columns = _columns_of(probabilities)
-            write([log_evidence, *(columns[index] for index in kept)])
-            tally = tally.followed_by(Tally.of(log_evidence))
-            progress("rows", batch.done, 1.0)
+            tally = tally.followed_by(_write_batch(case, batch.evidence, kept, write))
+            progress("table", batch.done, 1.0)
     return tally
+
+
+def _write_batch(case: Case, rows: Evidence, kept: list[int], write: Write) -> Tally:
+    log_evidence, probabilities = marginals(case, rows)
+    columns = _columns_of(probabilities)
+    write([log_evidence, *(columns[index] for index in kept)])
+    return Tally.of(log_evidence)
 
 
 def _columns_of(table: FloatArray) -> Sequence[FloatArray]:

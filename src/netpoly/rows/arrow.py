@@ -189,6 +189,7 @@ def writing_parquet(
             options = {"use_dictionary": coded, "write_statistics": coded}
             writers.append(parquet.ParquetWriter(file, table.schema, **options))
         writers[0].write_table(table)
+        pa.default_memory_pool().release_unused()  # or the peak creeps up with the rows
 
     try:
         yield write

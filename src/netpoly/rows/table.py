@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -39,14 +40,12 @@ class Batch:
 
     Attributes:
         evidence: One column for each of the table's `names`, in their order.
-        start: The number of the first row in the table, from 0.
         others: The columns that are not the model's, if the table keeps them.
         done: The fraction of the table read so far.
     """
 
     evidence: Evidence
     weights: FloatArray | None
-    start: int
     others: dict[str, Column]
     done: float
 
@@ -120,13 +119,10 @@ class CaseTable:
     def batches(self, lowered: Numbering, rows: int = BATCH_ROWS) -> Iterator[Batch]:
         """Yield the rows in batches of at most so many; an empty table gives one empty batch."""
         variables, states = self._resolve(lowered)
-        start = 0
-        for partition, chunk in self._chunks(rows):
-            yield self._batch(partition, chunk, variables, states, start)
-            start += len(chunk.numbers)
-        if not start:
-            empty = Chunk([Column.of([])] * (len(self.names) + len(self._kept) + 1), [], 1.0)
-            yield self._batch(self._first.partition, empty, variables, states, 0)
+        chunks = self._chunks(rows)
+        empty = Chunk([Column.of([])] * (len(self.names) + len(self._kept) + 1), [], 1.0)
+        for partition, chunk in chain([next(chunks, (self._first.partition, empty))], chunks):
+            yield self._batch(partition, chunk, variables, states)
 
     def read(self, lowered: Numbering) -> Batch:
         """Return the evidence and weights of all the rows."""
@@ -136,7 +132,7 @@ class CaseTable:
         states = np.concatenate([batch.evidence.states.T for batch in batches], axis=1)
         weights = [batch.weights for batch in batches if batch.weights is not None]
         evidence = Evidence(batches[0].evidence.variables, states.T)
-        return Batch(evidence, np.concatenate(weights) if weights else None, 0, {}, 1.0)
+        return Batch(evidence, np.concatenate(weights) if weights else None, {}, 1.0)
 
     def distinct(self) -> dict[str, list[str]]:
         """Return the sorted values of each named column, without the marks of a missing cell."""
@@ -172,7 +168,6 @@ class CaseTable:
         chunk: Chunk,
         variables: IntArray,
         states: list[tuple[str, ...]],
-        start: int,
     ) -> Batch:
         encoded, suspect = _encode(chunk, states)
         if suspect and (bad := encoded == BAD).any():
@@ -182,7 +177,7 @@ class CaseTable:
             raise InputError(error.cause, partition.position(chunk.numbers[row]))
         others = dict(zip(self._kept, chunk.columns[len(states) :], strict=False))
         weights = None if self.weights is None else _weights(partition, chunk)
-        return Batch(Evidence(variables, encoded), weights, start, others, chunk.done)
+        return Batch(Evidence(variables, encoded), weights, others, chunk.done)
 
 
 def open_table(
