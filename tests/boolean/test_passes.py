@@ -6,8 +6,10 @@ from numpy.testing import assert_allclose
 
 from netpoly import InputError, LimitExceeded
 from netpoly.circuit import Job, Pass
+from netpoly.circuit.nodes import expand
 from netpoly.cnf.encodings import encode
 from netpoly.compile.ddnnf import compile_cnf, compile_ddnnf, to_arithmetic
+from netpoly.compile.elimination import OrderSearch, eliminate
 from netpoly.graph import UNOBSERVED
 from netpoly.graph.flatten import flatten
 from tests.oracle import Enumeration, random_evidence, random_graph
@@ -18,7 +20,13 @@ def by_first_encoding(tables):
     return to_arithmetic(compile_cnf(encoding.formula), encoding, tables)
 
 
+def by_tape(tables):
+    some = np.arange(0, len(tables.sizes), 2)
+    return expand(eliminate(tables, OrderSearch(tables).order, some))
+
+
 ROUTES = {
+    "tape": by_tape,
     "tight": lambda tables: compile_ddnnf(tables, fold_parameters=False),
     "folded": lambda tables: compile_ddnnf(tables, fold_parameters=True),
     "first encoding": by_first_encoding,
@@ -81,7 +89,9 @@ def test_derivatives_with_other_parameters_in_each_row(compiled, combine):
         oracle, evidence, rng = problem.oracle, problem.evidence, problem.rng
         values = np.tile(problem.graph.parameters, (ROWS, 1))
         if not circuit.folded:
-            values[:, 2:] = rng.random(values[:, 2:].shape) * (rng.random(values[:, 2:].shape) > 0.1)
+            values[:, 2:] = rng.random(values[:, 2:].shape) * (
+                rng.random(values[:, 2:].shape) > 0.1
+            )
         given = None if circuit.folded else values
         job = Job(Pass.DERIVATIVES, evidence, problem.variables, combine is np.maximum, given)
         result = circuit.run(job)
@@ -95,7 +105,9 @@ def test_derivatives_with_other_parameters_in_each_row(compiled, combine):
             without = {v: oracle.weights(evidence, row, values[row], v) for v in problem.variables}
             close(np.exp(result.states[row]) * value, problem.states(without.get, combine))
             expected = oracle.parameter_derivatives(evidence, row, values[row], combine)[2:]
-            close(np.exp(result.parameters[row, 2:]) * value, np.nan if circuit.folded else expected)
+            close(
+                np.exp(result.parameters[row, 2:]) * value, np.nan if circuit.folded else expected
+            )
 
 
 def check_assignment(problem, result, targets):

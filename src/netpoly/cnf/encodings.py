@@ -78,7 +78,9 @@ def encode(
     """
     if encoding not in (1, 2):
         raise InputError(f"the encoding must be 1 or 2, not {encoding}")
-    check_literal_count(3 * int(np.diff(tables.entry_offsets) @ (np.diff(tables.scope_offsets) + 1)))
+    check_literal_count(
+        3 * int(np.diff(tables.entry_offsets) @ (np.diff(tables.scope_offsets) + 1))
+    )
     writer = _Writer(tables, names or {})
     for index in range(len(tables)):
         scope, slots, conditional = tables.table(index)

@@ -108,7 +108,9 @@ class _Writer:
         slots = int_array([NO_LEAF] * len(self.indicators) + self.slots)
         return TightEncoding(
             formula=Cnf(len(slots), offsets_of(self.lengths), int_array(self.literals), weights),
-            indicators=int_array(self.indicators + [[NO_LEAF] * 2] * len(self.slots)).reshape(-1, 2),
+            indicators=int_array(self.indicators + [[NO_LEAF] * 2] * len(self.slots)).reshape(
+                -1, 2
+            ),
             slots=slots,
             sizes=sizes,
             scopes=self.scopes,
@@ -199,7 +201,9 @@ def _prime_cubes(entries: IntArray, wanted: BoolArray) -> Iterator[tuple[IntArra
             uniform = cubes.min(axis, keepdims=True) == cubes.max(axis, keepdims=True)
             widened = uniform & wanted.any(axis, keepdims=True)
             if widened.any():
-                pending.append((np.where(uniform, cubes.take([0], axis), _MIXED), widened, axis + 1))
+                pending.append(
+                    (np.where(uniform, cubes.take([0], axis), _MIXED), widened, axis + 1)
+                )
                 wanted = wanted & ~uniform
         if wanted.any():
             yield cubes, wanted

@@ -39,9 +39,13 @@ def write_ac(path: PathLike, named: NamedCircuit) -> None:
     circuit, variables = named
     for word in (word for name, states in variables.items() for word in (name, *states)):
         if "$" in word or not word.isprintable():
-            raise InputError(f"Ace's literal map cannot hold the name {word!r}", Position(str(path)))
+            raise InputError(
+                f"Ace's literal map cannot hold the name {word!r}", Position(str(path))
+            )
     lines = ["K$ALWAYS_SUM", "S$NORMAL", f"N${circuit.leaves}", f"v${len(variables)}"]
-    lines += ["$".join(["V", name, str(len(states)), *states]) for name, states in variables.items()]
+    lines += [
+        "$".join(["V", name, str(len(states)), *states]) for name, states in variables.items()
+    ]
     lines.append("t$0")
     meanings = [
         ("I", f"1.0$+${name}${state}")
@@ -133,5 +137,7 @@ class _LiteralMap:
         except (ValueError, OverflowError):
             value = math.nan
         if not 0 <= value < math.inf:
-            raise InputError(f"expected a weight that is not negative, found {word[:40]!r}", position)
+            raise InputError(
+                f"expected a weight that is not negative, found {word[:40]!r}", position
+            )
         return value

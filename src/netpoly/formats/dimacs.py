@@ -15,6 +15,7 @@ from array import array
 from collections.abc import Iterator
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,10 @@ from netpoly.cnf.formula import Cnf, Weight
 from netpoly.errors import InputError, LimitExceeded, Position
 from netpoly.files import PathLike, read_text, write_text
 
-_NUMBER = re.compile(r"[-+]?(\d+/\d*[1-9]\d*|(\d+\.?\d*|\.\d+)(?:e[-+]?(?P<power>\d+))?)", re.I | re.A)
+_NUMBER = re.compile(
+    r"[-+]?(\d+/\d*[1-9]\d*|(\d+\.?\d*|\.\d+)(?:e[-+]?(?P<power>\d+))?)", re.I | re.A
+)
+_INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _HEADER = "`p cnf VARIABLES CLAUSES`"
 _COMPETITION, _PLAIN, _MINIC2D = "c p weight", "w", "c weights"
 
@@ -86,11 +90,9 @@ def parse_weight(word: str, position: Position | None = None) -> Fraction:
 
 def parse_integers(words: list[str], position: Position) -> list[int]:
     """Return whole numbers, or name the word that is none."""
-    try:
-        return list(map(int, words))
-    except ValueError:
-        wrong = next(word for word in words if not re.fullmatch(r"[-+]?[0-9]{1,18}", word))
-        raise InputError(f"expected a whole number, found {wrong[:40]!r}", position) from None
+    for wrong in filterfalse(_INTEGER.fullmatch, words):
+        raise InputError(f"expected a whole number, found {wrong[:40]!r}", position)
+    return list(map(int, words))
 
 
 def check_variable_count(variables: int, position: Position) -> None:

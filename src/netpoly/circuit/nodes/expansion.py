@@ -36,7 +36,9 @@ def expand(tape: Tape, max_memory: int | None = None) -> NodeCircuit:
     tensors += [indicators[variable] for variable in tape.indicators] + [int_array()]
 
     def spread(nodes: IntArray, scope: tuple[int, ...], union: tuple[int, ...]) -> IntArray:
-        return np.reshape(nodes, [sizes[variable] if variable in scope else 1 for variable in union])
+        return np.reshape(
+            nodes, [sizes[variable] if variable in scope else 1 for variable in union]
+        )
 
     for result, left, right, union, _ in tape.contractions:
         dropped = [variable for variable in union if variable not in tape.scopes[result]]

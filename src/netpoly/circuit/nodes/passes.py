@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,92 +13,86 @@ from netpoly.circuit.nodes.cells import CELL_BYTES, Cells
 from netpoly.circuit.nodes.structure import PRODUCT, SUM, NodeCircuit, Trace
 from netpoly.circuit.protocol import Job, Pass, Result
 from netpoly.circuit.task import blank_result, likelihoods
+from netpoly.circuit.threads import Pool, Resources, run_chunks
 from netpoly.errors import InputError, LimitExceeded
 from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.progress import Progress
 
 _CACHE_BYTES = 2**21  # more lanes than fit in a core's cache gain nothing
-_MOST_BYTES = 2**30  # for the cells of further lanes, when no limit is given
+_MOST_BYTES = 2**30  # for the cells of several lanes
 _FEWEST_LANES, _MOST_LANES = 16, 256
-_EDGES_PER_THREAD = 2**22  # milliseconds of work, which hide the cost of starting a thread
+_THREADED_EDGES = 2**19  # in one block; below it, threads mostly wait for the interpreter lock
 _ROUNDING = 1e-12
 
 
-def run(circuit: NodeCircuit, job: Job, threads: int, max_memory: int | None) -> Result:
+def run(
+    circuit: NodeCircuit, job: Job, threads: int, max_memory: int | None, progress: Progress
+) -> Result:
     """Make the pass that a job asks for."""
     if circuit.folded and job.parameters is not None:
         raise InputError("a circuit with folded parameters cannot run with other parameters")
     rows = len(job.evidence)
-    threads, lanes = _threads_and_lanes(circuit, rows, threads, max_memory)
+    affordable = _affordable_lanes(circuit, max_memory)
+    cached = _CACHE_BYTES // (2 * CELL_BYTES * len(circuit)) // 8 * 8
+    lanes = max(1, min(max(cached, _FEWEST_LANES), _MOST_LANES, affordable, rows))
+    threads = min(threads, affordable // lanes)
+    if lanes * len(circuit.children) < _THREADED_EDGES:
+        threads = 1
     batch = _Batch(circuit, job, lanes)
-    shares = [range(thread * lanes, rows, threads * lanes) for thread in range(threads)]
-    if threads == 1:
-        return batch.finish([batch.run(shares[0])])
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            return batch.finish(list(pool.map(batch.run, shares)))
-        finally:
-            batch.stopped.set()
+    resources = Resources(threads, max_memory or _MOST_BYTES, progress)
+    run_chunks(batch.run, job.kind, batch.result, range(0, rows, lanes), resources)
+    if circuit.folded:
+        batch.result.parameters[:] = np.nan
+    return batch.result
 
 
 def trace(circuit: NodeCircuit, evidence: Evidence, maximize: bool) -> Trace:
     """Return every node's value and derivative at the first row."""
     job = Job(Pass.DERIVATIVES, evidence, maximize=maximize)
-    cells = Cells(circuit, _operations(circuit, job), 1)
+    cells = _new_cells(circuit, _operations(circuit, job), circuit.parameters, 1)
     cells.load(0, _indicator_values(circuit, evidence.take(slice(1))))
-    cells.load(circuit.indicators, circuit.parameters[circuit.slots, None])
     cells.upward()
     cells.downward(maximize)
     nodes = slice(len(circuit))
     return Trace(cells.log_values(nodes)[:, 0], cells.log_derivatives(nodes)[:, 0])
 
 
-def _threads_and_lanes(
-    circuit: NodeCircuit, rows: int, threads: int, max_memory: int | None
-) -> tuple[int, int]:
+def _affordable_lanes(circuit: NodeCircuit, max_memory: int | None) -> int:
+    """Return how many lanes all threads may have together."""
     lane_bytes = 2 * CELL_BYTES * len(circuit)
-    affordable = (_MOST_BYTES + lane_bytes if max_memory is None else max_memory) // lane_bytes
-    if affordable == 0:
+    if max_memory is not None and lane_bytes > max_memory:
         raise LimitExceeded(
             f"a pass over {len(circuit):,} nodes needs {lane_bytes:,} bytes, "
             f"over the memory limit of {max_memory:,}"
         )
-    worthwhile = rows * len(circuit.children) // _EDGES_PER_THREAD
-    threads = max(1, min(threads, rows, affordable, worthwhile))
-    lanes = min(max(_CACHE_BYTES // lane_bytes, _FEWEST_LANES), _MOST_LANES) // 8 * 8
-    return threads, max(1, min(lanes, affordable // threads, -(-rows // threads)))
+    return max(1, min(max_memory or _MOST_BYTES, _MOST_BYTES) // lane_bytes)
 
 
 class _Batch:
-    """The result of one job, which threads fill in for rows of their own."""
+    """The result of one job, which threads fill in a block of rows at a time."""
 
     def __init__(self, circuit: NodeCircuit, job: Job, lanes: int) -> None:
         self.circuit, self.job, self.lanes = circuit, job, lanes
-        self.stopped = Event()
         self.operations = _operations(circuit, job)
+        self.parameters = circuit.parameters if job.parameters is None else job.parameters
         self.targets = ranges(circuit.first_indicators[job.targets], circuit.sizes[job.targets])
         self.slot_leaves = slice(circuit.indicators, circuit.leaves)
         self.result = blank_result(job, circuit.sizes, len(circuit.parameters))
+        self.pool = Pool(partial(_new_cells, circuit, self.operations, self.parameters, lanes))
 
-    def run(self, starts: range) -> FloatArray:
-        """Do the blocks that start at some rows. Return, for COUNTS, the uses of each leaf."""
+    def run(self, first: int, end: int) -> tuple[FloatArray, FloatArray]:
+        """Do a block of rows. Return, for COUNTS, what it adds by state and by slot."""
         circuit, job, result = self.circuit, self.job, self.result
-        parameters = circuit.parameters if job.parameters is None else job.parameters
-        cells = Cells(circuit, self.operations, self.lanes)
-        if parameters.ndim == 1:
-            cells.load(circuit.indicators, parameters[circuit.slots, None])
-        counts = np.zeros(circuit.leaves)
-        for start in starts:
-            if self.stopped.is_set():
-                break
-            # The last block repeats its last row.
-            rows = np.minimum(np.arange(start, start + self.lanes), len(job.evidence) - 1)
-            evidence = job.evidence.take(rows)
+        rows = np.minimum(np.arange(first, first + self.lanes), end - 1)  # the last may repeat
+        evidence = job.evidence.take(rows)
+        with self.pool.borrow() as cells:
             cells.load(0, _indicator_values(circuit, evidence))
-            if parameters.ndim == 2:
-                cells.load(circuit.indicators, parameters[np.ix_(rows, circuit.slots)].T)
+            if self.parameters.ndim == 2:
+                cells.load(circuit.indicators, self.parameters[np.ix_(rows, circuit.slots)].T)
             result.log_value[rows] = cells.upward()
+            counts = np.empty(0), np.empty(0)
             if job.kind == Pass.COUNTS:
-                counts += self._count(cells, np.arange(start, rows[-1] + 1))
+                counts = self._count(cells, rows[: end - first])
             elif job.kind == Pass.ASSIGNMENT:
                 self._assign(cells, rows, evidence)
             elif job.kind == Pass.SAMPLE and result.log_value[0] > -np.inf:
@@ -108,24 +101,14 @@ class _Batch:
                 self._differentiate(cells, rows)
         return counts
 
-    def finish(self, counts: list[FloatArray]) -> Result:
-        """Return the result, given what each call of `run` returned."""
-        result = self.result
-        if self.job.kind == Pass.COUNTS:
-            total = np.sum(counts, axis=0)
-            result.states[:] = total[self.targets]
-            result.parameters[self.circuit.slots] = total[self.slot_leaves]
-        if self.job.kind == Pass.DERIVATIVES:
-            result.parameters[result.log_value == -np.inf] = np.nan
-        if self.circuit.folded:
-            result.parameters[:] = np.nan
-        return result
-
-    def _count(self, cells: Cells, rows: IntArray) -> FloatArray:
+    def _count(self, cells: Cells, rows: IntArray) -> tuple[FloatArray, FloatArray]:
         cells.downward(False)
         possible = np.flatnonzero(self.result.log_value[rows] > -np.inf)
         weights = np.ones(len(rows)) if self.job.weights is None else self.job.weights[rows]
-        return cells.shares(slice(self.circuit.leaves))[:, possible] @ weights[possible]
+        by_leaf = cells.shares(slice(self.circuit.leaves))[:, possible] @ weights[possible]
+        by_slot = np.zeros(len(self.circuit.parameters))
+        by_slot[self.circuit.slots] = by_leaf[self.slot_leaves]
+        return by_leaf[self.targets], by_slot
 
     def _differentiate(self, cells: Cells, rows: IntArray) -> None:
         if self.job.kind == Pass.MARGINALS:
@@ -136,6 +119,7 @@ class _Batch:
         self.result.states[rows] = cells.log_relative_derivatives(self.targets).T
         derivatives = cells.log_relative_derivatives(self.slot_leaves)
         self.result.parameters[np.ix_(rows, self.circuit.slots)] = derivatives.T
+        self.result.parameters[rows[self.result.log_value[rows] == -np.inf]] = np.nan
 
     def _assign(self, cells: Cells, rows: IntArray, evidence: Evidence) -> None:
         """Read off the best terms. If sums remain, the root is only a bound: see that it is met."""
@@ -151,6 +135,16 @@ class _Batch:
                     "exact MAP is over the limit of this circuit, "
                     "which does not decide the asked variables before the others"
                 )
+
+
+def _new_cells(
+    circuit: NodeCircuit, operations: NDArray[np.int8], parameters: FloatArray, lanes: int
+) -> Cells:
+    """Return cells with the parameters loaded, if all rows share them."""
+    cells = Cells(circuit, operations, lanes)
+    if parameters.ndim == 1:
+        cells.load(circuit.indicators, parameters[circuit.slots, None])
+    return cells
 
 
 def _operations(circuit: NodeCircuit, job: Job) -> NDArray[np.int8]:

@@ -49,7 +49,11 @@ def is_deterministic(circuit: NodeCircuit) -> bool:
 
 def require(circuit: NodeCircuit, position: Position, *properties: str) -> None:
     """Refuse a circuit from a file unless it has some properties, given by name."""
-    checks = {"decomposable": is_decomposable, "smooth": is_smooth, "deterministic": is_deterministic}
+    checks = {
+        "decomposable": is_decomposable,
+        "smooth": is_smooth,
+        "deterministic": is_deterministic,
+    }
     for name in properties:
         if not checks[name](circuit):
             raise InputError(f"the circuit is not {name}", position)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from netpoly import limits
 from netpoly.arrays import FloatArray, IntArray, int_array, offsets_of
 from netpoly.errors import InputError
+from netpoly.progress import Progress, silent
 
 if TYPE_CHECKING:
     from netpoly.circuit.protocol import Job, Result
@@ -118,7 +119,9 @@ class NodeCircuit:
             for label, count in zip(labels, np.diff(offsets).tolist(), strict=True):
                 yield label, list(islice(children, count))
 
-    def run(self, job: Job, threads: int = 1, max_memory: int | None = None) -> Result:
+    def run(
+        self, job: Job, threads: int = 1, max_memory: int | None = None, progress: Progress = silent
+    ) -> Result:
         """Make a pass. A folded circuit reports NaN for its parameters' counts and derivatives.
 
         ASSIGNMENT is exact or raises LimitExceeded. It always succeeds if the targets are decided
@@ -126,7 +129,7 @@ class NodeCircuit:
         """
         from netpoly.circuit.nodes.passes import run
 
-        return run(self, job, threads, max_memory)
+        return run(self, job, threads, max_memory, progress)
 
     def trace(self, evidence: Evidence, maximize: bool = False) -> Trace:
         """Make the upward and the downward pass at the first row, and keep all that they find."""

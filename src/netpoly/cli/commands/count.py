@@ -46,8 +46,7 @@ def command(path: str, max_steps: float | None, settings: dict[str, Any], as_jso
     text = str(value) if isinstance(count, int) else _format(count)
     log_count = float(ROUNDED.ln(ROUNDED.plus(value))) if value > 0 else None
     if as_json:  # `json` writes neither integers this long nor numbers this small
-        output.print_fields({})
-        click.echo(f'{{"count": {text}, "log_count": {json.dumps(log_count)}}}')
+        output.print_line(f'{{"count": {text}, "log_count": {json.dumps(log_count)}}}')
     else:
         output.print_fields({"count": text} | ({"log_count": log_count} if value > 0 else {}))
 

@@ -10,8 +10,8 @@ from netpoly.arrays import IntArray, int_array, offsets_of
 from netpoly.circuit.nodes import PRODUCT, SUM, NodeCircuit
 from netpoly.cnf.encodings import NO_LEAF, Encoding
 from netpoly.cnf.tight import TightEncoding, encode_tightly, fold_equal_values
-from netpoly.compile.ddnnf.outline import Outline, outline_tables
 from netpoly.compile.ddnnf.compiler import Budget, compile_with
+from netpoly.compile.ddnnf.outline import Outline, outline_tables
 from netpoly.errors import InputError
 from netpoly.graph import ONE
 from netpoly.graph.tables import Tables

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netpoly.arrays import BoolArray, IntArray, offsets_of, ranges
+from netpoly.arrays import BoolArray, IntArray, offsets_of
 from netpoly.circuit.nodes import SUM, NodeCircuit, pack_nodes
 from netpoly.cnf.formula import Cnf
 from netpoly.compile.ddnnf import search
 from netpoly.compile.ddnnf.components import CLAUSE
-from netpoly.compile.ddnnf.outline import Outline, list_items, outline_clauses
+from netpoly.compile.ddnnf.listing import list_items, renumber
+from netpoly.compile.ddnnf.outline import Outline, outline_clauses
 from netpoly.compile.ddnnf.propagation import NONE, TRAIL, WORK
 from netpoly.compile.ddnnf.workspace import OutOfMemory, Workspace, new_solver
 from netpoly.compile.settings import Settings, format_size
@@ -62,7 +63,9 @@ def compile_cnf(
     hidden = np.full(formula.variables, formula.shown is not None)
     hidden[[variable - 1 for variable in formula.shown or ()]] = False
     silent_literals = np.column_stack([hidden, hidden])
-    return compile_with(formula, None, silent_literals, hidden, Budget(budget, max_memory, progress))
+    return compile_with(
+        formula, None, silent_literals, hidden, Budget(budget, max_memory, progress)
+    )
 
 
 def compile_with(
@@ -82,13 +85,14 @@ def compile_with(
         outline = outline_clauses(offsets, literals >> 1, ~existential & existential.any())
     else:
         outline = outline._replace(clause_homes=outline.clause_homes[kept])
-    order, items = list_items(outline, offsets, literals, units)
+    is_open = np.bincount(units >> 1, minlength=variables) == 0
+    order, items = list_items(outline, offsets, literals, is_open)
     is_clause, lengths = items.kinds == CLAUSE, np.diff(items.starts)
     solver = new_solver(
         variables,
         offsets_of(lengths[is_clause]),
         items.literals[np.repeat(is_clause, lengths)],
-        2 * np.argsort(order)[units >> 1] + (units & 1),
+        renumber(units, order),
     )
     workspace = Workspace(solver, items, order, outline.priorities, silent_literals, existential)
     return workspace.circuit() if _search(workspace, budget) else _false(variables)
@@ -107,7 +111,9 @@ def _search(workspace: Workspace, budget: Budget) -> bool:
                 workspace.make_room(max_memory)
             except OutOfMemory as error:
                 needed, limit = format_size(error.args[0]), format_size(max_memory)
-                raise _over(workspace, f"the memory limit of {limit}: it needs {needed} or more") from None
+                raise _over(
+                    workspace, f"the memory limit of {limit}: it needs {needed} or more"
+                ) from None
             state = Bound(workspace.search)
         compiled = _resume.pays(_INTERPRETED_SLICE * _INTERPRETED_SECONDS)
         until = int(counters[WORK]) + (_COMPILED_SLICE if compiled else _INTERPRETED_SLICE)
@@ -115,8 +121,6 @@ def _search(workspace: Workspace, budget: Budget) -> bool:
         resume = _resume if compiled else _resume.interpret
         status = int(resume(state, until, status == search.NEEDS_ROOM))
         budget.progress("compiling", float(counters[WORK]), budget.work)
-    import os
-    if os.environ.get("V"): print(_over(workspace, ""), counters)
     return status == search.FINISHED
 
 

@@ -18,7 +18,7 @@ class Items(NamedTuple):
     has one for each variable outside it that occurs within.
     """
 
-    count: int
+    size: int
     kinds: Buffer
     ends: Buffer
     starts: Buffer

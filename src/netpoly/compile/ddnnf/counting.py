@@ -32,7 +32,9 @@ def count_models(
     used, literals = np.unique(np.abs(formula.literals), return_inverse=True)
     counted = formula.shown if formula.shown is not None else range(1, formula.variables + 1)
     weights = {
-        literal: weight for literal, weight in (formula.weights or {}).items() if abs(literal) in counted
+        literal: weight
+        for literal, weight in (formula.weights or {}).items()
+        if abs(literal) in counted
     }
     # Variables with neither clause nor weight only double the count, however many there are.
     kept = np.union1d(used, np.fromiter(map(abs, weights), dtype=np.int64))

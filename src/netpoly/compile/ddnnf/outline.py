@@ -1,32 +1,42 @@
-"""A tree decomposition of a formula, which guides decisions and hides what they do not touch.
-
-Variables near the root are decided first. The variables and clauses are listed as *items*, in
-preorder, so that each subtree is one run. A *group* item before a run stands for all of it, for as
-long as no variable on its boundary is assigned. A decision then costs in proportion to the part
-of the formula that decisions have reached, and not to the whole.
-"""
+"""Tree decompositions that guide the search: variables near the root are decided first."""
 
 from __future__ import annotations
 
-import os
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array, offsets_of, ranges
-from netpoly.compile.ddnnf.components import CLAUSE, GROUP, VARIABLE, Items
-from netpoly.graph.ordering import elimination_order, elimination_tree, varying_scopes
+from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array, offsets_of
+from netpoly.graph.greedy import HEURISTICS, Scopes
+from netpoly.graph.ordering import (
+    EliminationTree,
+    elimination_order,
+    elimination_tree,
+    varying_scopes,
+)
 
-_STRICT = 2.0**24  # a difference in priority that no occurrences or activity make up for
-_MOST_PAIRS = 2**24  # of variables that share a clause; past it, a formula gets no decomposition
+ROOT = -1
+
+_STRICT = 2.0**24  # a step in priority that no occurrences or activity make up for
+_LOOSE = 20.0  # a range of priorities, from root to leaf, that mostly breaks their ties
+
+# A tree is followed strictly if it is narrow, in itself or beside the number of variables.
+_NARROW = 45
+_VARIABLES_PER_WIDTH = 10
+
+_MOST_PAIRS = 2**24  # of variables that share a scope or a separator: more take gigabytes
+_MOST_ATTEMPTS = 64
+_ORDERING_VISITS = 2 * 10**6  # to the variables of scopes, in all further attempts
 
 
 class Outline(NamedTuple):
-    """A tree whose nodes hold the variables and clauses of a formula. Node -1 is the root.
+    """A tree whose nodes are the homes of a formula's variables and clauses, as is the ROOT.
 
     Attributes:
         boundaries: For each node, the nodes above it whose variables occur in its subtree.
+            Empty if they are not known.
         priorities: By variable; the search adds its occurrences and activity.
     """
 
@@ -42,110 +52,77 @@ def outline_tables(
     scopes: Sequence[Sequence[int]],
     first: BoolArray,
     variable_homes: IntArray,
-    clause_tables: IntArray,
+    clause_scopes: IntArray,
 ) -> Outline:
-    """Return a tree with a node for each variable of a model, and then a leaf for each table.
+    """Return a tree with a node for each variable of a model, and then a leaf for each scope.
 
-    Decisions follow it strictly, which bounds the circuit's size as it would that of tables.
+    Decisions follow it strictly, which bounds the circuit's size as it would that of tables. The
+    Booleans that live in a leaf are parameters, which are implied or free but never decided.
     """
     offsets = offsets_of([len(scope) for scope in scopes])
     members = int_array([variable for scope in scopes for variable in scope])
-    tree = _decompose(sizes, offsets, members, first, int(os.environ.get("ATT", 16)))
-    decisive = float(os.environ.get("TW", _STRICT)) * (first * (len(sizes) + 1) - tree.depths)
-    priorities = np.append(decisive, np.full(len(scopes), -np.inf))[variable_homes]
-    parents = tree.parents + tree.scope_homes.tolist()
-    boundaries = [*tree.separators, *map(set, scopes)]
-    return Outline(parents, boundaries, variable_homes, len(sizes) + clause_tables, priorities)
+    tree, scope_homes = _decompose(varying_scopes(sizes, offsets, members, first))
+    priorities = np.append(_priorities(tree, first, True), np.full(len(scopes), -np.inf))
+    return Outline(
+        parents=tree.parents + scope_homes.tolist(),
+        boundaries=[*tree.separators, *map(set, scopes)],
+        variable_homes=variable_homes,
+        clause_homes=len(sizes) + clause_scopes,
+        priorities=priorities[variable_homes],
+    )
 
 
 def outline_clauses(offsets: IntArray, members: IntArray, first: BoolArray) -> Outline:
-    """Return a tree with a node for each variable. It guides decisions less the wider it is."""
+    """Return a tree with a node for each variable of some clauses."""
     variables = len(first)
-    tree = _decompose(np.full(variables, 2), offsets, members, first, int(os.environ.get("ATT", 4)))
-    priorities = first * _STRICT * (variables + 1) - float(os.environ.get("CW", 1)) * tree.depths
-    return Outline(tree.parents, tree.separators, np.arange(variables), tree.scope_homes, priorities)
+    tree, homes = _decompose(varying_scopes(np.full(variables, 2), offsets, members, first))
+    width = max(map(len, tree.separators), default=0)
+    is_narrow = 0 < width <= max(_NARROW, len(np.unique(members)) / _VARIABLES_PER_WIDTH)
+    priorities = _priorities(tree, first, is_narrow)
+    return Outline(tree.parents, tree.separators, np.arange(variables), homes, priorities)
 
 
-def list_items(outline: Outline, offsets: IntArray, literals: IntArray, units: IntArray) -> tuple[IntArray, Items]:
-    """Return the variables in preorder, and the items, in which they are numbered so.
-
-    `offsets` and `literals` are the outline's clauses. The `units` are known, so on no boundary.
-    """
-    nodes = len(outline.parents) + 1
-    preorder, last = _walk(outline.parents)
-    variable_places, clause_places = preorder[outline.variable_homes], preorder[outline.clause_homes]
-    order = np.argsort(variable_places, kind="stable")
-    numbers = np.argsort(order)
-
-    is_open = np.ones(len(order), dtype=np.bool_)
-    is_open[numbers[units >> 1]] = False
-    own = offsets_of(np.bincount(variable_places, minlength=nodes))
-    above = preorder[int_array([node for boundary in outline.boundaries for node in boundary])]
-    counts = own[above + 1] - own[above]
-    outer = ranges(own[above], counts)
-    owners = np.repeat(np.repeat(np.arange(nodes - 1), [len(b) for b in outline.boundaries]), counts)
-    outer, owners = outer[is_open[outer]], owners[is_open[outer]]
-    widths = np.bincount(owners, minlength=nodes)
-    content = own + offsets_of(np.bincount(clause_places, minlength=nodes))
-    pays = (widths > 0) & (content[last + 1] - content[preorder] > float(os.environ.get("G", 1)) * widths)
-    pays[-1] = True  # the root has no boundary, and so opens at once
-
-    groups = np.flatnonzero(pays)
-    places = np.concatenate([preorder[groups], variable_places[order], clause_places])
-    kinds = np.repeat([GROUP, VARIABLE, CLAUSE], [len(groups), len(order), len(clause_places)])
-    lengths = np.concatenate([widths[groups], np.ones_like(order), np.diff(offsets)])
-    codes = np.concatenate(
-        [2 * outer[pays[owners]], 2 * np.arange(len(order)), 2 * numbers[literals >> 1] + (literals & 1)]
-    )
-    listed = np.argsort(places, kind="stable")
-    ends = np.arange(1, len(listed) + 1)
-    is_group = listed < len(groups)
-    ends[is_group] = np.searchsorted(places[listed], last[groups[listed[is_group]]], side="right")
-    return order, Items(
-        count=len(listed),
-        kinds=kinds[listed].astype(np.uint8),
-        ends=ends.astype(np.int32),
-        starts=offsets_of(lengths[listed]),
-        literals=codes[ranges(offsets_of(lengths)[listed], lengths[listed])].astype(np.int32),
-    )
-
-
-class _Tree(NamedTuple):
-    parents: list[int]
-    separators: list[set[int]]
-    depths: FloatArray
-    scope_homes: IntArray
-
-
-def _decompose(
-    sizes: IntArray, offsets: IntArray, members: IntArray, late: BoolArray, attempts: int
-) -> _Tree:
-    """Return an elimination tree, in which a scope lives with its first variable to go."""
-    scopes = varying_scopes(sizes, offsets, members, late)
-    order = elimination_order(scopes, attempts)
-    separators, parents = elimination_tree(scopes, order)
-    depths = [0] * (len(order) + 1)
-    for variable in order[::-1].tolist():
-        depths[variable] = depths[parents[variable]] + 1
-    lengths = np.diff(scopes.offsets)
-    homes = np.full(len(lengths), -1)
+def _decompose(scopes: Scopes) -> tuple[EliminationTree, IntArray]:
+    """Return an elimination tree, and the home of each scope: its first variable to go."""
+    tree = _best_tree(scopes) or _path(scopes)
+    order, lengths = int_array(tree.postorder()), np.diff(scopes.offsets)
     ranks = np.argsort(order)[scopes.variables]
+    homes = np.full(len(lengths), ROOT)
     homes[lengths > 0] = order[np.minimum.reduceat(ranks, scopes.offsets[:-1][lengths > 0])]
-    if os.environ.get("V"): print("n", len(np.unique(members)), "width", max(map(len, separators)), "depth", max(depths))
-    return _Tree(parents, separators, np.array(depths[:-1], dtype=np.float64), homes)
+    return tree, homes
 
 
-def _walk(parents: list[int]) -> tuple[IntArray, IntArray]:
-    """Return each node's place in preorder, and the last place in its subtree. The root is last."""
-    children: list[list[int]] = [[] for _ in range(len(parents) + 1)]
-    for node, parent in enumerate(parents):
-        children[parent].append(node)
-    places, sizes, visited, stack = [0] * len(children), [1] * len(children), [], [-1]
-    while stack:
-        node = stack.pop()
-        places[node] = len(visited)
-        visited.append(node)
-        stack += children[node]
-    for node in visited[:0:-1]:
-        sizes[parents[node]] += sizes[node]
-    return int_array(places), int_array(places) + sizes - 1
+def _best_tree(scopes: Scopes) -> EliminationTree | None:
+    """Try more orders the more there is to gain. Return None if the graph is far too dense."""
+    lengths = np.diff(scopes.offsets)
+    if min(lengths @ lengths, scopes.variable_count**2) > 2 * _MOST_PAIRS:
+        return None
+    tree = elimination_tree(scopes, elimination_order(scopes, HEURISTICS))
+    visits = min(_entries(scopes, tree), _ORDERING_VISITS)
+    attempts = min(visits // max(1, len(scopes.variables)), _MOST_ATTEMPTS)
+    if attempts <= 2 * HEURISTICS:
+        return tree
+    return elimination_tree(scopes, elimination_order(scopes, attempts))
+
+
+def _path(scopes: Scopes) -> EliminationTree:
+    """Return a tree that holds for any graph: one path, with the commonest variables on top."""
+    occurrences = np.bincount(scopes.variables, minlength=scopes.variable_count)
+    order = np.lexsort((occurrences, scopes.late))
+    parents = np.append(order[1:], ROOT)[np.argsort(order)]
+    return EliminationTree([set() for _ in order], parents.tolist())
+
+
+def _entries(scopes: Scopes, tree: EliminationTree) -> int:
+    """Return the settings of all separators, which bound the components to compile."""
+    sizes: list[int] = scopes.sizes.tolist()
+    return sum(math.prod(map(sizes.__getitem__, separator)) for separator in tree.separators)
+
+
+def _priorities(tree: EliminationTree, first: BoolArray, is_strict: bool) -> FloatArray:
+    depths = [0] * (len(first) + 1)
+    for variable in reversed(tree.postorder()):
+        depths[variable] = depths[tree.parents[variable]] + 1
+    step = _STRICT if is_strict else _LOOSE / max(1, *depths)
+    priorities: FloatArray = first * _STRICT * len(depths) - step * np.array(depths[:-1])
+    return priorities

@@ -133,7 +133,7 @@ def resume(search: Search, until: int, relink: int) -> float:
 def _has_room(search: Search) -> bool:
     """Return whether the arrays that grow have room for the largest possible step."""
     solver, parts, cache, output = search.solver, search.parts, search.cache, search.output
-    largest, nodes, clauses = search.items.count, search.counters[NODES], solver.counters[CLAUSES]
+    largest, nodes, clauses = search.items.size, search.counters[NODES], solver.counters[CLAUSES]
     top = search.frames[search.counters[DEPTH] * FRAME_FIELDS + END_CHILD]
     return bool(
         parts.starts[top] + largest < parts.room

@@ -82,7 +82,7 @@ class Workspace:
             priorities=priorities[order],
             solver=solver,
             items=items,
-            parts=_whole_formula(variables, items.count),
+            parts=_whole_formula(variables, items.size),
             cache=_empty_cache(),
             output=_first_nodes(order, silent, existential),
         )
@@ -98,7 +98,8 @@ class Workspace:
         solver, parts, cache, output = old.solver, old.parts, old.cache, old.output
         if solver.counters[CLAUSES] >= self._originals + self._learned_room:
             self._drop_learned_clauses()
-            self._learned_room = int(self._learned_room * _LEARNED_GROWTH)
+            kept = int(solver.counters[CLAUSES]) - self._originals
+            self._learned_room = max(int(self._learned_room * _LEARNED_GROWTH), 2 * kept)
 
         def grow(needed: int, room: int, *arrays: NDArray[Any]) -> int:
             room = max(room, int(needed * _GROWTH) + 1024) if needed * 1.1 >= room else room
@@ -118,7 +119,7 @@ class Workspace:
         resize(solver.last_use, clause_room)
         resize(solver.next_watch, 2 * clause_room)
         literals = solver.starts[solver.counters[CLAUSES]] + solver.variables
-        largest, nodes, entries = old.items.count, old.counters[NODES], cache.size[0]
+        largest, nodes, entries = old.items.size, old.counters[NODES], cache.size[0]
         members = parts.starts[old.frames[old.counters[DEPTH] * FRAME_FIELDS + END_CHILD]] + largest
         key_bytes = cache.starts[entries] + KEY_BYTES_PER_MEMBER * (largest + 1)
         edges = output.offsets[nodes] + solver.variables + 2
@@ -164,7 +165,9 @@ class Workspace:
         lengths = np.diff(solver.starts[: count + 1])
         idleness = (solver.counters[propagation.CONFLICTS] + 1 - solver.last_use[:count]) * lengths
         kept = np.ones(count + 1, dtype=np.bool_)  # the last stands for NONE
-        kept[self._originals + np.argsort(idleness[self._originals :])[self._learned_room // 2 :]] = 0
+        kept[
+            self._originals + np.argsort(idleness[self._originals :])[self._learned_room // 2 :]
+        ] = 0
         assigned = solver.trail[: solver.counters[TRAIL]] >> 1
         kept[solver.reasons[assigned]] = kept[counters[search.CONFLICT]] = True
         numbers = np.append(np.cumsum(kept[:count]) - 1, NONE)
