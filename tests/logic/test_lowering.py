@@ -140,6 +140,21 @@ def test_random_reachability(method):
         assert check(program, some_atoms(rng, program))
 
 
+def test_several_cycles_over_the_same_edges(method):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        builder = Builder()
+        for edge in range(6):
+            one, other = rng.choice(4, size=2, replace=False)
+            builder.choice({f"e{edge}": 0.2 + edge / 10})
+            for target in "ab":
+                builder.rule(f"{target}{one}", f"e{edge}", f"{target}{other}")
+                builder.rule(f"{target}{other}", f"e{edge}", f"{target}{one}")
+        builder.choice({"a0": 0.9})
+        builder.choice({"b1": 0.8}, "a2")
+        assert check(builder.build(), [builder.atom("a3"), builder.atom("b3")])
+
+
 def test_random_rules_over_exclusive_atoms():
     for seed in range(40):
         rng = np.random.default_rng(seed)

@@ -6,9 +6,8 @@ from collections.abc import Container, Iterable, Sequence
 
 from netpoly.logic.ground_program import CERTAIN, Rule
 from netpoly.logic.lowering.choices import Choices
-from netpoly.logic.lowering.dependencies import Component, body_atoms
+from netpoly.logic.lowering.dependencies import Component, Stratified, body_atoms
 from netpoly.logic.lowering.loops import Loops
-from netpoly.logic.lowering.negation import Stratified
 from netpoly.logic.lowering.net import FALSE, TRUE, Clause, Cube, Test
 from netpoly.logic.lowering.tabulation import Tabulator, Term, Unit
 

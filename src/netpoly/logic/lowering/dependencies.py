@@ -20,6 +20,22 @@ class Component(NamedTuple):
     cyclic: bool
 
 
+class Stratified(NamedTuple):
+    """A program in which no cycle passes through a negation.
+
+    Attributes:
+        rules: Those of fixed atoms matter only in that their choices fire.
+        fixed: Atoms that have one value in all worlds.
+        guesses: New atoms without rules, each constrained to equal the atom that it maps to.
+        components: Of all other atoms, each after those that it reads.
+    """
+
+    rules: Rules
+    fixed: Mapping[int, bool]
+    guesses: Mapping[int, int]
+    components: Sequence[Component]
+
+
 def relevant_rules(
     program: GroundProgram, wanted: Iterable[int], fixed: Container[int] = ()
 ) -> dict[int, Sequence[Rule]]:

@@ -152,7 +152,9 @@ class WellFounded(Generic[Value]):
         atoms = component.atoms
         for atom in atoms:
             self.sure[atom], self.possible[atom] = self._algebra.false, self._algebra.true
-        if not component.cyclic:
+        rules = (rule for atom in atoms for rule in self._rules[atom])
+        inside = set(atoms)
+        if not any(~literal in inside for rule in rules for literal in rule.body):
             self._update(component)
             return
         blocks = strong_components(

@@ -25,13 +25,14 @@ from numpy.typing import NDArray
 
 from netpoly.logic.lowering.diagram import REJECT, Layer, distinct_rows
 from netpoly.logic.lowering.net import CONSTANT, Clause, Loop
-from netpoly.logic.lowering.sweep_order import MAX_FRONTIER, sweep_order
+from netpoly.logic.lowering.sweep_order import MAX_FRONTIER, sweep_orders
 
 MAX_EDGES = 2**27
 """In all layers together: about ten seconds of work, and half a GiB."""
 
-_MAX_LAYER_EDGES = 2**24  # a hopeless diagram passes this long before the total
-_ATOMS_READ_TOGETHER = 5  # a variable in the clauses of more atoms is read once for each pair
+_BUDGET_SHARES = (1 / 64, 1 / 12, 1)
+_LAYER_SHARE = 1 / 8  # a hopeless diagram passes this long before the total
+_ATOMS_READ_TOGETHER = 6  # a variable in the clauses of more atoms is read once for each pair
 
 _Nodes: TypeAlias = NDArray[Any]
 
@@ -53,12 +54,22 @@ class _Step(NamedTuple):
 
 
 def frontier_diagram(loop: Loop, sizes: Sequence[int]) -> list[Layer] | None:
-    """Return the diagram of a linear loop, or None if it would be too large."""
+    """Return the diagram of a linear loop, or None if it would be too large.
+
+    A sweep that runs over its budget is followed by a broader search and a larger budget.
+    """
     readings = _readings(loop.clauses)
-    order = sweep_order(len(loop.variables), [reading.atoms for reading in readings])
-    if order is None:
-        return None
-    steps = list(_steps(order, readings))
+    orders = sweep_orders(len(loop.variables), [reading.atoms for reading in readings])
+    for share, order in zip(_BUDGET_SHARES, orders, strict=False):
+        layers = _sweep(loop, sizes, list(_steps(order, readings)), share * MAX_EDGES)
+        if layers is not None:
+            return layers
+    return None
+
+
+def _sweep(
+    loop: Loop, sizes: Sequence[int], steps: Sequence[_Step], budget: float
+) -> list[Layer] | None:
     changes = (change for s in steps for change in (int(s.entering is not None), -len(s.leaving)))
     width = max(itertools.accumulate(changes))
     if width > MAX_FRONTIER:
@@ -72,7 +83,7 @@ def frontier_diagram(loop: Loop, sizes: Sequence[int]) -> list[Layer] | None:
             variable, branches = loop.variables[entering], frontier.guess(entering)
         edges = len(frontier.nodes) * sizes[variable]
         total += edges
-        if total > MAX_EDGES or edges > _MAX_LAYER_EDGES:
+        if total > budget or edges > budget * _LAYER_SHARE:
             return None
         layers.append(Layer(variable, frontier.advance(list(branches), leaving)))
     return layers

@@ -9,8 +9,9 @@ from netpoly.logic.ground_program import GroundProgram
 from netpoly.logic.lowering.diagram import add_potentials, minimized
 from netpoly.logic.lowering.fixpoint import least_model, schedule_of
 from netpoly.logic.lowering.frontier import frontier_diagram
+from netpoly.logic.lowering.loop_rewriting import needed_part, sharing_inputs, union, useful_clauses
 from netpoly.logic.lowering.naming import list_atoms, position_of
-from netpoly.logic.lowering.net import CONSTANT, FALSE, Clause, Loop, Member, Net, Test, parents_of
+from netpoly.logic.lowering.net import CONSTANT, Clause, Loop, Member, Net, Test, parents_of
 from netpoly.logic.lowering.truth_table import truth_table_diagram
 from netpoly.logic.lowering.unfolding import (
     Unfolding,
@@ -39,13 +40,8 @@ class Loops:
 
     def add(self, atoms: Sequence[int], clauses: Sequence[Clause]) -> list[Test]:
         """Return a test for each atom of a positive cycle."""
-        exits = {(head, condition) for head, body, condition in clauses if not body}
-        clauses = tuple(
-            Clause(head, body, condition)
-            for head, body, condition in clauses
-            if condition != FALSE and not (body and (head, condition) in exits)
-        )
-        model = self._gates(atoms, clauses, NARROW_NEIGHBOURS, NARROW_FEEDBACK)
+        clauses = useful_clauses(len(atoms), clauses)
+        model = self._gates(len(atoms), clauses, atoms, NARROW_NEIGHBOURS, NARROW_FEEDBACK)
         if model is not None:
             return [model[atom] for atom in range(len(atoms))]
         owner = self._net.add(1)
@@ -54,18 +50,34 @@ class Loops:
         self._waiting[owner] = loop, atoms
         return [(variable, 1) for variable in loop.variables]
 
+    def gather(self, roots: Sequence[int]) -> None:
+        """Cut the waiting cycles down to what some variables need, and join those alike in inputs.
+
+        One sweep through all of them reads each input once, and so can sum it out.
+        """
+        live = set(self._net.ancestry(roots)) if self._waiting else set()
+        loops = {o: needed_part(loop, live) for o, (loop, _) in self._waiting.items() if o in live}
+        joined = {}
+        for owners in sharing_inputs(loops):
+            first = owners[0]
+            loop = self._net.definitions[first] = union(loops[owner] for owner in owners)
+            for variable in loop.variables:
+                self._net.definitions[variable] = Member(first)
+            joined[first] = loop, self._waiting[first][1]
+        self._waiting = joined
+
     def solve(self, live: Container[int], private: Callable[[int], list[float] | None]) -> None:
         """Define the waiting atoms that are live. `private` gives the draws to sum out."""
         for owner, (loop, atoms) in self._waiting.items():
             if owner in live and not self._add_diagram(loop, live, private):
-                model = self._gates(atoms, loop.clauses, _WIDEST_ELIMINATION, len(atoms)) or {}
+                size = len(loop.variables)
+                model = self._gates(size, loop.clauses, atoms, _WIDEST_ELIMINATION, size) or {}
                 for atom, variable in enumerate(loop.variables):
                     self._net.equate(variable, model[atom])
 
     def _add_diagram(
         self, loop: Loop, live: Container[int], private: Callable[[int], list[float] | None]
     ) -> bool:
-        loop = _needed(loop, live)
         weights = {variable: own for variable in parents_of(loop) if (own := private(variable))}
         weights |= {variable: [1.0, 1.0] for variable in loop.variables if variable not in live}
         weights[CONSTANT] = [1.0]
@@ -80,16 +92,22 @@ class Loops:
         return True
 
     def _gates(
-        self, atoms: Sequence[int], clauses: Sequence[Clause], neighbours: int, feedback: int
+        self,
+        size: int,
+        clauses: Sequence[Clause],
+        atoms: Sequence[int],
+        neighbours: int,
+        feedback: int,
     ) -> Mapping[int, Test] | None:
-        """Return the least model as gates, if one method stays within its bound."""
+        """Return the least model as gates, if a method stays within its bound.
+
+        `atoms` name the cycle if it is refused.
+        """
         try:
-            order = (
-                elimination_order(len(atoms), clauses, neighbours) if is_linear(clauses) else None
-            )
+            order = elimination_order(size, clauses, neighbours) if is_linear(clauses) else None
             if order is not None:
                 return eliminate(Unfolding(self._net), clauses, order)
-            bodies = bodies_of(len(atoms), clauses)
+            bodies = bodies_of(size, clauses)
             if len(schedule_of(bodies).feedback) <= feedback:
                 return least_model(Unfolding(self._net), bodies)
         except LimitExceeded as error:
@@ -99,23 +117,3 @@ class Loops:
                 position_of(self._program, atoms),
             ) from None
         return None
-
-
-def _needed(loop: Loop, live: Container[int]) -> Loop:
-    """Return the part of a loop that bears on its live atoms."""
-    atoms = [atom for atom, variable in enumerate(loop.variables) if variable in live]
-    by_head: list[list[Clause]] = [[] for _ in loop.variables]
-    for clause in loop.clauses:
-        # Once the only live atom is true, nothing that follows from it matters.
-        if len(atoms) > 1 or atoms[0] not in clause.body:
-            by_head[clause.head].append(clause)
-    numbers = {atom: number for number, atom in enumerate(atoms)}
-    clauses = []
-    for head in atoms:
-        for _, body, condition in by_head[head]:
-            for atom in body:
-                if atom not in numbers:
-                    numbers[atom] = len(atoms)
-                    atoms.append(atom)
-            clauses.append(Clause(numbers[head], tuple(numbers[atom] for atom in body), condition))
-    return Loop(tuple(loop.variables[atom] for atom in atoms), tuple(clauses))

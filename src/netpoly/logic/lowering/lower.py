@@ -47,6 +47,7 @@ def lower_ground(
     variables = _own_variables(net, [tests[atom] for atom in atoms])
     sites = choices.sites if worlds else {}
     roots = [*variables, *(site.variable for site in sites.values())]
+    loops.gather(roots)
     live = net.ancestry(roots)
     if worlds:
         loops.solve(set(live), lambda _: None)

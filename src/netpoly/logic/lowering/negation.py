@@ -2,29 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from netpoly.logic.ground_program import CERTAIN, GroundProgram, Rule
-from netpoly.logic.lowering.dependencies import Component, Rules, components_of
+from netpoly.logic.lowering.dependencies import Component, Rules, Stratified, components_of
 from netpoly.logic.lowering.fixpoint import Bits, WellFounded
 from netpoly.logic.lowering.totality import require_total
-
-
-class Stratified(NamedTuple):
-    """A program in which no cycle passes through a negation.
-
-    Attributes:
-        rules: Those of fixed atoms matter only in that their choices fire.
-        fixed: Atoms that have one value in all worlds.
-        guesses: New atoms without rules, each constrained to equal the atom that it maps to.
-        components: Of all other atoms, each after those that it reads.
-    """
-
-    rules: Rules
-    fixed: Mapping[int, bool]
-    guesses: Mapping[int, int]
-    components: Sequence[Component]
 
 
 def stratify(program: GroundProgram, rules: Rules, fixed: Mapping[int, bool]) -> Stratified:
@@ -42,8 +26,6 @@ def stratify(program: GroundProgram, rules: Rules, fixed: Mapping[int, bool]) ->
     negated = [_negated_within(component, simple) for component in components]
     if not any(negated):
         return Stratified(simple, fixed, {}, components)
-    suspects = [component for component, atoms in zip(components, negated, strict=True) if atoms]
-    require_total(program, simple, fixed, components, suspects)
     guesses: dict[int, int] = {}
     for component, atoms in zip(components, negated, strict=True):
         renamed = {~atom: ~(len(program.atoms) + atom) for atom in atoms}
@@ -53,7 +35,9 @@ def stratify(program: GroundProgram, rules: Rules, fixed: Mapping[int, bool]) ->
                 rule._replace(body=tuple(renamed.get(literal, literal) for literal in rule.body))
                 for rule in simple[atom]
             ]
-    return Stratified(simple, fixed, guesses, _open_components(simple, fixed))
+    stratified = Stratified(simple, fixed, guesses, _open_components(simple, fixed))
+    require_total(program, stratified, list(itertools.compress(components, negated)))
+    return stratified
 
 
 def _open_components(rules: Rules, fixed: Mapping[int, bool]) -> list[Component]:

@@ -13,9 +13,7 @@ MAX_FRONTIER = 31
 # Fitted on sparse random graphs: the factor by which an atom of the frontier multiplies the
 # diagram's nodes, by how many of its neighbours have been met.
 _GROWTH = (7, 7, 9, 11)
-_FIRST_STEPS = 1000  # the breadth of the first search, times the atoms
-_MOST_STEPS = 100_000  # likewise of the broadest: a second or two
-_COST_PER_STEP = 2000  # a step of the search takes as long as this much of a sweep's cost
+_SEARCH_STEPS = (1_000, 10_000, 50_000)  # the breadth of each search, times the atoms
 _CANDIDATES = 8  # how many neighbours of one atom of the frontier are tried
 
 
@@ -29,28 +27,27 @@ class _Sweep(NamedTuple):
     trail: tuple[int, Any] | None
 
 
-def sweep_order(size: int, groups: Iterable[Collection[int]]) -> list[int] | None:
-    """Return an order that brings each group of atoms into view together, unless all are wide.
+def sweep_orders(size: int, groups: Iterable[Collection[int]]) -> Iterator[list[int]]:
+    """Yield the best order so far after each of ever broader searches, unless all are too wide.
 
-    The search is repeated more broadly for as long as it costs less than the sweep would.
+    An order brings the atoms of each group into view together.
     """
     neighbours = [0] * size
     for group in groups:
         for atom, other in itertools.permutations(group, 2):
             neighbours[atom] |= 1 << other
-    breadth = max(2, _FIRST_STEPS // size)
-    best = _search(neighbours, breadth)
-    while best and (breadth := 4 * breadth) * size <= min(best.cost / _COST_PER_STEP, _MOST_STEPS):
-        broader = _search(neighbours, breadth)
-        if broader and broader.cost < best.cost:
-            best = broader
-    if best is None:
-        return None
-    order, trail = [], best.trail
-    while trail is not None:
-        atom, trail = trail
-        order.append(atom)
-    return order[::-1]
+    best = None
+    for steps in _SEARCH_STEPS:
+        found = _search(neighbours, max(2, min(steps // size, size * size)))
+        if found is None:
+            return
+        if best is None or found.cost < best.cost:
+            best = found
+        order, trail = [], best.trail
+        while trail is not None:
+            atom, trail = trail
+            order.append(atom)
+        yield order[::-1]
 
 
 def _search(neighbours: Sequence[int], breadth: int) -> _Sweep | None:

@@ -9,23 +9,52 @@ from netpoly import limits
 from netpoly.errors import InputError, LimitExceeded
 from netpoly.logic.ground_program import CERTAIN, GroundProgram, Rule
 from netpoly.logic.lowering.choices import Choices
-from netpoly.logic.lowering.dependencies import Component, Rules, body_atoms
+from netpoly.logic.lowering.dependencies import Component, Stratified, body_atoms
 from netpoly.logic.lowering.fixpoint import WellFounded
 from netpoly.logic.lowering.naming import list_atoms, position_of
-from netpoly.logic.lowering.net import FALSE, TRUE, Junction, Net, Test
+from netpoly.logic.lowering.net import CONSTANT, TRUE, Junction, Net, Test
 from netpoly.logic.lowering.unfolding import Unfolding
 
 
 def require_total(
-    program: GroundProgram,
-    rules: Rules,
-    fixed: Mapping[int, bool],
-    components: Sequence[Component],
-    suspects: Sequence[Component],
+    program: GroundProgram, stratified: Stratified, cycles: Sequence[Component]
 ) -> None:
-    """Raise InputError if a world of positive probability leaves a suspect's atom undefined."""
-    atoms = [atom for component in suspects for atom in component.atoms]
+    """Raise InputError if a world of positive probability leaves an atom of some cycles undefined.
+
+    Here each guess takes one of three values. Guesses that the rules bear out are a partial stable
+    model, and what that leaves undefined, the well-founded model does too.
+    """
+    atoms = [atom for cycle in cycles for atom in cycle.atoms]
     net = Net()
+    try:
+        model = _three_valued(net, program, stratified, atoms)
+        undefined = {a: net.conjoin([model.possible[a], net.negate(model.sure[a])]) for a in atoms}
+        equations = [
+            (side[guess], side[atom])
+            for guess, atom in stratified.guesses.items()
+            for side in (model.sure, model.possible)
+        ]
+        witnessed = _holding_together(net, undefined, equations)
+    except LimitExceeded as error:
+        raise LimitExceeded(
+            f"cannot tell whether the cycle through negation among {list_atoms(program, atoms)} "
+            f"leaves an atom undefined: {error.cause}",
+            position_of(program, atoms),
+        ) from None
+    for cycle in cycles:
+        if culprits := [atom for atom in cycle.atoms if atom in witnessed]:
+            raise InputError(
+                f"a cycle through negation leaves {list_atoms(program, culprits)} undefined "
+                "(neither true nor false) in a world of positive probability",
+                position_of(program, culprits),
+            )
+
+
+def _three_valued(
+    net: Net, program: GroundProgram, stratified: Stratified, atoms: Sequence[int]
+) -> WellFounded[Test]:
+    """Return the values of some atoms, as gates over the choices and over free guesses."""
+    rules, fixed, guesses, components = stratified
     choices = Choices(net, program, worlds=False)
 
     def chosen(rule: Rule) -> tuple[Test, Test]:
@@ -38,44 +67,32 @@ def require_total(
 
     needed = set(atoms)
     for component in reversed(components):
-        if component.atoms[0] in needed or not needed.isdisjoint(component.atoms):
-            needed.update(component.atoms)
+        if not needed.isdisjoint(component.atoms):
             needed.update(body_atoms(rule for atom in component.atoms for rule in rules[atom]))
-    try:
-        model = WellFounded(Unfolding(net), rules, chosen, fixed)
-        for component in components:
-            if component.atoms[0] in needed:
-                model.solve(component)
-        undefined = {a: net.conjoin([model.possible[a], net.negate(model.sure[a])]) for a in atoms}
-        witnessed = _holding_together(net, undefined)
-    except LimitExceeded as error:
-        raise LimitExceeded(
-            f"cannot tell whether the cycle through negation among {list_atoms(program, atoms)} "
-            f"leaves an atom undefined: {error.cause}",
-            position_of(program, atoms),
-        ) from None
-    for component in suspects:
-        if culprits := [atom for atom in component.atoms if atom in witnessed]:
-            raise InputError(
-                f"a cycle through negation leaves {list_atoms(program, culprits)} undefined "
-                "(neither true nor false) in a world of positive probability",
-                position_of(program, culprits),
-            )
+    model = WellFounded(Unfolding(net), rules, chosen, fixed)
+    for guess in guesses:
+        model.sure[guess], model.possible[guess] = (net.add(2), 1), (net.add(2), 1)
+    for component in components:
+        if not needed.isdisjoint(component.atoms):
+            model.solve(component)
+    return model
 
 
-def _holding_together(net: Net, tests: Mapping[int, Test]) -> set[int]:
-    """Return the keys of the tests that hold in some world where any does."""
-    tests = {key: test for key, test in tests.items() if test != FALSE}
-    if not tests or TRUE in tests.values():
-        return {key for key, test in tests.items() if test == TRUE}
+def _holding_together(
+    net: Net, tests: Mapping[int, Test], equations: Sequence[tuple[Test, Test]]
+) -> set[int]:
+    """Return the keys of the tests that hold in some solution of the equations where any does."""
     from pysat.solvers import Glucose4
 
     formula = _Formula(net)
-    with Glucose4() as solver:
-        for variable in net.ancestry(variable for variable, _ in tests.values()):
-            formula.define(variable)
-        literals = {key: formula.literal(test) for key, test in tests.items()}
-        solver.append_formula([*formula.clauses, list(literals.values())])
+    roots = [variable for variable, _ in itertools.chain(tests.values(), *equations)]
+    for variable in [CONSTANT, *net.ancestry(roots)]:
+        formula.define(variable)
+    literals = {key: formula.literal(test) for key, test in tests.items()}
+    for equation in equations:
+        one, other = map(formula.literal, equation)
+        formula.clauses += [[one, -other], [-one, other]]
+    with Glucose4(bootstrap_with=[*formula.clauses, list(literals.values())]) as solver:
         solver.conf_budget(limits.MAX_NEGATION_CONFLICTS)
         found = solver.solve_limited()
         if found is None:
@@ -87,7 +104,7 @@ def _holding_together(net: Net, tests: Mapping[int, Test]) -> set[int]:
 
 
 class _Formula:
-    """Clauses for a net of junctions over unguarded choices, all of whose states are possible."""
+    """Clauses for a net of junctions over variables that may take any of their states."""
 
     def __init__(self, net: Net) -> None:
         self.clauses: list[list[int]] = []
