@@ -13,7 +13,7 @@ from netpoly.learn.clauses import ClauseParameters
 from netpoly.learn.ground import GroundExamples
 from netpoly.learn.options import OBJECTIVES
 from netpoly.learn.problem import Problem
-from netpoly.learn.relational.dataset import Dataset, MegaExample
+from netpoly.learn.relational.dataset import Dataset, MegaExample, head_predicates
 from netpoly.learn.relational.folds import select
 from netpoly.learn.relational.labels import Labeller
 from netpoly.learn.relational.likelihood import Likelihood, spelled
@@ -21,9 +21,9 @@ from netpoly.learn.relational.sources import gather
 from netpoly.learn.relational.symmetry import Symmetry
 from netpoly.learn.relational.terms import Collector, by_context
 from netpoly.learn.relational.theory import Theory
-from netpoly.logic.collector import paused
+from netpoly.collector import paused
 from netpoly.logic.program import ParsedProgram
-from netpoly.logic.syntax.writer import term_key
+from netpoly.logic.syntax.writer import indicator_text, term_key
 
 Result = TypeVar("Result")
 
@@ -36,9 +36,6 @@ class MegaExamples:
         objective: "auto" until `problem` or `ground_examples` has settled it.
         restarts: What the file asks for, if anything.
     """
-
-    tolerance = 1e-9
-    """EM's default. A noisy-or's likelihood is so flat that the usual one stops far too soon."""
 
     def __init__(
         self,
@@ -64,7 +61,6 @@ class MegaExamples:
             outputs = ", ".join(f"{name}/{n}" for name, n in self._dataset.declarations.outputs)
             raise InputError(f"the examples have no atom of {outputs}", self._dataset.position)
         self.examples, self.objective = len(self._labelled), objective
-        self.weight = sum(example.weight for example, _ in self._labelled)
         self.restarts = self._dataset.settings.restarts
         self._why_not_joint: str | None = None
         self._theory: Theory
@@ -72,7 +68,8 @@ class MegaExamples:
 
     def problem(self) -> Problem:
         """Return the problem for exact learning or scoring."""
-        return self._settled(lambda likelihood: likelihood.problem(self.weight), with_formulas=True)
+        weight = sum(example.weight for example, _ in self._labelled)
+        return self._settled(lambda likelihood: likelihood.problem(weight), with_formulas=True)
 
     def ground_examples(self) -> Sequence[GroundExamples]:
         """Return the examples for RIB, for which `joint` needs no circuit to fit."""
@@ -88,6 +85,14 @@ class MegaExamples:
         labels = [label for _, labels in self._labelled for label in labels.values()]
         underivable = sum(entry.tally.count for entry in self._likelihood.underivable)
         return {"targets": len(labels), "positives": sum(labels), "underivable": underivable}
+
+    @property
+    def hidden(self) -> list[str]:
+        """The predicates that the targets depend on, and that are neither targets nor inputs."""
+        roles = self._dataset.declarations.roles
+        derived = head_predicates(c for c in self._theory.clauses if c.annotations)
+        seen = {*self._dataset.declarations.outputs, *self._theory.read, *roles["input_cw"]}
+        return sorted(map(indicator_text, derived - seen))
 
     @property
     def notes(self) -> list[str]:
@@ -129,32 +134,41 @@ class MegaExamples:
         return use(self._collect(self.objective, with_formulas))
 
     def _collect(self, objective: str, with_formulas: bool) -> Likelihood:
-        dataset, depths = self._dataset, self._dataset.settings.depths
-        theory = Theory(dataset, depths[objective], self._dialect)
+        theory = Theory(self._dataset, self._dataset.settings.depths[objective], self._dialect)
         collector = Collector(theory, self._clauses, with_formulas)
-        symmetry = Symmetry(dataset, theory)
-        # Only recursion that `atoms` would cut short can make `joint` much dearer to ground.
-        trial = self.objective == "auto" and depths["atoms"] is not None and theory.is_recursive
-        max_steps = limits.MAX_TRIAL_STEPS if trial else None
+        symmetry = Symmetry(self._dataset, theory)
         with paused():
-            if trial:
-                self._try_largest(theory)
+            if self.objective == "auto":
+                self._try_grounding(theory)
             contexts = by_context(theory, self._labelled)
             for done, labellings in enumerate(contexts):
                 self._settings.progress("grounding", done, len(contexts))
                 if objective == "atoms":
                     collector.add_atoms(labellings, symmetry)
                 else:
-                    collector.add_joint(labellings, max_steps)
+                    collector.add_joint(labellings)
         likelihood = Likelihood(collector.terms, self._clauses.parameters(), self._settings)
         self._theory, self._likelihood = theory, likelihood
         return likelihood
 
-    def _try_largest(self, theory: Theory) -> None:
-        """Ground the file's largest example, in whatever fold, so that all folds decide alike."""
+    def _try_grounding(self, theory: Theory) -> None:
+        """Give up early on recursion that only `atoms` would cut short.
+
+        The trial is on the file's largest example, whatever its fold, so that `learn` and `score`
+        decide alike.
+        """
+        depths = self._dataset.settings.depths
+        if depths["atoms"] == depths["joint"] or not theory.is_recursive:
+            return
         largest = max(select(self._dataset, None), key=_size)
         targets = list(Labeller(self._dataset).labels(largest))
-        theory.ground(largest, targets, limits.MAX_TRIAL_STEPS)
+        try:
+            theory.ground(largest, targets, limits.MAX_TRIAL_STEPS)
+        except LimitExceeded:
+            raise LimitExceeded(
+                f"with no depth bound, grounding {largest.origin.label} is over the limit of "
+                f"{limits.MAX_TRIAL_STEPS:,} steps"
+            ) from None
 
 
 def _size(example: MegaExample) -> int:

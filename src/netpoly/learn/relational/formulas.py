@@ -9,7 +9,7 @@ and one for being false, which sum to one unless the parameters are tempered.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ import numpy as np
 
 from netpoly.arrays import FloatArray, IntArray, int_array, offsets_of
 from netpoly.learn.expectation import Measure, Request, Totals
+from netpoly.learn.problem import Origin, impossible_example, numbered_row
 
 TRUE, FALSE = 0, 1
 
@@ -189,9 +190,9 @@ class CompiledFormulas:
     def counts(
         self, values: Values, observed: IntArray, weights: FloatArray, slots: int
     ) -> FloatArray:
-        """Return the expected uses of each slot, given that some distinct formulas held."""
+        """Return the expected uses of each slot, given that some formulas held."""
         uses, counts = np.zeros(self._size), np.zeros(slots)
-        uses[observed] = weights
+        np.add.at(uses, observed, weights)
         for layer in reversed(self._layers):
             layer.backward(values, uses)
         counts[self._slots] = uses[self._parameters]
@@ -204,6 +205,13 @@ class FormulaTerms(NamedTuple):
     formulas: CompiledFormulas
     observed: IntArray
     weights: FloatArray
+    origin: Callable[[int], Origin] = numbered_row
+
+    def refuse_impossible(self, values: FloatArray) -> None:
+        """Raise ImpossibleEvidence, naming a term, if one has probability 0."""
+        logs = self.formulas.evaluate(values).log_shares[self.observed]
+        if (logs == -np.inf).any():
+            raise impossible_example(self.origin(int(logs.argmin())), {})
 
     def run(self, requests: Sequence[Request]) -> list[Totals]:
         """Answer each request."""

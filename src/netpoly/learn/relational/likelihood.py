@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -92,12 +94,16 @@ class Likelihood:
         return areas(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _problem(self, examples: float) -> Problem:
-        observed, inverse = np.unique(self._observed[self._possible], return_inverse=True)
-        weights = np.bincount(inverse, self._weights[self._possible]).astype(np.float64)
+        kept = list(compress(self._closed.items(), self._possible))
+        formulas = FormulaTerms(
+            self._formulas,
+            self._observed[self._possible],
+            self._weights[self._possible],
+            lambda term: _origin([kept[term][0][1]], kept[term][1]),
+        )
         # A shape has the atoms' names from one of its rows only, so a row's origin spells its own.
         groups = [replace(group_of(shape), describe=None) for shape in self.examples]
-        formulas = [FormulaTerms(self._formulas, observed, weights)]
-        return Problem(self._parameters, groups, examples, formulas)
+        return Problem(self._parameters, groups, examples, [formulas])
 
     def _derivable(self, rows: ShapeRows, examples: GroundExamples) -> GroundExamples:
         """Return the rows of a shape without the labels that no parameters can give."""
@@ -122,20 +128,20 @@ class Likelihood:
         return logs.take([STATES.index("false"), STATES.index("true")], axis=1)
 
 
+def _origin(labels: Sequence[bool], tally: Tally) -> Origin:
+    listed = list(map(spelled, tally.targets[:_LABELS_SHOWN], labels))
+    more = ", ..." if len(labels) > _LABELS_SHOWN else ""
+    label, position = tally.example.origin
+    return Origin(f"{', '.join(listed)}{more} in {label}", position)
+
+
 def _examples_of(rows: ShapeRows) -> GroundExamples:
     labels, tallies = list(rows.rows), list(rows.rows.values())
-
-    def origin(row: int) -> Origin:
-        listed = list(map(spelled, tallies[row].targets[: _LABELS_SHOWN + 1], labels[row]))
-        listed[_LABELS_SHOWN:] = ["..."] * (len(listed) > _LABELS_SHOWN)
-        label, position = tallies[row].example.origin
-        return Origin(f"{label}, with {', '.join(listed)},", position)
-
     return GroundExamples(
         ground=rows.shape.ground,
         first_slots=rows.shape.first_slots,
         atoms=np.arange(len(labels[0])),
         states=np.array(labels, dtype=np.int16),
         weights=np.array([tally.weight for tally in tallies]),
-        origin=origin,
+        origin=lambda row: _origin(labels[row], tallies[row]),
     )

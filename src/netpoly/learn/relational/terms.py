@@ -92,7 +92,7 @@ class Collector:
         for labelling, tally in labellings.items():
             for target, label in labelling:
                 count(tallies, (stand_ins[target], label), tally, (target,))
-        atoms, program, forms = self._ground(example, list(dict.fromkeys(stand_ins.values())), None)
+        atoms, program, forms = self._ground(example, list(dict.fromkeys(stand_ins.values())))
         for (target, label), tally in tallies.items():
             atom = atoms[target]
             wanted = self._with_formulas or program.is_certain(atom)
@@ -102,10 +102,10 @@ class Collector:
             else:
                 count(self.terms.closed, (formula, label), tally, tally.targets)
 
-    def add_joint(self, labellings: dict[Labelling, Tally], max_steps: int | None) -> None:
+    def add_joint(self, labellings: dict[Labelling, Tally]) -> None:
         """Add a term for each independent group of targets in each labelling of a context."""
         example = _first_example(labellings)
-        atoms, program, forms = self._ground(example, _targets(labellings), max_steps)
+        atoms, program, forms = self._ground(example, _targets(labellings))
         # Where there are hidden atoms the bottleneck acts on them, and that takes a circuit.
         has_formula = program.is_flat if self._with_formulas else program.is_certain
         by_targets: dict[tuple[Term, ...], list[tuple[list[bool], Tally]]] = {}
@@ -126,9 +126,9 @@ class Collector:
                     count(known, tuple(row[index] for index in group), tally, names)
 
     def _ground(
-        self, example: MegaExample, targets: list[Term], max_steps: int | None
+        self, example: MegaExample, targets: list[Term]
     ) -> tuple[dict[Term, int], IndexedProgram, ClosedForms]:
-        ground, atoms = self._theory.ground(example, targets, max_steps)
+        ground, atoms = self._theory.ground(example, targets)
         program = IndexedProgram(ground, self._clauses.first_slots(ground))
         forms = ClosedForms(program, self._disentangler)
         return dict(zip(targets, atoms, strict=True)), program, forms

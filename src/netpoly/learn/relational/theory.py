@@ -12,21 +12,24 @@ The copies of a clause at each depth keep its index, and so they share its choic
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from netpoly.learn.relational.dataset import OPTIONS, Dataset, MegaExample, goals_in
+from netpoly.errors import Error
+from netpoly.learn.relational.dataset import Dataset, MegaExample, goals_in
 from netpoly.learn.relational.declarations import arguments_of, atom_of
 from netpoly.logic.clauses import Clause
 from netpoly.logic.ground_program import GroundProgram
 from netpoly.logic.grounder import ground
 from netpoly.logic.lowering.dependencies import strong_components
-from netpoly.logic.options import Dialect
+from netpoly.logic.options import Dialect, Options
 from netpoly.logic.rewriting import map_goals
 from netpoly.logic.terms import Indicator, Term, indicator, variable
 
 _CURRENT = "model@given"
+_RENAMED = re.compile(r"'(\w+)(?:@\w+)+'")
 
 
 class Theory:
@@ -40,7 +43,12 @@ class Theory:
 
     def __init__(self, dataset: Dataset, depth: int | None, dialect: Dialect) -> None:
         self._dataset, self._depth = dataset, depth
-        self._options = replace(OPTIONS, dialect=dialect, single_var=dataset.settings.single_var)
+        self._options = Options(
+            dialect=dialect,
+            single_var=dataset.settings.single_var,
+            unknown_fails=dataset.sources.settings.get("unknown") == "fail",
+            max_steps=dataset.sources.settings.get("max_steps"),
+        )
         self._written = [*dataset.sources.theory, *dataset.sources.background]
         self._definitions: dict[Indicator, list[int]] = defaultdict(list)
         for number, clause in enumerate(self._written):
@@ -99,7 +107,13 @@ class Theory:
         ]
         database = self._database.extended(facts=[*facts, (_CURRENT, example.key)])
         goals = [self._derived(target, self._depth) for target in targets]
-        grounding = ground(database, goals, replace(self._options, max_steps=max_steps))
+        options = replace(self._options, max_steps=self._options.max_steps or max_steps)
+        try:
+            grounding = ground(database, goals, options)
+        except Error as error:
+            cause = _RENAMED.sub(lambda match: match[1], error.cause)
+            error.cause = f"in {example.origin.label}, {cause}"
+            raise
         return grounding.program, [atom for [(_, atom)] in grounding.answers]
 
     def _unfold(self) -> None:
