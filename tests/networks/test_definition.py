@@ -152,3 +152,11 @@ def test_a_cycle_is_named_and_a_long_chain_is_not_one():
     assert chain(5000, ()).order == tuple(f"V{i}" for i in range(5000))
     with pytest.raises(InputError, match="cycle: V2 -> V0 -> V1 -> V2"):
         chain(3, ("V2",))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_best_explanation_sums_out_the_causes_of_a_noisy_max(seed):
+    definition = random_network(np.random.default_rng(seed))
+    assert Network(definition).mpe().log_probability == pytest.approx(
+        np.log(joint(definition).max())
+    )

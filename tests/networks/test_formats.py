@@ -80,6 +80,21 @@ def test_other_tools_evidence_files():
         assert dict(pairs) == case["evidence"]
 
 
+@needs_shared
+@pytest.mark.parametrize("path", sorted((DATA / "uai").glob("*.evid")), ids=lambda path: path.name)
+def test_the_competitions_answers(path):
+    stem = path.with_suffix("")
+    network = netpoly.load(stem if stem.exists() else f"{stem}.gz")
+    posterior = network.infer(evidence=uai.read_evidence(path, network.source))
+    log10_partition = float(path.with_suffix(".PR").read_text().split()[1])
+    assert posterior.log_evidence / np.log(10) == pytest.approx(log10_partition, rel=1e-5)
+    words = iter(path.with_suffix(".MAR").read_text().split()[2:])
+    for name in network.variables:
+        expected = [float(next(words)) for _ in range(int(next(words)))]
+        if name in posterior:
+            assert_allclose(list(posterior[name].values()), expected, atol=1e-6)
+
+
 @pytest.mark.parametrize("seed", range(15))
 @pytest.mark.parametrize("suffix", NAMES)
 def test_a_random_network_survives_a_round_trip(suffix, seed, tmp_path):
@@ -252,6 +267,12 @@ def test_an_oversized_model_is_refused_before_it_is_made(suffix, text, read):
 def test_encodings_and_compression(encoding, read):
     text = (A + "probability ( A ) { table 1, 0; }").replace("a, b", "été, b").replace("\n", "\r\n")
     assert read(".BIF.gz", gzip.compress(text.encode(encoding))).vocabulary() == {"A": ("été", "b")}
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "utf-16"])
+def test_genies_declared_encoding_gives_way_to_a_byte_order_mark(encoding, read):
+    text = '<?xml version="1.0" encoding="ISO-8859-1"?>' + XDSL.format("").replace('"a"', '"été"')
+    assert read(".xdsl", text.encode(encoding)).vocabulary() == {"A": ("été", "b")}
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ class Network(Model):
         rows, the last parent changing fastest; or a mapping from the parents' states to rows.
         Fractions stay exact.
         """
-        variable = Variable(name, _names(states), label, position)
+        variable = Variable(str(name), _names(states), label, position)
         self._builder().add_table(variable, _names(parents), table)
         return self
 
@@ -144,7 +144,7 @@ class Network(Model):
         parents: Names = (),
     ) -> Self:
         """Add a variable whose state is a function, or a mapping, of its parents' states."""
-        self._builder().add_function(Variable(name, _names(states)), _names(parents), function)
+        self._builder().add_function(Variable(str(name), _names(states)), _names(parents), function)
         return self
 
     def add_noisy_max(
@@ -156,12 +156,12 @@ class Network(Model):
         distribution that this cause alone would give. With two states, one number will do:
         `add_noisy_max("Fever", ["yes", "no"], {"Flu": {"yes": 0.8}}, leak=0.01)`.
         """
-        self._builder().add_noisy_max(Variable(name, _names(states)), causes, leak)
+        self._builder().add_noisy_max(Variable(str(name), _names(states)), causes, leak)
         return self
 
     def add_variable(self, name: str, states: Names) -> Self:
         """Add a variable of a Markov network."""
-        self._builder().add_variable(Variable(name, _names(states)))
+        self._builder().add_variable(Variable(str(name), _names(states)))
         return self
 
     def add_potential(self, scope: Names, values: Any) -> Self:

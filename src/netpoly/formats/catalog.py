@@ -9,6 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Protocol, TypeAlias, cast
 
+from netpoly.collector import paused
 from netpoly.errors import Error, InputError, Position
 from netpoly.files import PathLike, extension, write_text
 from netpoly.network import Definition
@@ -40,7 +41,8 @@ class _Format(Protocol):
 
 def read_network(path: PathLike) -> Definition:
     """Read a network in the format that the extension names."""
-    return _format(path).read(path)
+    with paused():
+        return _format(path).read(path)
 
 
 def write_network(definition: Definition, path: PathLike, note: Note) -> None:

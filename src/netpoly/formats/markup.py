@@ -16,6 +16,7 @@ _ESCAPED = str.maketrans(
     {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
     | {space: f"&#{ord(space)};" for space in "\t\n\r"}
 )
+_MARKS = {b"\xef\xbb": "UTF-8", b"\xff\xfe": "UTF-16", b"\xfe\xff": "UTF-16"}
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 
@@ -53,16 +54,21 @@ class Element:
         return self.one(tag).text if self.all(tag) else ""
 
     def descendants(self) -> Iterator[Element]:
-        """Yield every element inside, in order."""
-        for child in self.children:
-            yield child
-            yield from child.descendants()
+        """Yield every element inside, in no particular order."""
+        waiting = list(self.children)
+        while waiting:
+            element = waiting.pop()
+            waiting += element.children
+            yield element
 
 
 def parse(path: PathLike) -> tuple[Element, Draft]:
     """Return the root element, and a Draft whose places are lines."""
-    parser = ParserCreate()
+    content = read_bytes(path)
+    # An editor that saves with a byte-order mark leaves the declared encoding as it was.
+    parser = ParserCreate(_MARKS.get(content[:2]))
     parser.buffer_text = True
+    parser.specified_attributes = True  # a DTD's defaults could multiply the file's size
     opened = [Element("", {}, 0)]
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -79,7 +85,6 @@ def parse(path: PathLike) -> tuple[Element, Draft]:
     parser.EndElementHandler = lambda _: opened.pop()
     parser.CharacterDataHandler = lambda text: opened[-1].pieces.append(text)
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
-    content = read_bytes(path)
     try:
         parser.Parse(content, True)
     except ExpatError as error:

@@ -100,6 +100,8 @@ def _read_model(content: dict[str, Any], arrays: Arrays) -> Definition | StoredP
         return network_record.from_record(content.get("network"), arrays)
     record = content["program"]
     require(record, _PROGRAM, "program")
+    if record["dialect"] not in ("problog", "cplint"):
+        raise damaged(f"its program has the unknown dialect {record['dialect']!r}")
     files = {file["name"]: file["text"] for file in record["files"]}
     return StoredProgram(record["name"], record["text"], record["dialect"], files)
 

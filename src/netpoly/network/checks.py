@@ -18,6 +18,7 @@ ROW_TOLERANCE = 0.015
 
 _ROUNDING = 1e-12
 _CYCLE_SHOWN = 12
+_NAME_SHOWN = 200
 
 Variables: TypeAlias = Mapping[str, Variable]
 Weighted: TypeAlias = Conditional | NoisyMax | Potential
@@ -75,7 +76,7 @@ def shape_of(names: Sequence[str], variables: Variables, part: object = None) ->
     try:
         shape = tuple([len(variables[name].states) for name in names])
     except KeyError as error:
-        (name,) = error.args
+        name = str(*error.args)[:_NAME_SHOWN]
         raise InvalidPart(f"unknown variable {name!r}{suggestion(name, variables)}", part) from None
     if len(set(names)) < len(names):
         raise InvalidPart(f"{_repeated(names)!r} appears twice in one table", part)

@@ -178,7 +178,8 @@ class Definition:
         lowered = self._lowerings.pop(key, None) or LoweredNetwork(self, forced)
         self._lowerings[key] = lowered
         if len(self._lowerings) > _LOWERINGS_KEPT:
-            del self._lowerings[next(filter(None, self._lowerings))]
+            least_recent = next(other for other in self._lowerings if other != frozenset())
+            del self._lowerings[least_recent]
         return lowered
 
     def _interventions(self, do: Iterable[tuple[str, str]]) -> dict[str, int]:
