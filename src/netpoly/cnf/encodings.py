@@ -136,8 +136,8 @@ class _Writer:
         earlier: list[int] = []
         for index, (clause, _) in enumerate(entries[:-1]):
             tail = tails[index]
-            weights = (values[index] / tail, tails[index + 1] / tail) if tail else (0.0, 1.0)
-            chosen = self._boolean(f"Q {self._describe(clause, True)}", *weights, NO_LEAF)
+            true, false = (values[index] / tail, tails[index + 1] / tail) if tail else (0.0, 1.0)
+            chosen = self._boolean(f"Q {self._describe(clause, True)}", true, false, NO_LEAF)
             self.clauses.append([*clause[:-1], *earlier, -chosen, -clause[-1]])
             earlier.append(chosen)
         *parents, last = entries[-1][0]

@@ -96,7 +96,7 @@ class _Writer:
         self.slots += values.tolist()
         state_literals = [self.state_literals[variable] for variable in scope]
         for block in _table_clauses(entries, state_literals, values, booleans):
-            check_literal_count(len(self.literals) + np.count_nonzero(block))
+            check_literal_count(len(self.literals) + int(np.count_nonzero(block)))
             self.literals.frombytes(block[block != 0].tobytes())
             self.lengths.frombytes((block != 0).sum(axis=1, dtype=np.int64).tobytes())
         self._end_scope(scope)

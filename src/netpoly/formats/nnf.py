@@ -47,7 +47,7 @@ def format_nodes(
     used[circuit.children] = True
     numbers = (np.cumsum(used) - 1).tolist()
     lines = [f"nnf {numbers[-1] + 1} {len(circuit.children)} {variables}"]
-    lines += [f"L {literals[leaf]}" for leaf in np.flatnonzero(used[: circuit.leaves])]
+    lines += [f"L {literals[leaf]}" for leaf in np.flatnonzero(used[: circuit.leaves]).tolist()]
     for label, children in circuit.inner_nodes():
         words = [operator(label), len(children), *map(numbers.__getitem__, children)]
         lines.append(" ".join(map(str, words)))

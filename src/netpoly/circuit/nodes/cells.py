@@ -28,7 +28,7 @@ _descend = Kernel("circuit.nodes.kernels:descend", _SOURCES, compile_seconds=1.5
 
 
 class Cells:
-    """The values and derivatives of a circuit's nodes in `lanes` rows. Arrays are (nodes, lanes)."""
+    """The values and derivatives of a circuit in `lanes` rows. Arrays are (nodes, lanes)."""
 
     def __init__(self, circuit: NodeCircuit, operations: NDArray[np.int8], lanes: int) -> None:
         self._circuit = circuit

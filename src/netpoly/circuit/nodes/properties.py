@@ -61,7 +61,8 @@ def require(circuit: NodeCircuit, position: Position, *properties: str) -> None:
 
 def label_decisions(circuit: NodeCircuit) -> NodeCircuit:
     """Return the circuit with each sum labelled by a variable that it decides, or else SUM."""
-    firsts, owners = circuit.first_indicators.tolist(), _owners(circuit)
+    firsts: list[int] = circuit.first_indicators.tolist()
+    owners = _owners(circuit)
     every = (1 << circuit.indicators) - 1
     is_last = np.diff(owners, append=-1) != 0
     lasts = int.from_bytes(np.packbits(is_last, bitorder="little").tobytes(), "little")
@@ -124,7 +125,7 @@ def _fold(
     of_one: int,
     product: Callable[[int, int], int],
 ) -> Iterator[tuple[int, list[int], list[int], int]]:
-    """Yield each inner node's label and children, their sets, and its own. A sum takes the union."""
+    """Yield each node's label and children, their sets and its own: for a sum, the union."""
     uses = np.bincount(circuit.children, minlength=len(circuit)).tolist()
     sets: dict[int, int] = {}
 

@@ -125,11 +125,11 @@ def _search(workspace: Workspace, budget: Budget) -> bool:
 
 
 def _over(workspace: Workspace, limit: str) -> LimitExceeded:
-    state = workspace.search
+    steps, counters = workspace.search.solver.counters[WORK], workspace.search.counters
     return LimitExceeded(
         f"compiling to d-DNNF is over {limit}. It stopped after "
-        f"{state.solver.counters[WORK]:,} steps and {state.counters[search.DECISIONS]:,} decisions, "
-        f"with {state.counters[search.NODES]:,} nodes in {format_size(workspace.bytes)}"
+        f"{steps:,} steps and {counters[search.DECISIONS]:,} decisions, "
+        f"with {counters[search.NODES]:,} nodes in {format_size(workspace.bytes)}"
     )
 
 

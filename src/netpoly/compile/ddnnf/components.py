@@ -51,7 +51,7 @@ class Components(NamedTuple):
 
 
 def split(solver: Solver, items: Items, parts: Components, parent: int, top: int) -> int:
-    """Push the components that are left of `parent` onto a stack of `top`. Return its new height."""
+    """Push the components that are left of `parent` on a stack of `top`. Return its new height."""
     survivors, first = _survey(solver, items, parts, parent), top
     parts.loose[0] = 0
     for index in range(survivors):

@@ -26,7 +26,7 @@ _LOOSE = 20.0  # a range of priorities, from root to leaf, that mostly breaks th
 _NARROW = 45
 _VARIABLES_PER_WIDTH = 10
 
-_MOST_PAIRS = 2**24  # of variables that share a scope or a separator: more take gigabytes
+_MOST_PAIRS = 2**24  # of variables that share a scope: ordering more takes gigabytes
 _MOST_ATTEMPTS = 64
 _ORDERING_VISITS = 2 * 10**6  # to the variables of scopes, in all further attempts
 
@@ -100,9 +100,13 @@ def _best_tree(scopes: Scopes) -> EliminationTree | None:
     tree = elimination_tree(scopes, elimination_order(scopes, HEURISTICS))
     visits = min(_entries(scopes, tree), _ORDERING_VISITS)
     attempts = min(visits // max(1, len(scopes.variables)), _MOST_ATTEMPTS)
-    if attempts <= 2 * HEURISTICS:
-        return tree
-    return elimination_tree(scopes, elimination_order(scopes, attempts))
+    if attempts > 2 * HEURISTICS:
+        tree = elimination_tree(scopes, elimination_order(scopes, attempts))
+    is_complete = all(
+        separator - {parent} <= tree.separators[parent]
+        for separator, parent in zip(*tree, strict=True)
+    )
+    return tree if is_complete else None
 
 
 def _path(scopes: Scopes) -> EliminationTree:
