@@ -11,8 +11,11 @@ MAX_STATES = 2**15 - 1
 MAX_TABLE_ENTRIES = 2**27
 """Entries of one table of a model: 1 GiB of numbers."""
 
-MAX_BOOLEANS = 2**24
-"""Variables of a Boolean formula: a header can ask for any number, and each takes 300 bytes."""
+MAX_BOOLEANS = 2**22
+"""Variables of a Boolean formula: a header can ask for any number, and each takes 1 KiB."""
+
+MAX_SEARCH_BYTES = 100 * 2**30
+"""Memory of one compilation to d-DNNF: more could hold more nodes than 32 bits can number."""
 
 MAX_ENCODING_LITERALS = 2**26
 """Literals of a model's Boolean encoding, which takes about 50 bytes for each as it is built."""
@@ -90,5 +93,5 @@ Past it the objective `auto` settles for `atoms`. Asking for `joint` lifts it.
 MAX_WORK = 1e12
 """Multiply-adds of one upward pass for one row, over all cases of conditioning: many minutes."""
 
-MAX_SEARCH_STEPS = 3e9
+MAX_SEARCH_STEPS = 6e9
 """Visits to clauses and variables when the planner compiles a model to d-DNNF: about a minute."""
