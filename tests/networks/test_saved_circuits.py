@@ -85,6 +85,15 @@ def test_the_stored_order_is_the_one_used(tmp_path):
     assert netpoly.load(tmp_path / "garden.npc").case().circuit.order.tolist() == list(range(8))
 
 
+def test_the_stored_circuit_is_the_one_used(tmp_path):
+    netpoly.load(EXAMPLES / "ring.uai", compiler="ddnnf").save(tmp_path / "ring.npc")
+    content, arrays = container.unpack((tmp_path / "ring.npc").read_bytes())
+    arrays["nodes.parameters"][2:] *= 2
+    (tmp_path / "ring.npc").write_bytes(container.pack(content, arrays))
+    honest = netpoly.load(EXAMPLES / "ring.uai").infer().log_evidence
+    assert netpoly.load(tmp_path / "ring.npc").infer().log_evidence > honest + 0.5
+
+
 def test_a_program_carries_what_it_consults(tmp_path):
     folder = tmp_path / "source"
     folder.mkdir()
