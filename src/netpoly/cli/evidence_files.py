@@ -94,10 +94,10 @@ def _clauses(path: str, known: Known) -> _Located:
 
     example, *more = read_examples(path)
     if more:
-        raise InputError("evidence must be one example, not several", more[0][0].sentence.position)
-    for atom, truth, sentence in example:
+        raise InputError("evidence must be one example, not several", more[0][0].position)
+    for atom, truth, position in example:
         is_variable = known is not None and isinstance(atom, str)
-        yield str(atom) if is_variable else term_key(atom), truth, sentence.position
+        yield str(atom) if is_variable else term_key(atom), truth, position
 
 
 def _table_row(path: str, model: Model) -> list[tuple[str, object]]:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _BAR_WIDTH = 24
 _QUIET_SECONDS = 0.5  # a quicker job shows no progress, and does not pay for importing the display
+# These run many batches, each of which reports its own "rows" and would make the bar jump.
+_BATCHED_STAGES = ("table", "sampling", "joint table", "searching")
 _DISPLAY = "netpoly.progress"
 
 
@@ -140,10 +142,14 @@ class _Display:
 
     def __init__(self) -> None:
         self._start = time.monotonic()
+        self._is_batched = False
         self._bars: rich.progress.Progress | None = None
 
     def __call__(self, stage: str, done: float, total: float | None) -> None:
-        if time.monotonic() - self._start < _QUIET_SECONDS:
+        self._is_batched |= stage in _BATCHED_STAGES
+        if time.monotonic() - self._start < _QUIET_SECONDS or (
+            self._is_batched and stage == "rows"
+        ):
             return
         if self._bars is None:
             self._bars = _started_bars()

@@ -47,7 +47,7 @@ def retraction(case: Case) -> Posterior:
     sizes = case.lowered.graph.sizes[targets]
     starts = offsets_of(sizes)[:-1]
     try:
-        result = run_possible(case, Job(Pass.DERIVATIVES, case.evidence, targets))
+        result = run_possible(case, Job(Pass.DERIVATIVES, case.evidence, targets, states_only=True))
     except LimitExceeded:  # derivatives forgo the evidence's shortcuts, which a row each can take
         result = run_possible(case, Job(Pass.MARGINALS, _withdrawals(case, names), targets))
         owners = np.repeat(np.arange(len(names)), sizes)

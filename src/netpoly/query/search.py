@@ -43,14 +43,13 @@ class Best(NamedTuple):
 def best_setting(
     circuit: PlannedCircuit, evidence: Evidence, targets: IntArray, time_limit: float | None = None
 ) -> Best:
-    """Return the best setting for one row or, after `time_limit` seconds, the best so far."""
-    deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+    """Return the best setting for one row or, after searching for some seconds, the best so far."""
     job = Job(Pass.ASSIGNMENT, evidence, targets)
     work = _elimination_work(circuit, job)
     if work <= _SMALL_WORK:
         return _in_one_pass(circuit, job)
     if time_limit is not None:
-        return branch_and_bound(circuit, evidence, targets, deadline=deadline)
+        return branch_and_bound(circuit, evidence, targets, deadline=time.monotonic() + time_limit)
     if circuit.work(replace(job, kind=Pass.VALUE, maximize=True)) == math.inf:
         # No tables fit at all, but a d-DNNF that decides the targets first may.
         with suppress(LimitExceeded):
