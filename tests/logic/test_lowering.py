@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 from netpoly import limits
+from netpoly.circuit import Job, Pass
+from netpoly.compile.planner import PlannedCircuit
 from netpoly.errors import InputError, LimitExceeded
-from netpoly.graph import ZERO, Choice, Gate, Table
+from netpoly.graph import ZERO, Choice, Evidence, Gate, Table
 from netpoly.logic.ground_program import CERTAIN
 from netpoly.logic.lowering import diagram, frontier, loops, lower_ground, tabulation, truth_table
 from tests.logic.worlds import Builder, Worlds, random_program, random_weights
@@ -171,6 +173,23 @@ def test_random_rules_over_exclusive_atoms():
                     builder.rule(heads[0], *body)
         program = builder.build()
         assert check(program, some_atoms(rng, program))
+
+
+def test_the_engine_finds_the_counts_of_the_choices_that_fire(method):
+    for seed in range(12):
+        program = random_program(np.random.default_rng(seed), 6, 10, 6, 0.08, 1 + seed % 2)
+        truth = Worlds(program, [0, 1])
+        if truth.undefined:
+            continue
+        lowered = lower_ground(program, [0, 1], worlds=True)
+        held = truth.probability({0: True}) > 0.3
+        evidence = Evidence.single({lowered.variables[0]: int(not held)})
+        found = PlannedCircuit(lowered.graph).run(Job(Pass.COUNTS, evidence)).parameters
+        expected = truth.counts({0: held})
+        slots = range(2, len(found))
+        assert found[2:] == pytest.approx(
+            [expected[lowered.outcome_of(s)] for s in slots], abs=1e-9
+        )
 
 
 def best_weight(builder, held):

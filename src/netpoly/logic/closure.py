@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from netpoly.logic.clauses import Clause
 from netpoly.logic.database import Database, Predicate
+from netpoly.logic.rewriting import map_goals
 from netpoly.logic.terms import Indicator, Term, Var, compound, indicator, operands, variable
 
 
@@ -23,7 +24,8 @@ def linearized(database: Database, forced: Iterable[Term] = ()) -> Database:
     intervened = set(map(indicator, forced))
     for key, predicate in database.predicates.items():
         is_candidate = key[1] == 2 and not predicate.only_facts and key not in intervened
-        if is_candidate and any(_is_transitive(clause) for _, _, clause, _ in predicate.entries):
+        clauses = [entry[2] for entry in predicate.entries if entry[2]] if is_candidate else []
+        if any(map(_is_transitive, clauses)) and not any(map(_has_cut, clauses)):
             database = _with_steps(database, key)
     return database
 
@@ -53,8 +55,12 @@ def _with_steps(database: Database, key: Indicator) -> Database:
     return rewritten
 
 
-def _is_transitive(clause: Clause | None) -> bool:
-    if clause is None or not _is_general(clause) or len(clause.variables) != 3:
+def _has_cut(clause: Clause) -> bool:
+    return bool(map_goals(clause.body, lambda g: "true" if g == "!" else g) != clause.body)
+
+
+def _is_transitive(clause: Clause) -> bool:
+    if not _is_general(clause) or len(clause.variables) != 3:
         return False
     name, x, z = clause.heads[0]
     (y,) = {variable(index) for index in range(3)} - {x, z}

@@ -7,6 +7,7 @@ import math
 import string
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -162,6 +163,8 @@ def _transfer(
             cells = (targets[:, None] + 1) * columns + np.arange(columns)  # row 0 takes REJECT
             totals = np.bincount(cells.ravel(), values.ravel(), (width + 1) * columns)
             states.append(totals[columns:].reshape(width, columns))
-        stacked = np.stack(states, axis=-1, dtype=np.float64)
-        values = (stacked @ weights if weights else stacked).reshape(width, -1)
+        if weights:
+            values = reduce(np.add, map(np.multiply, states, weights))
+        else:
+            values = np.stack(states, axis=-1, dtype=np.float64).reshape(width, -1)
     return values.T

@@ -30,7 +30,7 @@ from netpoly.logic.lowering.sweep_order import MAX_FRONTIER, sweep_orders
 MAX_EDGES = 2**27
 """In all layers together: about ten seconds of work, and half a GiB."""
 
-_BUDGET_SHARES = (1 / 64, 1 / 12, 1)
+_BUDGET_SHARES = (1 / 24, 1 / 6, 1)
 _LAYER_SHARE = 1 / 8  # a hopeless diagram passes this long before the total
 _ATOMS_READ_TOGETHER = 6  # a variable in the clauses of more atoms is read once for each pair
 
