@@ -23,7 +23,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 WESTERN = "cp1252"
 ALPHABETIC_PAGES = (WESTERN, *(f"cp{page}" for page in (874, 1250, 1251, *range(1253, 1258))))
 EAST_ASIAN_PAGES = ("cp932", "gb18030", "cp949", "big5hkscs")
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _BLOCK_BYTES = 2**21
 _GZIP_MAGIC = b"\x1f\x8b"
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
@@ -98,9 +98,10 @@ def _encoding(block: bytes, file: str, code_pages: Sequence[str]) -> str:
     telling = b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
     any_page = (*ALPHABETIC_PAGES, *EAST_ASIAN_PAGES)
     pages = code_pages or (any_page if re.search(rb"[\x80-\xff]{4}", telling) else [WESTERN])
+    wide = b"\0" in block
     encoding = chardet.detect(
-        block if b"\0" in block else telling,
-        include_encodings=[*_UNICODE, *pages],
+        block if wide else telling,
+        include_encodings=["utf-8", "utf-8-sig", *pages, *(_WIDE if wide else ())],
         no_match_encoding=None,
     )["encoding"]
     if encoding is None:

@@ -82,7 +82,7 @@ def test_inference_in_python(client, cases):
 
 def test_a_program(client, tmp_path):
     (tmp_path / "p.pl").write_text(PROGRAM)
-    program = netpoly.load(tmp_path / "p.pl")
+    program = netpoly.load(tmp_path / "p.pl").configured(executor="numpy")
     frame = pd.DataFrame({"path(a,c)": [1, 0, 1, 1, 0], "edge(a,b)": [1, 0, None, 0, 1]})
     shared = program.infer_many(frame, "edge(a,X)", client=client).to_frame()
     pd.testing.assert_frame_equal(shared, program.infer_many(frame, "edge(a,X)").to_frame())

@@ -39,6 +39,12 @@ def test_a_name_far_into_a_file_decides_the_encoding(tmp_path, line, encoding):
     assert files.read_text(tmp_path / "f") == text
 
 
+def test_a_later_line_is_no_byte_order_mark(tmp_path):
+    (tmp_path / "f").write_bytes(b"first\n\xff\xfe\xff\xff")
+    text = files.read_text(tmp_path / "f")
+    assert (text[:6], len(text)) == ("first\n", 10)
+
+
 def test_ascii_needs_no_detector(tmp_path):
     (tmp_path / "f").write_text("plain")
     code = "import sys, netpoly.files as f; f.read_text('f'); sys.exit('chardet' in sys.modules)"

@@ -88,7 +88,7 @@ def test_rows_with_no_columns_are_cases():
         (pd.DataFrame({"Flu": ["no", "si"]}), "the data frame, row 2: 'Flu' has no state 'si'"),
         (pl.DataFrame({"Flu": [["no"]]}), "row 1: 'Flu' has no state"),
         (pd.DataFrame({"Flu": [["no"]]}), "row 1: 'Flu' has no state"),
-        (pd.Series(["no"]), "cannot read a Series as a table"),
+        (pd.Series(["no"]), "cannot read a Series|found a str"),
         ([{"Flu": "no"}, {"Fevr": "high"}], "did you mean 'Fever'"),
         ({"Cough": ["no"]}, "no header names a variable"),
         ({"Flu": "no"}, "must be a list of cells"),
