@@ -23,7 +23,7 @@ def variant(request, monkeypatch):
     if request.param == "loose":
         monkeypatch.setattr(outline, "_NARROW", 0)
     elif request.param == "no tree":
-        monkeypatch.setattr(outline, "_MOST_PAIRS", 0)
+        monkeypatch.setattr(outline, "_MOST_TRIANGLES", 0)
     elif request.param == "forgetful":
         monkeypatch.setattr(workspace, "_FIRST_LEARNED_CLAUSES", 4)
     monkeypatch.setattr(compiler._resume, "pays", lambda _: request.param != "interpreted")

@@ -36,15 +36,10 @@ def compile_ddnnf(
         budget: The most steps of work, each a visit to a clause or variable.
     """
     encoding = encode_tightly(fold_equal_values(tables) if fold_parameters else tables)
-    silent_literals = encoding.indicators == NO_LEAF
-    silent_literals[:, 1] = False
-    ddnnf = compile_with(
-        encoding.formula,
-        _outline(encoding, tables, int_array(maximized)),
-        silent_literals,
-        np.zeros(encoding.formula.variables, dtype=np.bool_),
-        Budget(budget, max_memory, progress),
-    )
+    means_nothing = encoding.indicators[:, 0] == NO_LEAF  # as a false literal, or a free parameter
+    left_out = np.outer(means_nothing, [True, False, True])
+    outline = _outline(encoding, tables, int_array(maximized))
+    ddnnf = compile_with(encoding.formula, outline, left_out, Budget(budget, max_memory, progress))
     return to_arithmetic(ddnnf, encoding, tables, folded=fold_parameters)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netpoly import limits
 from netpoly.arrays import BoolArray, IntArray, offsets_of
 from netpoly.circuit.nodes import SUM, NodeCircuit, pack_nodes
 from netpoly.cnf.formula import Cnf
@@ -21,6 +22,7 @@ from netpoly.native.arguments import Bound
 from netpoly.native.machine_code import Kernel
 from netpoly.progress import Progress, silent
 
+_BYTES_PER_VARIABLE, _BYTES_PER_LITERAL = 1000, 100  # at the peak of preparing a formula
 _INTERPRETED_SECONDS = 2e-6  # for a unit of work
 _INTERPRETED_SLICE = 10_000
 _COMPILED_SLICE = 5_000_000  # about a tenth of a second, so that an interrupt is soon heard
@@ -38,9 +40,14 @@ class Budget(NamedTuple):
     max_memory: int | None
     progress: Progress
 
+    @property
+    def memory(self) -> int:
+        """The most bytes to use."""
+        return min(Settings(max_memory=self.max_memory).memory_budget, limits.MAX_SEARCH_BYTES)
+
 
 class _Clauses(NamedTuple):
-    """A formula after unit propagation, in the literals of the kernels."""
+    """A formula after unit propagation, in the literals of the kernels. `kept` is by clause."""
 
     offsets: IntArray
     literals: IntArray
@@ -60,29 +67,30 @@ def compile_cnf(
     Variable `v` of the formula is variable `v - 1` of the circuit. Raises LimitExceeded past a
     budget of work or of memory, which is by default half of the machine's.
     """
-    hidden = np.full(formula.variables, formula.shown is not None)
-    hidden[[variable - 1 for variable in formula.shown or ()]] = False
-    silent_literals = np.column_stack([hidden, hidden])
-    return compile_with(
-        formula, None, silent_literals, hidden, Budget(budget, max_memory, progress)
-    )
+    nothing = np.zeros((formula.variables, 3), dtype=np.bool_)
+    return compile_with(formula, None, nothing, Budget(budget, max_memory, progress))
 
 
 def compile_with(
-    formula: Cnf,
-    outline: Outline | None,
-    silent_literals: BoolArray,
-    existential: BoolArray,
-    budget: Budget,
+    formula: Cnf, outline: Outline | None, left_out: BoolArray, budget: Budget
 ) -> NodeCircuit:
-    """Compile with the choices that `Workspace` describes; by default, outline the clauses."""
+    """Compile along an outline, by default that of the clauses.
+
+    `left_out` has a row for each variable: whether the circuit can do without it where it is
+    false, where it is true, and where it is free.
+    """
     variables = formula.variables
+    needed = _BYTES_PER_VARIABLE * variables + _BYTES_PER_LITERAL * len(formula.literals)
+    if needed > budget.memory:
+        raise LimitExceeded(f"compiling to d-DNNF is over {_memory_limit(budget, needed)}")
     clauses = _simplify(formula)
     if clauses is None:
         return _false(variables)
     offsets, literals, units, kept = clauses
+    hidden = np.full(variables, formula.shown is not None)
+    hidden[[variable - 1 for variable in formula.shown or ()]] = False
     if outline is None:
-        outline = outline_clauses(offsets, literals >> 1, ~existential & existential.any())
+        outline = outline_clauses(offsets, literals >> 1, ~hidden & hidden.any())
     else:
         outline = outline._replace(clause_homes=outline.clause_homes[kept])
     is_open = np.bincount(units >> 1, minlength=variables) == 0
@@ -94,13 +102,14 @@ def compile_with(
         items.literals[np.repeat(is_clause, lengths)],
         renumber(units, order),
     )
-    workspace = Workspace(solver, items, order, outline.priorities, silent_literals, existential)
+    workspace = Workspace(
+        solver, items, order, outline.priorities, left_out | hidden[:, None], hidden
+    )
     return workspace.circuit() if _search(workspace, budget) else _false(variables)
 
 
 def _search(workspace: Workspace, budget: Budget) -> bool:
     """Run a search to its end, and return whether the formula has a model."""
-    max_memory = Settings(max_memory=budget.max_memory).memory_budget
     counters = workspace.search.solver.counters
     status = search.NEEDS_ROOM
     while status in (search.PAUSED, search.NEEDS_ROOM):
@@ -108,12 +117,9 @@ def _search(workspace: Workspace, budget: Budget) -> bool:
             raise _over(workspace, f"the work limit of {int(budget.work):,} steps")
         if status == search.NEEDS_ROOM:
             try:
-                workspace.make_room(max_memory)
+                workspace.make_room(budget.memory)
             except OutOfMemory as error:
-                needed, limit = format_size(error.args[0]), format_size(max_memory)
-                raise _over(
-                    workspace, f"the memory limit of {limit}: it needs {needed} or more"
-                ) from None
+                raise _over(workspace, _memory_limit(budget, error.args[0])) from None
             state = Bound(workspace.search)
         compiled = _resume.pays(_INTERPRETED_SLICE * _INTERPRETED_SECONDS)
         until = int(counters[WORK]) + (_COMPILED_SLICE if compiled else _INTERPRETED_SLICE)
@@ -122,6 +128,12 @@ def _search(workspace: Workspace, budget: Budget) -> bool:
         status = int(resume(state, until, status == search.NEEDS_ROOM))
         budget.progress("compiling", float(counters[WORK]), budget.work)
     return status == search.FINISHED
+
+
+def _memory_limit(budget: Budget, needed: int) -> str:
+    return (
+        f"the memory limit of {format_size(budget.memory)}: it needs {format_size(needed)} or more"
+    )
 
 
 def _over(workspace: Workspace, limit: str) -> LimitExceeded:

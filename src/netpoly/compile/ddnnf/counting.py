@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal, localcontext
 from fractions import Fraction
 
 import numpy as np
 
+from netpoly.arrays import int_array
 from netpoly.circuit.nodes import NodeCircuit
 from netpoly.cnf.formula import Cnf, Weight
-from netpoly.compile.ddnnf.compiler import compile_cnf
+from netpoly.compile.ddnnf.compiler import Budget, compile_with
 from netpoly.progress import Progress, silent
 
 ROUNDED = Context(prec=50, Emin=MIN_EMIN, Emax=MAX_EMAX)
@@ -29,25 +29,24 @@ def count_models(
     progress: Progress = silent,
 ) -> int | Decimal:
     """Return the number of a formula's models, or their total weight if it has weights."""
-    used, literals = np.unique(np.abs(formula.literals), return_inverse=True)
-    counted = formula.shown if formula.shown is not None else range(1, formula.variables + 1)
-    weights = {
-        literal: weight
-        for literal, weight in (formula.weights or {}).items()
-        if abs(literal) in counted
-    }
+    counted = range(1, formula.variables + 1) if formula.shown is None else formula.shown
+    weights = {x: weight for x, weight in (formula.weights or {}).items() if abs(x) in counted}
     # Variables with neither clause nor weight only double the count, however many there are.
-    kept = np.union1d(used, np.fromiter(map(abs, weights), dtype=np.int64))
-    numbers = {variable: number for number, variable in enumerate(kept.tolist(), start=1)}
-    shown = frozenset(number for variable, number in numbers.items() if variable in counted)
-    literals = np.sign(formula.literals) * (1 + np.searchsorted(kept, used))[literals]
+    kept = np.union1d(np.abs(formula.literals), np.abs(int_array(list(weights))))
+    shown = frozenset(new for new, old in enumerate(kept.tolist(), start=1) if old in counted)
+    literals = np.sign(formula.literals) * (1 + np.searchsorted(kept, np.abs(formula.literals)))
+    pairs = [[weights.get(-v, 1), weights.get(v, 1)] for v in kept.tolist()]
+    is_signed = min(weights.values(), default=0) < 0
+    left_out = np.array([[pair == [1, 1]] * 2 + [False] for pair in pairs], dtype=np.bool_)
     core = Cnf(len(kept), formula.offsets, literals, shown=shown)
-    circuit = compile_cnf(core, budget=budget, max_memory=max_memory, progress=progress)
+    circuit = compile_with(
+        core, None, left_out.reshape(-1, 3), Budget(budget, max_memory, progress)
+    )
     doublings = len(counted) - len(shown)
     if formula.weights is None:
         return count_circuit(circuit) << doublings
-    renumbered = {numbers[abs(x)] * (1 if x > 0 else -1): weight for x, weight in weights.items()}
-    return ROUNDED.multiply(weigh_circuit(circuit, renumbered), ROUNDED.power(2, doublings))
+    with localcontext(ROUNDED):
+        return (_weigh_exactly if is_signed else _weigh)(circuit, pairs) * Decimal(2) ** doublings
 
 
 def count_circuit(ddnnf: NodeCircuit) -> int:
@@ -55,18 +54,19 @@ def count_circuit(ddnnf: NodeCircuit) -> int:
     return int(ddnnf.evaluate([1] * ddnnf.leaves))
 
 
-def weigh_circuit(ddnnf: NodeCircuit, weights: Mapping[int, Weight]) -> Decimal:
-    """Return the total weight of the models of smooth d-DNNF, given weights by DIMACS literal."""
-    variables = range(1, len(ddnnf.sizes) + 1)
-    pairs = [[Fraction(weights.get(literal, 1)) for literal in (-v, v)] for v in variables]
-    with localcontext(ROUNDED):
-        if min(weights.values(), default=0) >= 0:
-            leaves = [Decimal(w.numerator) / w.denominator for pair in pairs for w in pair]
-            return +Decimal(ddnnf.evaluate(leaves))
-        # Terms may cancel, so nothing is rounded before the end.
-        scales = [math.lcm(false.denominator, true.denominator) for false, true in pairs]
-        whole = [int(w * scale) for pair, scale in zip(pairs, scales, strict=True) for w in pair]
-        return to_decimal(ddnnf.evaluate(whole)) / math.prod(map(Decimal, scales))
+def _weigh(circuit: NodeCircuit, pairs: list[list[Weight]]) -> Decimal:
+    fractions = (Fraction(weight) for pair in pairs for weight in pair)
+    return Decimal(circuit.evaluate([Decimal(w.numerator) / w.denominator for w in fractions]))
+
+
+def _weigh_exactly(circuit: NodeCircuit, pairs: list[list[Weight]]) -> Decimal:
+    """Terms may cancel, so count in integers, with each variable's weights over one denominator."""
+    whole, denominator = [], Decimal(1)
+    for pair in pairs:
+        scale = math.lcm(*(Fraction(weight).denominator for weight in pair))
+        whole += [int(Fraction(weight) * scale) for weight in pair]
+        denominator *= scale
+    return to_decimal(circuit.evaluate(whole)) / denominator
 
 
 def to_decimal(number: int) -> Decimal:

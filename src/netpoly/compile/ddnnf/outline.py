@@ -26,7 +26,8 @@ _LOOSE = 20.0  # a range of priorities, from root to leaf, that mostly breaks th
 _NARROW = 45
 _VARIABLES_PER_WIDTH = 10
 
-_MOST_PAIRS = 2**24  # of variables that share a scope: ordering more takes gigabytes
+_HOPELESS_WIDTH = 100  # no other order would bring it within reach
+_MOST_TRIANGLES = 4e8  # ordering a graph with more takes many seconds, and gigabytes
 _MOST_ATTEMPTS = 64
 _ORDERING_VISITS = 2 * 10**6  # to the variables of scopes, in all further attempts
 
@@ -76,7 +77,7 @@ def outline_clauses(offsets: IntArray, members: IntArray, first: BoolArray) -> O
     """Return a tree with a node for each variable of some clauses."""
     variables = len(first)
     tree, homes = _decompose(varying_scopes(np.full(variables, 2), offsets, members, first))
-    width = max(map(len, tree.separators), default=0)
+    width = _width(tree)
     is_narrow = 0 < width <= max(_NARROW, len(np.unique(members)) / _VARIABLES_PER_WIDTH)
     priorities = _priorities(tree, first, is_narrow)
     return Outline(tree.parents, tree.separators, np.arange(variables), homes, priorities)
@@ -94,14 +95,13 @@ def _decompose(scopes: Scopes) -> tuple[EliminationTree, IntArray]:
 
 def _best_tree(scopes: Scopes) -> EliminationTree | None:
     """Try more orders the more there is to gain. Return None if the graph is far too dense."""
-    lengths = np.diff(scopes.offsets)
-    if min(lengths @ lengths, scopes.variable_count**2) > 2 * _MOST_PAIRS:
+    if _triangles(scopes) > _MOST_TRIANGLES:
         return None
-    tree = elimination_tree(scopes, elimination_order(scopes, HEURISTICS))
-    visits = min(_entries(scopes, tree), _ORDERING_VISITS)
-    attempts = min(visits // max(1, len(scopes.variables)), _MOST_ATTEMPTS)
-    if attempts > 2 * HEURISTICS:
-        tree = elimination_tree(scopes, elimination_order(scopes, attempts))
+    tree = elimination_tree(scopes, elimination_order(scopes))
+    visits = len(scopes.variables)
+    if _width(tree) <= _HOPELESS_WIDTH and (entries := _entries(scopes, tree)) > 2 * visits > 0:
+        attempts = min(min(entries, _ORDERING_VISITS) // visits, _MOST_ATTEMPTS)
+        tree = elimination_tree(scopes, elimination_order(scopes, max(attempts, HEURISTICS)))
     is_complete = all(
         separator - {parent} <= tree.separators[parent]
         for separator, parent in zip(*tree, strict=True)
@@ -115,6 +115,19 @@ def _path(scopes: Scopes) -> EliminationTree:
     order = np.lexsort((occurrences, scopes.late))
     parents = np.append(order[1:], ROOT)[np.argsort(order)]
     return EliminationTree([set() for _ in order], parents.tolist())
+
+
+def _triangles(scopes: Scopes) -> float:
+    """Return about how many triangles ordering visits: for each edge, the lesser degree."""
+    lengths, count = np.diff(scopes.offsets), float(scopes.variable_count)
+    starts, lengths = scopes.offsets[:-1][lengths > 0], lengths[lengths > 0]
+    degrees = np.bincount(scopes.variables, np.repeat(lengths - 1, lengths))
+    least = np.minimum.reduceat(np.minimum(degrees, count)[scopes.variables], starts)
+    return min(float(least @ lengths**2), count**3)
+
+
+def _width(tree: EliminationTree) -> int:
+    return max(map(len, tree.separators), default=0)
 
 
 def _entries(scopes: Scopes, tree: EliminationTree) -> int:

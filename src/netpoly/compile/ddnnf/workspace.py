@@ -18,6 +18,7 @@ from netpoly.compile.ddnnf.search import DEPTH, END_CHILD, FRAME_FIELDS, NODES, 
 _FIRST_LEARNED_CLAUSES = 4000
 _LEARNED_GROWTH = 1.1
 _GROWTH = 1.5
+_OUTPUT_COPIES = 2
 
 
 class OutOfMemory(Exception):
@@ -53,8 +54,8 @@ def new_solver(variables: int, offsets: IntArray, literals: IntArray, units: Int
 class Workspace:
     """Holds a search whose variable `v` is variable `order[v]` of the circuit.
 
-    The other arrays are by the circuit's variables. `silent` says, for the false and the true
-    literal, whether to leave it out of the circuit; `existential` is as in a projected count.
+    The other arrays are by the circuit's variables. `left_out` is that of `compile_with`. One
+    model will do for a component whose variables are all `hidden`.
     """
 
     def __init__(
@@ -63,8 +64,8 @@ class Workspace:
         items: Items,
         order: IntArray,
         priorities: FloatArray,
-        silent: BoolArray,
-        existential: BoolArray,
+        left_out: BoolArray,
+        hidden: BoolArray,
     ) -> None:
         variables = solver.variables
         self._originals = int(solver.counters[CLAUSES])
@@ -84,13 +85,13 @@ class Workspace:
             items=items,
             parts=_whole_formula(variables, items.size),
             cache=_empty_cache(),
-            output=_first_nodes(order, silent, existential),
+            output=_first_nodes(order, left_out, hidden),
         )
 
     @property
     def bytes(self) -> int:
-        """The memory that the arrays take."""
-        return _bytes(self.search)
+        """The memory that the arrays take, with that for the copies which `circuit` makes."""
+        return _bytes(self.search) + _OUTPUT_COPIES * _bytes(self.search.output)
 
     def make_room(self, max_memory: int) -> None:
         """Grow whatever is nearly full, in place, or raise OutOfMemory."""
@@ -109,7 +110,8 @@ class Workspace:
 
         def resize(array: NDArray[Any], length: int) -> None:
             if length > len(array):
-                needed = self.bytes + (length - len(array)) * array.itemsize
+                copies = 1 + _OUTPUT_COPIES * any(array is member for member in output)
+                needed = self.bytes + copies * (length - len(array)) * array.itemsize
                 if needed > max_memory:
                     raise OutOfMemory(needed)
                 array.resize(length, refcheck=False)
@@ -218,12 +220,12 @@ def _empty_cache() -> Cache:
     )
 
 
-def _first_nodes(order: IntArray, silent: BoolArray, existential: BoolArray) -> Output:
+def _first_nodes(order: IntArray, left_out: BoolArray, hidden: BoolArray) -> Output:
     """Return a circuit of the constant true, and "false or true" for each variable."""
     variables = len(order)
     true = leaves = 2 * variables
-    literal_nodes = np.where(silent, true, np.arange(leaves).reshape(variables, 2))
-    free_nodes = np.where(silent.any(axis=1), true, true + 1 + np.arange(variables))
+    literal_nodes = np.where(left_out[:, :2], true, np.arange(leaves).reshape(variables, 2))
+    free_nodes = np.where(left_out[:, 2], true, true + 1 + np.arange(variables))
     return Output(
         leaves=leaves,
         room=0,
@@ -233,7 +235,7 @@ def _first_nodes(order: IntArray, silent: BoolArray, existential: BoolArray) -> 
         children=np.arange(leaves, dtype=np.int32),
         literal_nodes=literal_nodes[order].ravel(),
         free_nodes=free_nodes[order],
-        names=np.where(existential[order], NONE, order),
+        names=np.where(hidden[order], NONE, order),
     )
 
 
