@@ -43,6 +43,7 @@ def test_names_and_states_may_hold_an_equals_sign():
         ("e.json", '{"Lawn": "wet", "Soil": null, "Roses": "wilting"}'),
         ("e", '{"log_probability": -1, "assignment": {"Lawn": "wet", "Roses": "wilting"}}'),
         ("e.csv", "id;Lawn;Soil;Roses\n7;wet;;wilting\n"),
+        ("e.txt", "lawn=WET\nROSES=Wilting"),
         ("e.evid", "2 3 0 6 1"),
     ],
 )
@@ -72,13 +73,14 @@ def test_evidence_files_for_a_program(name, text, program, tmp_path):
     [
         ("e.txt", "Lawn=wet\nRose=wilting", "e.txt:2: unknown variable 'Rose'; did you mean"),
         ("e.txt", "\nLawn=damp", "e.txt:2: 'Lawn' has no state 'damp'"),
+        ("e.txt", "\n", "is empty"),
         ("e.txt", "Lawn wet", "e.txt:1: expected VARIABLE=STATE"),
         ("e.json", '{"Lawn":\n wet}', "e.json:2:2: not JSON"),
         ("e.json", "[" * 10**5, "expected one JSON object"),
         ("e.csv", "Lawn\nwet\ndry", "one row, not 2"),
-        ("e.ev", "evidence(a).\n---\nevidence(b).", "e.ev:3:1: evidence must be one example"),
+        ("e.ev", "evidence(a).\n---\nevidence(b).", "e.ev:3: evidence must be one example"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_evidence_files(name, text, message, tmp_path):
     (tmp_path / name).write_text(text)
@@ -152,6 +154,7 @@ def test_impossible_evidence_is_refused_by_every_method():
 @pytest.mark.parametrize(
     ("arguments", "status"),
     [
+        ("infer -q Rain=maybe", 2),
         ("infer -o out.csv", 2),
         ("infer --data rows.csv --retract", 2),
         ("infer -q Rain --above 0.5", 2),

@@ -12,6 +12,8 @@ from netpoly.cli.findings import Known, split_finding
 from netpoly.errors import InputError, Position, suggestion
 from netpoly.files import extension, read_text
 from netpoly.query.case import state_index
+from netpoly.rows import is_table, open_table
+from netpoly.rows.cells import match_state
 
 if TYPE_CHECKING:
     from netpoly.api.model import Model
@@ -22,8 +24,6 @@ _CLAUSE = re.compile(r"^[ \t]*evidence[ \t]*\(.*\)[ \t]*\.", re.MULTILINE)
 
 def read_findings(path: str, model: Model, known: Known) -> list[tuple[str, object]]:
     """Return the names and states in a file. Tables go by extension, and text by its look."""
-    from netpoly.rows import is_table
-
     if extension(path) == ".evid" and isinstance(model, netpoly.Network):
         from netpoly.formats.uai import read_evidence
 
@@ -31,6 +31,8 @@ def read_findings(path: str, model: Model, known: Known) -> list[tuple[str, obje
     if is_table(path) and extension(path) != ".txt":
         return _table_row(path, model)
     text = read_text(path)
+    if not text.strip():
+        raise InputError("the file of evidence is empty", Position(path))
     if extension(path) == ".json" or text.lstrip().startswith("{"):
         findings = _json(text, path)
     elif extension(path) in (".pl", ".ev") or _CLAUSE.search(text):
@@ -41,20 +43,21 @@ def read_findings(path: str, model: Model, known: Known) -> list[tuple[str, obje
 
 
 def _checked(name: str, state: object, position: Position, known: Known) -> tuple[str, object]:
-    """Find a fault now, while its place is still known."""
+    """Match a finding as leniently as a table's cells, while its place is still known."""
     try:
         if known is None:
             from netpoly.logic.syntax.reader import parse_term
 
             parse_term(name)
-            state_index(name, ("true", "false"), state)
-        elif name in known:
-            state_index(name, known[name], state)
-        else:
-            raise InputError(f"unknown variable {name!r}{suggestion(name, known)}")
+        elif name not in known:
+            if (number := match_state(name, tuple(known))) is None:
+                raise InputError(f"unknown variable {name!r}{suggestion(name, known)}")
+            name = tuple(known)[number]
+        states = ("true", "false") if known is None else tuple(known[name])
+        index = match_state(str(state), states)
+        return name, states[state_index(name, states, state) if index is None else index]
     except InputError as error:
         raise InputError(error.cause, position) from None
-    return name, state
 
 
 def _lines(text: str, path: str, known: Known) -> _Located:
@@ -102,7 +105,6 @@ def _clauses(path: str, known: Known) -> _Located:
 
 def _table_row(path: str, model: Model) -> list[tuple[str, object]]:
     from netpoly.cli.batch import note_columns
-    from netpoly.rows import open_table
 
     table = open_table(path, model.source.vocabulary())
     note_columns(table)

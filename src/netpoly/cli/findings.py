@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 import netpoly
 from netpoly.errors import InputError, suggestion
+from netpoly.query.case import state_index
 
 if TYPE_CHECKING:
     from netpoly.api.model import Model
@@ -76,7 +77,10 @@ def query_name(text: str, known: Known) -> str:
     """Return the X of a query that is written `X` or `X=x`."""
     if known is not None and (text in known or "=" not in text):
         return text
-    return split_finding(text, known)[0]
+    name, state = split_finding(text, known)
+    if known is not None and name in known:
+        state_index(name, known[name], state)
+    return name
 
 
 def _likelihoods(texts: Sequence[str]) -> dict[str, list[float]]:

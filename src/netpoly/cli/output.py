@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from netpoly.query.joint import Joint
 
 _BAR_WIDTH = 24
+_EIGHTHS = " ▏▎▍▌▋▊▉"
 _QUIET_SECONDS = 0.5  # a quicker job shows no progress, and does not pay for importing the display
 # These run many batches, each of which reports its own "rows" and would make the bar jump.
 _BATCHED_STAGES = ("table", "sampling", "joint table", "searching")
@@ -52,17 +54,24 @@ def print_fields(fields: Mapping[str, object]) -> None:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table and then an empty line, or nothing if there are no rows."""
-    _clear_progress()
     body = list(rows)
     if not body:
         return
+    # Laid out by hand: importing a table library would add a quarter to a small command's time.
+    cells = [[text(cell) for cell in row] for row in (columns, *body)]
+    widths = [max(map(_cells_wide, column)) for column in zip(*cells, strict=True)]
+    heading, *lines = (
+        "".join(
+            c + " " * (width + 2 - _cells_wide(c)) for c, width in zip(row, widths, strict=True)
+        )
+        for row in cells
+    )
     if sys.stdout.isatty():
-        _draw(columns, body)
-    else:
-        lines = [[text(cell) for cell in line] for line in (columns, *body)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
-    click.echo()
+        heading = (
+            heading if os.environ.get("NO_COLOR") else click.style(heading.rstrip(), bold=True)
+        )
+        lines = [line + _bar(row) for line, row in zip(lines, body, strict=True)]
+    print_line("".join(f"{line.rstrip()}\n" for line in (heading, *lines)))
 
 
 def print_distributions(heading: str, tables: Mapping[str, Mapping[str, float]]) -> None:
@@ -191,22 +200,20 @@ def _clear_progress() -> None:
         context.meta[_DISPLAY].clear()
 
 
-def _draw(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+def _cells_wide(written: str) -> int:
+    if written.isascii():
+        return len(written)
+    from rich.cells import cell_len
 
-    console = Console()
-    table = Table(box=None, pad_edge=False)
-    for column in columns:
-        table.add_column(Text(text(column)), overflow="fold")
-    table.add_column(style="cyan", overflow="crop")
-    block = "#" if console.options.ascii_only else "█"
-    for row in rows:
-        shares = [abs(c.value) / c.full for c in row if isinstance(c, Bar) and c.full > 0]
-        length = round(_BAR_WIDTH * min(1.0, shares[0])) if shares else 0
-        table.add_row(*(Text(text(cell)) for cell in row), Text(block * length))
-    console.print(table)
+    return cell_len(written)
+
+
+def _bar(row: Sequence[object]) -> str:
+    shares = [abs(c.value) / c.full for c in row if isinstance(c, Bar) and c.full > 0]
+    whole, eighths = divmod(round(8 * _BAR_WIDTH * min(1.0, *shares)) if shares else 0, 8)
+    if not sys.stdout.encoding.lower().startswith("utf"):
+        return "#" * whole
+    return "█" * whole + _EIGHTHS[eighths].strip()
 
 
 def _plain(value: object) -> object:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 from netpoly.arrays import FloatArray
 from netpoly.circuit import Job, Pass, Result
@@ -49,6 +50,6 @@ def run_possible(case: Case, job: Job) -> Result:
 
 def by_state(case: Case, names: Sequence[str], values: FloatArray) -> dict[str, dict[str, float]]:
     """Name some numbers that stand for the states of some variables, laid side by side."""
-    numbers = iter(values.tolist())
-    states = case.lowered.states
-    return {name: dict(zip(states(name), numbers, strict=False)) for name in names}
+    # Each zip takes what it needs of one iterator. This is a third of a small query's time.
+    tables = map(zip, map(case.lowered.states, names), repeat(iter(values.tolist())))
+    return dict(zip(names, map(dict, tables), strict=True))

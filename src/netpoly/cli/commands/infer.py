@@ -82,4 +82,5 @@ def command(
     for table in (*tables, *by_family.values()):
         output.print_joint(table)
     output.print_distributions("given the other findings", retracted)
-    output.print_fields({"log evidence": posterior.log_evidence, **verdict})
+    shown = round(posterior.log_evidence, 14) + 0.0  # certainty reads 0, not -1.1e-16 or -0
+    output.print_fields({"log evidence": shown, **verdict})

@@ -33,9 +33,9 @@ def command(
     time_limit: float | None,
     as_json: bool,
 ) -> None:
-    """Find the most probable setting of some variables (marginal MAP).
+    """Find the most probable setting of some variables.
 
-    All other variables are summed out, so this can differ from their states in the MPE.
+    This is marginal MAP: all other variables are summed out, so it can differ from the MPE.
 
     \b
     Example:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import click
 
 from netpoly.cli import options, output
 from netpoly.compile.settings import Settings
-from netpoly.errors import ImpossibleEvidence, Position
+from netpoly.errors import ImpossibleEvidence, LimitExceeded, Position
 
 
 @click.command()
@@ -34,6 +35,8 @@ def command(path: str, settings: dict[str, Any], as_json: bool) -> None:
     solution = solve(problem)
     if solution is None:
         raise ImpossibleEvidence("impossible: the hard clauses are unsatisfiable", Position(path))
+    if solution.penalty > sys.float_info.max:
+        raise LimitExceeded("the penalty is over the limit of 1.8e308", Position(path))
     values = dict(enumerate(solution.values, start=1))
     penalty = (
         int(solution.penalty) if solution.penalty.denominator == 1 else float(solution.penalty)

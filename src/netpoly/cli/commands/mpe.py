@@ -48,7 +48,7 @@ def command(
     output_path: str | None,
     as_json: bool,
 ) -> None:
-    """Find the most probable explanation: the likeliest complete world.
+    """Find the most probable explanation, a complete world.
 
     With --data, fill in the empty cells of each row from that row's explanation.
 

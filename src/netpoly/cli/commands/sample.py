@@ -30,7 +30,7 @@ def command(
     output_path: str | None,
     as_json: bool,
 ) -> None:
-    """Draw exact, independent samples from the prior or the posterior.
+    """Draw exact samples from the prior or the posterior.
 
     \b
     Example:
