@@ -3,8 +3,10 @@
 import gzip
 from math import log
 
+import numpy as np
 import pytest
 
+from tests.logic.worlds import Worlds, program_text, random_program
 from tests.support import EXAMPLES, run, run_json
 
 EXACT = ("--tol", "1e-13", "--max-iter", "5000")
@@ -176,6 +178,21 @@ def test_an_example_that_is_impossible_as_a_whole_is_named(write):
     assert "h(a," not in message
 
 
+def test_a_held_out_label_of_probability_0_is_named_and_still_ranked(write):
+    path = write("h:1.0 :- v. h:0.5.", "output(h/0). input_cw(v/0).\n" + models("h.", "v."))
+    assert "neg(h) in model(2)" in run("score", path).stderr
+    result = run_json("score", path)
+    assert (result["log_likelihood"], result["auc_roc"]) == (None, 0)
+
+
+def test_a_hidden_predicate_makes_the_bottleneck_the_default(write):
+    rest = "output(h/0). input_cw(v/0).\n" + models("h. v.", "v.")
+    result = run_json("learn", write("h:0.9 :- u. u:0.3 :- v.", rest))
+    assert (result["method"], result["hidden"]) == ("ib", ["u/0"])
+    assert result["log_likelihood"] == pytest.approx(log(0.25))
+    assert run_json("learn", write("h:0.3 :- v.", rest))["method"] == "em"
+
+
 def test_a_listed_atom_is_true_whatever_neg_says(write):
     path = write("h:0.5.", "output(h/0).\nneg(h(_)).\n" + models("h.", "", "", ""))
     assert learned(path) == near(0.25)
@@ -289,3 +306,23 @@ def test_a_closed_world_too_large_to_ground_is_refused(write):
     facts = " ".join(f"v({number})." for number in range(200))
     rest = "output(h/3). modeh(*,h(+t,+t,+t)). modeb(*,v(+t)).\n" + models(facts)
     assert "limit" in refusal("learn", write("h(X,Y,Z):0.5.", rest), status=4)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_both_objectives_equal_enumeration_on_random_theories(write, seed):
+    rng = np.random.default_rng(seed)
+    program = random_program(rng, rules=4, negation=0.25 * (seed % 2), cyclic=seed % 2 == 0)
+    worlds = Worlds(program)
+    targets = rng.permutation(len(program.atoms))[:4].tolist()
+    truths = [truth for _, truth in worlds.worlds.values()]
+    rows = [{t: t in truths[i] for t in targets} for i in rng.integers(len(truths), size=5)]
+    rest = ":- set_sc(depth_bound,false).\n" + "".join(f"output(a{t}/0).\n" for t in targets)
+    rest += models(*(" ".join(f"a{t}." for t in targets if row[t]) for row in rows))
+    path = write(program_text(program), rest)
+    expected = {
+        "joint": sum(log(worlds.probability(row)) for row in rows),
+        "atoms": sum(log(worlds.probability({t: row[t]})) for row in rows for t in targets),
+    }
+    for objective, total in expected.items():
+        result = run_json("score", path, "--objective", objective)
+        assert result["log_likelihood"] == pytest.approx(total, abs=1e-9)

@@ -34,7 +34,7 @@ class ClosedForms:
     """Finds formulas for the atoms of one program. Its lists are indexed by literal."""
 
     def __init__(self, program: IndexedProgram, disentangler: Disentangler) -> None:
-        self._program, self._disentangler = program, disentangler
+        self.program, self._disentangler = program, disentangler
         self._formulas = disentangler.formulas
         literals = 2 * len(program.rules)
         self._known = [_UNSEEN] * literals
@@ -54,7 +54,7 @@ class ClosedForms:
         if known[atom] != _UNSEEN or level > _MOST_LEVELS:
             return
         known[atom] = known[~atom] = _NO_FORMULA  # which is what a cycle will find here
-        rules = self._program.rules[atom]
+        rules = self.program.rules[atom]
         literals = [literal for rule in rules for literal in rule.body]
         for literal in [literal for literal in literals if known[literal] < 0]:
             self._visit(max(literal, ~literal), level + 1)
@@ -85,7 +85,7 @@ class ClosedForms:
 
         The events are negated unless `positive`. `numbers` renumbers the choices as they are met.
         """
-        rules = self._program.rules[atom]
+        rules = self.program.rules[atom]
         shared = shared | self._shared_under.get(atom, frozenset())
         if not shared:
             return list(map(self._rule_formula, rules)), []
@@ -131,9 +131,9 @@ class ClosedForms:
 
     def _weights_of(self, distribution: int) -> tuple[int, ...]:
         outcomes = outcome_probabilities(
-            self._program.ground.distributions[distribution].probabilities
+            self.program.ground.distributions[distribution].probabilities
         )
-        first = self._program.first_slots[distribution]
+        first = self.program.first_slots[distribution]
         if first == LOCAL:
             return tuple(map(self._formulas.constant, outcomes))
         return tuple(map(self._formulas.parameter, range(first, first + len(outcomes))))

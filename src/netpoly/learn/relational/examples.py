@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from netpoly import files, limits
 from netpoly.arrays import FloatArray
+from netpoly.collector import paused
 from netpoly.compile.settings import Settings
 from netpoly.errors import InputError, LimitExceeded, Position
 from netpoly.learn.clauses import ClauseParameters
@@ -21,7 +22,6 @@ from netpoly.learn.relational.sources import gather
 from netpoly.learn.relational.symmetry import Symmetry
 from netpoly.learn.relational.terms import Collector, by_context
 from netpoly.learn.relational.theory import Theory
-from netpoly.collector import paused
 from netpoly.logic.program import ParsedProgram
 from netpoly.logic.syntax.writer import indicator_text, term_key
 
@@ -69,7 +69,9 @@ class MegaExamples:
     def problem(self) -> Problem:
         """Return the problem for exact learning or scoring."""
         weight = sum(example.weight for example, _ in self._labelled)
-        return self._settled(lambda likelihood: likelihood.problem(weight), with_formulas=True)
+        return self._settled(
+            lambda likelihood: likelihood.problem(weight, bool(self.hidden)), with_formulas=True
+        )
 
     def ground_examples(self) -> Sequence[GroundExamples]:
         """Return the examples for RIB, for which `joint` needs no circuit to fit."""

@@ -206,6 +206,7 @@ class FormulaTerms(NamedTuple):
     observed: IntArray
     weights: FloatArray
     origin: Callable[[int], Origin] = numbered_row
+    has_hidden: bool = False
 
     def refuse_impossible(self, values: FloatArray) -> None:
         """Raise ImpossibleEvidence, naming a term, if one has probability 0."""

@@ -68,15 +68,15 @@ class Likelihood:
         ]
         self.examples = [_examples_of(shape) for shape in self._shapes]
 
-    def problem(self, examples: float) -> Problem:
+    def problem(self, examples: float, has_hidden: bool) -> Problem:
         """Return the problem. Raise LimitExceeded if a circuit does not fit."""
-        problem = self._problem(examples)
+        problem = self._problem(examples, has_hidden)
         try:
             if problem.groups:
                 log_likelihood(LocalExamples(problem, self._settings), self._inside)
         except ImpossibleEvidence:
             self.examples = list(map(self._derivable, self._shapes, self.examples))
-            problem = self._problem(examples)
+            problem = self._problem(examples, has_hidden)
             log_likelihood(LocalExamples(problem, self._settings), self._inside)
         return problem
 
@@ -93,13 +93,14 @@ class Likelihood:
             parts.append((logs[:, 1] - logs[:, 0], weights @ states, weights @ (1 - states)))
         return areas(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _problem(self, examples: float) -> Problem:
+    def _problem(self, examples: float, has_hidden: bool) -> Problem:
         kept = list(compress(self._closed.items(), self._possible))
         formulas = FormulaTerms(
             self._formulas,
             self._observed[self._possible],
             self._weights[self._possible],
             lambda term: _origin([kept[term][0][1]], kept[term][1]),
+            has_hidden,
         )
         # A shape has the atoms' names from one of its rows only, so a row's origin spells its own.
         groups = [replace(group_of(shape), describe=None) for shape in self.examples]

@@ -37,13 +37,9 @@ class IndexedProgram:
         for rule in ground.rules:
             self.rules[rule.head].append(rule)
 
-    def is_flat(self, atom: int) -> bool:
-        """Return whether an atom depends on choices alone, and on no other atom."""
-        return not any(rule.body for rule in self.rules[atom])
-
     def is_certain(self, atom: int) -> bool:
         """Return whether an atom is plainly true or plainly false."""
-        return self.is_flat(atom) and all(rule.choice == CERTAIN for rule in self.rules[atom])
+        return all(rule.choice == CERTAIN and not rule.body for rule in self.rules[atom])
 
     def independent_groups(self, targets: Sequence[int]) -> list[list[int]]:
         """Return the indices of some targets, in groups that share no atom and no choice."""

@@ -6,6 +6,7 @@ choice with the others, so that the terms of an example multiply to its joint pr
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -42,11 +43,14 @@ def count(tallies: dict[Any, Tally], key: Hashable, tally: Tally, targets: Seque
         known.count += tally.count
 
 
+Rows = dict[tuple[bool, ...], Tally]
+
+
 class ShapeRows(NamedTuple):
     """The labels that the targets of one shape were seen with."""
 
     shape: Shape
-    rows: dict[tuple[bool, ...], Tally]
+    rows: Rows
 
 
 @dataclass
@@ -88,56 +92,49 @@ class Collector:
         """Add a term for each target of a context."""
         example, targets = _first_example(labellings), _targets(labellings)
         stand_ins = dict(zip(targets, symmetry.representatives(example, targets), strict=True))
-        tallies: dict[tuple[Term, bool], Tally] = {}
+        rows: dict[Term, Rows] = defaultdict(dict)
         for labelling, tally in labellings.items():
             for target, label in labelling:
-                count(tallies, (stand_ins[target], label), tally, (target,))
-        atoms, program, forms = self._ground(example, list(dict.fromkeys(stand_ins.values())))
-        for (target, label), tally in tallies.items():
-            atom = atoms[target]
-            wanted = self._with_formulas or program.is_certain(atom)
-            formula = forms.formula(atom) if wanted else None
-            if formula is None:
-                count(self._rows(program, [atom]), (label,), tally, tally.targets)
-            else:
-                count(self.terms.closed, (formula, label), tally, tally.targets)
+                count(rows[stand_ins[target]], (label,), tally, (target,))
+        atoms, forms = self._ground(example, list(rows))
+        for target, atom in atoms.items():
+            self._add(forms, [atom], rows[target])
 
     def add_joint(self, labellings: dict[Labelling, Tally]) -> None:
         """Add a term for each independent group of targets in each labelling of a context."""
-        example = _first_example(labellings)
-        atoms, program, forms = self._ground(example, _targets(labellings))
-        # Where there are hidden atoms the bottleneck acts on them, and that takes a circuit.
-        has_formula = program.is_flat if self._with_formulas else program.is_certain
-        by_targets: dict[tuple[Term, ...], list[tuple[list[bool], Tally]]] = {}
+        atoms, forms = self._ground(_first_example(labellings), _targets(labellings))
+        by_targets: dict[tuple[Term, ...], list[tuple[Labels, Tally]]] = defaultdict(list)
         for labelling, tally in labellings.items():
-            labels = dict(sorted(labelling, key=lambda pair: atoms[pair[0]]))
-            by_targets.setdefault(tuple(labels), []).append((list(labels.values()), tally))
-        for targets, rows in by_targets.items():
-            for group in program.independent_groups([atoms[target] for target in targets]):
+            labels = dict(labelling)
+            by_targets[tuple(sorted(labels, key=atoms.__getitem__))].append((labels, tally))
+        for targets, labelled in by_targets.items():
+            for group in forms.program.independent_groups([atoms[target] for target in targets]):
                 names = [targets[index] for index in group]
-                first = atoms[names[0]]
-                formula = forms.formula(first) if len(group) == 1 and has_formula(first) else None
-                if formula is not None:
-                    for row, tally in rows:
-                        count(self.terms.closed, (formula, row[group[0]]), tally, names)
-                    continue
-                known = self._rows(program, [atoms[name] for name in names])
-                for row, tally in rows:
-                    count(known, tuple(row[index] for index in group), tally, names)
+                rows: Rows = {}
+                for labels, tally in labelled:
+                    count(rows, tuple(labels[name] for name in names), tally, names)
+                self._add(forms, [atoms[name] for name in names], rows)
 
     def _ground(
         self, example: MegaExample, targets: list[Term]
-    ) -> tuple[dict[Term, int], IndexedProgram, ClosedForms]:
+    ) -> tuple[dict[Term, int], ClosedForms]:
         ground, atoms = self._theory.ground(example, targets)
         program = IndexedProgram(ground, self._clauses.first_slots(ground))
-        forms = ClosedForms(program, self._disentangler)
-        return dict(zip(targets, atoms, strict=True)), program, forms
+        return dict(zip(targets, atoms, strict=True)), ClosedForms(program, self._disentangler)
 
-    def _rows(self, program: IndexedProgram, targets: list[int]) -> dict[tuple[bool, ...], Tally]:
+    def _add(self, forms: ClosedForms, targets: list[int], rows: Rows) -> None:
+        program = forms.program
+        if len(targets) == 1 and (self._with_formulas or program.is_certain(targets[0])):
+            formula = forms.formula(targets[0])
+            if formula is not None:
+                for (label,), tally in rows.items():
+                    count(self.terms.closed, (formula, label), tally, tally.targets)
+                return
         cut = program.cut(targets)
         if cut.key not in self.terms.shapes:
             self.terms.shapes[cut.key] = ShapeRows(program.shape(cut), {})
-        return self.terms.shapes[cut.key].rows
+        for labels, tally in rows.items():
+            count(self.terms.shapes[cut.key].rows, labels, tally, tally.targets)
 
 
 def _first_example(labellings: dict[Labelling, Tally]) -> MegaExample:
