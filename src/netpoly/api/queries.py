@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, TypeAlias
 from netpoly.api.base import Findings, Likelihoods, ModelBase, Query
 from netpoly.api.base import pairs_of as pairs_of
 from netpoly.errors import InputError
-from netpoly.query.case import Case, state_index
+from netpoly.graph.states import state_index
+from netpoly.query.case import Case
 from netpoly.query.posterior import Posterior, posterior
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from netpoly.cli import output
 from netpoly.cli.findings import Given, network_states, query_name, split_finding
 from netpoly.errors import InputError
-from netpoly.query.case import state_index
+from netpoly.graph.states import state_index
 from netpoly.rows import CaseTable, open_table
 from netpoly.rows.writing import is_standard_output
 

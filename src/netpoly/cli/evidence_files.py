@@ -11,7 +11,7 @@ import netpoly
 from netpoly.cli.findings import Known, split_finding
 from netpoly.errors import InputError, Position, suggestion
 from netpoly.files import extension, read_text
-from netpoly.query.case import state_index
+from netpoly.graph.states import state_index
 from netpoly.rows import is_table, open_table
 from netpoly.rows.cells import match_state
 
@@ -50,12 +50,12 @@ def _checked(name: str, state: object, position: Position, known: Known) -> tupl
 
             parse_term(name)
         elif name not in known:
-            if (number := match_state(name, tuple(known))) is None:
+            if (number := match_state(name, tuple(known))) < 0:
                 raise InputError(f"unknown variable {name!r}{suggestion(name, known)}")
             name = tuple(known)[number]
         states = ("true", "false") if known is None else tuple(known[name])
         index = match_state(str(state), states)
-        return name, states[state_index(name, states, state) if index is None else index]
+        return name, states[state_index(name, states, state) if index < 0 else index]
     except InputError as error:
         raise InputError(error.cause, position) from None
 

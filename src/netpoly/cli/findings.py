@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 import netpoly
 from netpoly.errors import InputError, suggestion
-from netpoly.query.case import state_index
+from netpoly.graph.states import state_index
 
 if TYPE_CHECKING:
     from netpoly.api.model import Model

@@ -11,6 +11,7 @@ import numpy as np
 from netpoly import limits
 from netpoly.arrays import FloatArray, IntArray, int_array, offsets_of
 from netpoly.errors import InputError, LimitExceeded, Position, suggestion
+from netpoly.graph.states import state_index
 from netpoly.network.nodes import Conditional, Deterministic, Node, NoisyMax, Potential, Variable
 
 ROW_TOLERANCE = 0.015
@@ -84,14 +85,8 @@ def shape_of(names: Sequence[str], variables: Variables, part: object = None) ->
 
 
 def state_number(variable: Variable, state: object) -> int:
-    """Return the number of a state. Python's True and False also match in another letter case."""
-    text, states = str(state), variable.states
-    if text in states:
-        return states.index(text)
-    folded = [known.capitalize() for known in states]
-    if text in ("True", "False") and folded.count(text) == 1:
-        return folded.index(text)
-    raise InputError(f"{variable.name!r} has no state {text!r}{suggestion(text, states)}")
+    """Return the number of a variable's state."""
+    return state_index(variable.name, variable.states, state)
 
 
 def check_shape(factor: Node | Potential, variables: Variables) -> None:

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NoReturn, TypeVar
 
 import numpy as np
 
-from netpoly.arrays import FloatArray, IntArray, int_array
+from netpoly.arrays import FloatArray, IntArray
 from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
-from netpoly.errors import ImpossibleEvidence, InputError, suggestion
+from netpoly.errors import ImpossibleEvidence, InputError
 from netpoly.graph import Evidence, Lowered
+from netpoly.graph.states import state_index
 
 Item = TypeVar("Item")
-
-_STATES_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +66,11 @@ class Case:
     @cached_property
     def evidence(self) -> Evidence:
         """The hard and soft evidence, as one encoded row."""
-        return self._encode([*self.observed, *self.soft])
+        return self._encode(self.observed, self.soft)
 
-    def variables(self, names: Sequence[str]) -> IntArray:
+    def variables(self, names: Collection[str]) -> IntArray:
         """Return the graph variables of some names."""
-        variables = self.lowered.variables
-        return int_array([variables[name] for name in names])
+        return np.fromiter(map(self.lowered.variables.__getitem__, names), np.int64, len(names))
 
     def refuse_impossible(self) -> NoReturn:
         """Raise ImpossibleEvidence, naming a conflict from which no observation can be dropped."""
@@ -86,14 +84,16 @@ class Case:
         raise ImpossibleEvidence(f"impossible evidence: {listed} {verb}", conflict=conflict)
 
     def _is_impossible(self, names: list[str]) -> bool:
-        return bool(self.circuit.run(Job(Pass.VALUE, self._encode(names))).log_value[0] == -np.inf)
-
-    def _encode(self, names: list[str]) -> Evidence:
-        variables = self.lowered.variables
-        return Evidence.single(
-            {variables[name]: self.observed[name] for name in names if name in self.observed},
-            {variables[name]: self.soft[name] for name in names if name in self.soft},
+        observed = {name: self.observed[name] for name in names if name in self.observed}
+        evidence = self._encode(
+            observed, {name: self.soft[name] for name in names if name in self.soft}
         )
+        return bool(self.circuit.run(Job(Pass.VALUE, evidence)).log_value[0] == -np.inf)
+
+    def _encode(self, observed: dict[str, int], soft: dict[str, FloatArray]) -> Evidence:
+        states = np.array([list(observed.values())], np.int16)
+        likelihoods = {self.lowered.variables[name]: row[None] for name, row in soft.items()}
+        return Evidence(self.variables(observed), states, likelihoods)
 
     def _describe(self, name: str) -> str:
         parts = [self.lowered.states(name)[self.observed[name]]] if name in self.observed else []
@@ -119,19 +119,6 @@ def minimal_conflict(
         return narrow(assumed + from_second, first) + from_second
 
     return narrow([], candidates)
-
-
-def state_index(name: str, states: Sequence[str], state: object) -> int:
-    """Return the number of a state, given as its name or as a Python bool or number."""
-    text = str(state)
-    if text in states:
-        return states.index(text)
-    if isinstance(state, bool | np.bool_):
-        matches = [i for i, known in enumerate(states) if known.casefold() == text.casefold()]
-        if len(matches) == 1:
-            return matches[0]
-    listed = ", ".join(states[:_STATES_SHOWN]) + (", ..." if len(states) > _STATES_SHOWN else "")
-    raise InputError(f"{name!r} has no state {text!r} (it has {listed}){suggestion(text, states)}")
 
 
 def _likelihood(name: str, states: Sequence[str], weights: Sequence[float]) -> FloatArray:

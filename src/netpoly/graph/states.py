@@ -1,0 +1,21 @@
+"""States as users name them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from netpoly.errors import InputError, suggestion
+
+_STATES_SHOWN = 12
+
+
+def state_index(name: str, states: Sequence[str], state: object) -> int:
+    """Return the number of a state. Python's True and False also match in another letter case."""
+    text = str(state)
+    if text in states:
+        return states.index(text)
+    capitalised = [known.capitalize() for known in states]
+    if text in ("True", "False") and capitalised.count(text) == 1:
+        return capitalised.index(text)
+    listed = ", ".join(states[:_STATES_SHOWN]) + (", ..." if len(states) > _STATES_SHOWN else "")
+    raise InputError(f"{name!r} has no state {text!r} (it has {listed}){suggestion(text, states)}")
