@@ -99,7 +99,7 @@ class _Evaluation:
             result.log_value[~(result.log_value > task.log_ceiling + LOG_SAFE_RATIO)] = np.nan
         possible = np.isfinite(result.log_value)
         if job.kind in (Pass.ASSIGNMENT, Pass.SAMPLE):
-            if possible.any():
+            if possible.any() and len(result.assignment):
                 result.assignment[:] = self._decode()[job.targets].T
             if job.kind == Pass.ASSIGNMENT:
                 result.assignment[~possible] = UNOBSERVED
@@ -122,7 +122,7 @@ class _Evaluation:
         return [*tables, *[indicators[start:end] for start, end in spans], one]
 
     def _leaf_derivatives(self, leaves: Sequence[int]) -> dict[int, FloatArray]:
-        """Return df/dx / f for some leaves. Nothing is divided on the way, so zeros need no care."""
+        """Return df/dx / f for some leaves. Only roots are divided by, so zeros need no care."""
         needed = set(leaves)
         for step, _ in self.steps:
             if step.left in needed or step.right in needed:
@@ -141,9 +141,9 @@ class _Evaluation:
         return found
 
     def _read_leaves(self, result: Result, possible: BoolArray) -> None:
-        """Fill in the results for the targets' indicators, and for the entries if they are asked."""
+        """Fill in the results for the targets' indicators, and for the entries if asked."""
         tape, job = self.tape, self.task.job
-        tables = range(0 if job.kind == Pass.MARGINALS else len(tape.tables))
+        tables = range(len(tape.tables) if job.reads_parameters else 0)
         targets = range(len(tape.tables), len(tape.tables) + len(job.targets))
         derivatives = self._leaf_derivatives([*tables, *targets])
         positions = [tape.leaf_entries(table).ravel() for table in tables]

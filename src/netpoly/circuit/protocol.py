@@ -53,6 +53,7 @@ class Job:
         parameters: Values in place of the graph's own: (P,), or (rows, P) for a set in each row.
             They need not be normalised, so such a job is never pruned.
         weights: For COUNTS, one for each row; 1 by default.
+        states_only: For DERIVATIVES, that `parameters` is not read, which allows more shortcuts.
     """
 
     kind: Pass
@@ -63,11 +64,22 @@ class Job:
     weights: FloatArray | None = None
     draws: int = 0
     seed: int = 0
+    states_only: bool = False
+
+    @property
+    def reads_parameters(self) -> bool:
+        """Whether the result has `parameters`."""
+        return self.kind == Pass.COUNTS or (self.kind == Pass.DERIVATIVES and not self.states_only)
+
+    @property
+    def allows_folding(self) -> bool:
+        """Whether a circuit may be simplified by the values of the graph's own parameters."""
+        return self.parameters is None and not self.reads_parameters
 
     @property
     def allows_pruning(self) -> bool:
         """Whether tables that bear on neither targets nor evidence can be left out."""
-        return self.parameters is None and self.kind not in (Pass.COUNTS, Pass.DERIVATIVES)
+        return self.allows_folding and not (self.kind == Pass.DERIVATIVES and self.maximize)
 
     def take(self, rows: slice | IntArray) -> Job:
         """Return the job for some of the rows."""

@@ -1,4 +1,4 @@
-"""A job as executors see it: in terms of table entries, with what is needed to rule out underflow."""
+"""A job as executors see it: in terms of table entries, with bounds that rule out underflow."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ LOG_SAFE_RATIO = math.log(1e-240)
 
 LOG_SAFE_CEILING = math.log(1e280)
 """Below this ceiling nothing overflows."""
+
+_WORTH_MERGING = 0.9  # the share of rows that are distinct
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +81,28 @@ class Task(NamedTuple):
         """Return the task for some rows."""
         return Task(self.job.take(rows), self.entries.take(rows), self.maximized)
 
+    def merge_equal_rows(self) -> tuple[Task, IntArray | None]:
+        """Return the task for the distinct rows, and which of them each row is, if any repeat."""
+        job, evidence = self.job, self.job.evidence
+        if len(evidence) < 2 or any(
+            len(t) > 1 for t in (self.entries.values, *evidence.soft.values())
+        ):
+            return self, None
+        cells = np.zeros((len(evidence), len(evidence.variables) + 1), np.int16)
+        cells[:, 1:] = evidence.states
+        keys = cells.view(f"V{cells.strides[0]}").ravel()
+        _, first, spread = np.unique(keys, return_index=True, return_inverse=True)
+        if len(first) > _WORTH_MERGING * len(evidence):
+            return self, None
+        weights = np.bincount(spread, job.weights).astype(np.float64)
+        return self._replace(job=replace(job.take(first), weights=weights)), spread
+
     def blank_result(self, by_column: bool = False) -> Result:
         """Return arrays for the results, with every row marked as not done."""
         tables = self.entries.tables
-        return blank_result(self.job, tables.sizes, len(tables.slots), by_column)
+        return blank_result(
+            self.job, tables.sizes, len(tables.slots) * self.job.reads_parameters, by_column
+        )
 
     def by_slot(self, result: Result) -> Result:
         """Gather a result's columns for entries into columns for parameter slots."""
@@ -91,10 +111,11 @@ class Task(NamedTuple):
         if job.kind == Pass.COUNTS:
             counts = np.bincount(tables.slots, result.parameters, minlength=slot_count)
             return replace(result, parameters=counts.astype(np.float64, copy=False))
-        if job.kind != Pass.DERIVATIVES:
+        if not job.reads_parameters:
             return result
         logs = np.full((len(result.log_value), slot_count), -np.inf)
-        logs[:, tables.slots] = result.parameters
+        for row, by_entry in zip(logs, result.parameters, strict=True):
+            row[tables.slots] = by_entry  # several times as fast as all rows at once
         if len(tied := tables.tied_entries):
             combine = np.maximum if job.maximize else np.logaddexp
             slots, starts = np.unique(tables.slots[tied], return_index=True)
@@ -133,6 +154,13 @@ def fill_rows(kind: Pass, result: Result, rows: slice | IntArray, part: Result) 
         result.states[rows] = part.states
         if kind == Pass.DERIVATIVES:
             result.parameters[rows] = part.parameters
+
+
+def take_rows(result: Result, rows: IntArray) -> Result:
+    """Return a result with its rows repeated or reordered. Totals stay as they are."""
+    arrays = vars(result).items()
+    by_row = {name: array[rows] for name, array in arrays if array.ndim == 2}
+    return replace(result, log_value=result.log_value[rows], **by_row)
 
 
 def likelihoods(evidence: Evidence, variables: IntArray, sizes: IntArray) -> FloatArray:

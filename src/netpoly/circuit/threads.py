@@ -34,7 +34,7 @@ class Pool(Generic[Space]):
 
     @contextmanager
     def borrow(self) -> Iterator[Space]:
-        """Yield a workspace that no other thread has."""
+        """Yield a workspace that no other thread has. It is kept unless the block fails."""
         try:
             space = self._idle.pop()
         except IndexError:

@@ -34,6 +34,7 @@ class Cutset(NamedTuple):
 def choose_cutset(
     tables: Tables,
     order: IntArray,
+    maximized: BoolArray,
     allowed: BoolArray,
     memory_needed: Callable[[Tape], float],
     budget: float,
@@ -42,7 +43,9 @@ def choose_cutset(
     chosen: dict[int, int] = {}
     while (cases := math.prod(tables.sizes[list(chosen)].tolist())) <= MAX_CASES:
         smaller, numbers = restrict(tables, chosen)
-        tape = eliminate(smaller, numbers[order][numbers[order] >= 0], int_array())
+        tape = eliminate(
+            smaller, numbers[order][numbers[order] >= 0], int_array(), maximized[numbers >= 0]
+        )
         if memory_needed(tape) <= budget:
             return Cutset(int_array(list(chosen)), cases, cases * tape.work, memory_needed(tape))
         if memory_needed(tape) > budget * MAX_CASES / cases:

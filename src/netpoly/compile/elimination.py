@@ -6,9 +6,10 @@ import math
 
 import numpy as np
 
+from netpoly import limits
 from netpoly.arrays import BoolArray, IntArray, int_array
 from netpoly.circuit.tape import Tape, search
-from netpoly.graph.greedy import HEURISTICS, Scopes
+from netpoly.graph.greedy import HEURISTICS, Scopes, filling_cost
 from netpoly.graph.ordering import INTERPRETED_SECONDS, varying_scopes
 from netpoly.graph.tables import Tables
 from netpoly.native.machine_code import Kernel
@@ -50,16 +51,19 @@ class OrderSearch:
         if order is not None:
             self._space.best[:], self._attempts = order, _MAX_ATTEMPTS
         self._search(max(self._attempts, 1), 0.0)
+        if order is None:
+            self._attempt_work += float(filling_cost(self._space.graph, len(tables.sizes)))
 
     def improve(self, repeats: float, work_to_spend: float = math.inf) -> bool:
         """Search for as long as `repeats` passes would take. Return whether the order changed."""
         dearness = 1 if _search_orders.is_loaded else _INTERPRETER_FACTOR
         if dearness > 1 and _search_orders.pays(self._seconds(self._worth(repeats / dearness))):
             dearness = 1
-        limit = min(self._worth(repeats / dearness), work_to_spend / self._attempt_work / dearness)
+        limit = work_to_spend / self._attempt_work / dearness
+        limit = max(limit, HEURISTICS) if self.work > _MAX_SEARCH_WORK else limit
         before = self.work
-        while self._attempts < min(limit, self._worth(repeats / dearness)):
-            self._search(int(min(limit + 1, max(2 * self._attempts, HEURISTICS))), 0.0)
+        while self._attempts < (wanted := min(limit, self._worth(repeats / dearness))):
+            self._search(min(max(2 * self._attempts, HEURISTICS), math.ceil(wanted)), 0.0)
         return self.work < before
 
     def improve_repeatably(self) -> None:
@@ -68,9 +72,12 @@ class OrderSearch:
 
     def _worth(self, repeats: float) -> float:
         """Return how many attempts cost as much as the passes."""
-        work = min(self.work * repeats, _MAX_SEARCH_WORK)
+        if self.work >= search.HOPELESS_WORK:
+            return HEURISTICS
+        is_in_reach = self.work < 100 * limits.MAX_WORK
+        work = min(self.work * repeats, _MAX_SEARCH_WORK if is_in_reach else _MAX_SEARCH_WORK / 20)
         attempts = min(work / self._attempt_work, _MAX_ATTEMPTS)
-        return max(attempts, HEURISTICS) if work == _MAX_SEARCH_WORK else attempts
+        return max(attempts, HEURISTICS) if self.work > _MAX_SEARCH_WORK else attempts
 
     def _seconds(self, attempt_limit: float) -> float:
         return (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +16,7 @@ from netpoly.circuit import Job, Pass, Result, numpy_executor
 from netpoly.circuit.tape import Tape
 from netpoly.compile.conditioning import Cutset, choose_cutset, run_conditioned
 from netpoly.compile.memo import Memo
-from netpoly.compile.plan import Plan
+from netpoly.compile.plan import EASY_WORK, Plan
 from netpoly.compile.restricted import Restricted, fixed_states
 from netpoly.compile.settings import Settings
 from netpoly.compile.table_circuit import TableCircuit
@@ -26,13 +26,10 @@ from netpoly.graph.tables import Tables
 if TYPE_CHECKING:
     from netpoly.circuit.nodes import NodeCircuit
 
-EASY_WORK = 3e9
-"""Multiply-adds, a few seconds' worth, up to which tables run without a look at other routes."""
-
 _WORK_PER_SEARCH_STEP = 60
-"""A step of d-DNNF search takes about 20 multiply-adds' time, and gets a third of the tables'."""
+"""A step of d-DNNF search costs about 15 multiply-adds, and may take a quarter of their time."""
 
-_ZERO_SHARE = 0.05  # with fewer zeros than this, logic has nothing to gain over tables
+_FIRST_TRY_WORK = 2e10  # d-DNNF gets this much before a thorough search for an order
 
 
 class Part:
@@ -54,15 +51,9 @@ class Part:
         self.nodes: Memo[NodeCircuit] = Memo()
         self._settings = settings
 
-    @cached_property
-    def may_go_boolean(self) -> bool:
-        """Whether the planner may take the Boolean route, and the tables give it reason to."""
-        values = self.circuit.entries.largest
-        return self._settings.compiler == "auto" and (values == 0).sum() > _ZERO_SHARE * len(values)
-
     def run_easy(self, job: Job, is_repeated: bool) -> Result:
         """Run by tables. Rows that are over the memory budget, or slow, are left not done."""
-        limit = EASY_WORK if self.may_go_boolean else limits.MAX_WORK
+        limit = EASY_WORK if self.circuit.may_go_boolean else limits.MAX_WORK
         return self.restricted.run(job, lambda part: self.circuit.run(part, limit, is_repeated))
 
     def run_nodes(self, job: Job, rival_work: float = math.inf) -> Result:
@@ -84,10 +75,11 @@ class Part:
         ):
             allowed = maximized.copy() if job.kind == Pass.ASSIGNMENT else np.ones_like(maximized)
             allowed[job.evidence.variables[job.evidence.states[0] >= 0]] = False
-            cutset = choose_cutset(
-                self.tables, route.order, allowed, lambda t: _memory(job, t), budget
-            )
-        return Plan.of(tape, _memory(job, tape), cutset, self._settings, self.may_go_boolean)
+            memory = partial(_memory, job)
+            cutset = choose_cutset(self.tables, route.order, maximized, allowed, memory, budget)
+        return Plan.of(
+            tape, _memory(job, tape), cutset, self._settings, self.circuit.may_go_boolean
+        )
 
     def node_circuit(self, folds: bool, late: IntArray, budget: float) -> NodeCircuit:
         """Return a node circuit that decides the `late` variables first."""
@@ -96,11 +88,15 @@ class Part:
 
     def _run_hard(self, job: Job) -> Result:
         plan, failure = self.plan(job), ""
-        if self.may_go_boolean and plan.total_work > EASY_WORK / 10:
-            try:
-                return self._run_nodes(job, plan.total_work)
-            except LimitExceeded as error:
-                failure = f". The Boolean route stopped too: {error}"
+        for is_last_try in (False, True) if self.circuit.may_go_boolean else ():
+            rival_work = plan.total_work if is_last_try else min(plan.total_work, _FIRST_TRY_WORK)
+            if plan.route == "ddnnf" and (not is_last_try or rival_work > 4 * _FIRST_TRY_WORK):
+                try:
+                    return self._run_nodes(job, rival_work)
+                except LimitExceeded as error:
+                    failure = f". The Boolean route stopped too: {error}"
+            self.circuit.route(job).search_for_one_pass()
+            plan = self.plan(job)
         if plan.total_work < math.inf:
             result = self._run_tables(job, plan.cutset)
             if not np.isnan(result.log_value[0]):
@@ -128,12 +124,12 @@ class Part:
             is_map = job.kind == Pass.ASSIGNMENT and not maximized.all()
             late = np.flatnonzero(maximized & is_map)
             budget = min(rival_work / _WORK_PER_SEARCH_STEP, limits.MAX_SEARCH_STEPS)
-            circuit = self.node_circuit(job.allows_pruning and settings.simplify, late, budget)
+            circuit = self.node_circuit(job.allows_folding and settings.simplify, late, budget)
         asked = len(job.targets)
         if job.kind == Pass.ASSIGNMENT or (job.kind == Pass.VALUE and job.maximize):
             others = np.setdiff1d(np.flatnonzero(maximized), job.targets)
             job = replace(job, targets=np.append(job.targets, others))
-        result = circuit.run(job, settings.thread_count, settings.memory_budget)
+        result = circuit.run(job, settings.thread_count, settings.memory_budget, settings.progress)
         if job.kind == Pass.ASSIGNMENT:
             return replace(result, assignment=result.assignment[:, :asked])
         return result

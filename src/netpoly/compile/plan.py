@@ -10,8 +10,11 @@ import numpy as np
 from netpoly import limits
 from netpoly.circuit.tape import Tape
 from netpoly.circuit.tape.layout import MAX_AXES
-from netpoly.compile.conditioning import MAX_CASES, Cutset
+from netpoly.compile.conditioning import Cutset
 from netpoly.compile.settings import Settings, format_size
+
+EASY_WORK = 5e8
+"""Multiply-adds, under a second's worth, up to which tables run without a look at other routes."""
 
 
 @dataclass(frozen=True)
@@ -56,17 +59,41 @@ class Plan:
         work = self.cutset.work if self.cutset else self.work if fits else math.inf
         return work if work <= limits.MAX_WORK else math.inf
 
+    @property
+    def route(self) -> str:
+        """What is tried first: "tables", "conditioning" or "ddnnf"; or else "none"."""
+        if self.settings.compiler == "ddnnf" or (
+            self.may_go_boolean and self.total_work > EASY_WORK
+        ):
+            return "ddnnf"
+        if self.total_work == math.inf:
+            return "none"
+        return "conditioning" if self.cutset else "tables"
+
+    def reason(self) -> str:
+        """Say why the route is what it is."""
+        if self.settings.compiler == "ddnnf":
+            return "d-DNNF was asked for"
+        if self.total_work == math.inf:
+            tables = f"tables are {self.refusal()}"
+        elif self.cutset:
+            count, cases = len(self.cutset.variables), self.cutset.cases
+            tables = f"tables fit in memory after conditioning on {count} variables ({cases} cases)"
+        else:
+            tables = "tables fit in memory"
+        if self.route != "ddnnf":
+            return tables
+        return f"{tables}; the model has many zeros, so d-DNNF is tried first, within a budget"
+
     def refusal(self) -> str:
         """Say which limit the tables are over, and what they need."""
-        budget = format_size(self.settings.memory_budget)
+        over_memory = f"over the memory limit of {format_size(self.settings.memory_budget)}"
         if self.work == math.inf:
-            return (
-                f"over the memory limit of {budget}: the best plan found needs a table over more "
-                f"than {MAX_AXES} variables"
-            )
-        if self.memory <= self.settings.memory_budget and self.work > limits.MAX_WORK:
-            return f"over the limit of {limits.MAX_WORK:.0e} multiply-adds: the plan needs {self.work:.1e}"
+            return f"{over_memory}: the best plan needs a table of more than {MAX_AXES} variables"
+        work = self.cutset.work if self.cutset else self.work
+        if work > limits.MAX_WORK and (self.cutset or self.memory <= self.settings.memory_budget):
+            return f"over the limit of {limits.MAX_WORK:.0e} multiply-adds: {work:.1e} are needed"
         return (
-            f"over the memory limit of {budget}: the best plan found, of width {self.width}, needs "
-            f"{format_size(self.memory)}, and conditioning (up to {MAX_CASES} cases) does not help enough"
+            f"{over_memory}: the best plan, of width {self.width}, needs "
+            f"{format_size(self.memory)}, and conditioning on a few variables is not enough"
         )

@@ -15,8 +15,8 @@ from netpoly.circuit.sliced import executor as sliced
 from netpoly.circuit.tape import Tape
 from netpoly.circuit.task import blank_result, fill_rows
 from netpoly.compile.memo import Memo
-from netpoly.compile.part import EASY_WORK, Part
-from netpoly.compile.plan import Plan
+from netpoly.compile.part import Part
+from netpoly.compile.plan import EASY_WORK, Plan
 from netpoly.compile.restricted import fixed_states, roots_of
 from netpoly.compile.settings import Settings
 from netpoly.errors import LimitExceeded
@@ -119,7 +119,7 @@ class PlannedCircuit:
 
     def _suits(self, nodes: NodeCircuit, job: Job) -> bool:
         is_map = job.kind == Pass.ASSIGNMENT and not self._whole.circuit.maximized(job).all()
-        return not is_map and (job.allows_pruning or not nodes.folded)
+        return not is_map and (job.allows_folding or not nodes.folded)
 
     def _is_for_whole(self, job: Job, is_repeated: bool) -> bool:
         """The sliced kernel prunes and slices a single row faster than Python could."""
@@ -145,7 +145,7 @@ class PlannedCircuit:
     def _run_hard_rows(self, job: Job, result: Result) -> None:
         """Fill in the rows that tables left: by one d-DNNF for all of them, or each by itself."""
         rows = np.flatnonzero(np.isnan(result.log_value))
-        if len(rows) > 1 and (part := self._part(job)).may_go_boolean:
+        if len(rows) > 1 and (part := self._part(job)).circuit.may_go_boolean:
             with suppress(LimitExceeded):
                 fill_rows(
                     job.kind, result, rows, part.run_nodes(job.take(rows), len(rows) * EASY_WORK)

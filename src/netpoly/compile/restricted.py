@@ -60,6 +60,8 @@ class Restricted:
 
     def run(self, job: Job, run: Callable[[Job], Result]) -> Result:
         """Return the result of a job, given a way to run jobs on the restricted tables."""
+        if self.tables is self._whole:
+            return run(job)
         part = run(self.translate(job))
         is_open: BoolArray = self.numbers[job.targets] >= 0
         if job.kind == Pass.VALUE or is_open.all():

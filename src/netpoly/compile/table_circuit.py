@@ -15,20 +15,23 @@ from netpoly.circuit.numpy_executor import NumpyExecutor
 from netpoly.circuit.sliced import executor as sliced
 from netpoly.circuit.sliced.records import Strategy
 from netpoly.circuit.tape import Tape
-from netpoly.circuit.task import Entries, Task, fill_rows, indicator_variables
+from netpoly.circuit.task import Entries, Task, fill_rows, indicator_variables, take_rows
 from netpoly.circuit.threads import Resources
 from netpoly.compile.elimination import OrderSearch, eliminate
 from netpoly.compile.jointree import jointree
 from netpoly.compile.memo import Memo
+from netpoly.compile.plan import EASY_WORK
 from netpoly.compile.settings import Settings
 from netpoly.graph.ordering import INTERPRETED_SECONDS
 from netpoly.graph.tables import Tables
+from netpoly.native.arguments import Bound
 from netpoly.native.machine_code import LOAD_SECONDS, Kernel
 
 _BATCH_ROWS = 8  # fewer do not fill enough lanes
 _EXPECTED_BATCHES = 200
 _PROBED_ROWS = 6
 _ROW_ATTEMPTS = 64
+_ZERO_SHARE = 0.05  # with fewer zeros than this, logic has nothing to gain over tables
 _SEARCH_SHARE = 0.05  # of the time that a circuit has run
 
 
@@ -48,15 +51,16 @@ class Route:
 
     def _adopt_order(self) -> None:
         self.order, self._stages = self.search.order, np.arange(len(self._late))
-        if self._is_jointree:
+        if self._is_jointree and self.search.work < math.inf:
             tree = jointree(self._tables, self.order)
             self.order, self._stages = tree.order, tree.stages
+        self._strategies: dict[float, Bound] = {}
         self.numpy: Memo[NumpyExecutor] = Memo()
         self.lanes: Memo[lanes.LanesExecutor] = Memo()
 
-    def search_for_one_pass(self) -> Route:
+    def search_for_one_pass(self, work_to_spend: float = math.inf) -> Route:
         """Search for about as long as the passes for one row take."""
-        if self.search.improve(1.0):
+        if self.search.improve(1.0, work_to_spend):
             self._adopt_order()
         return self
 
@@ -83,17 +87,20 @@ class Route:
         """The executor that plans each row, starting from this order."""
         return sliced.SlicedExecutor(self._tables, self._late, self._settings.simplify)
 
-    def strategy(self, work_limit: float) -> Strategy:
+    def strategy(self, work_limit: float) -> Bound:
         """Return how the sliced executor is to plan."""
-        plans_rows = self._settings.simplify and not self._is_jointree
-        return Strategy(
-            order=self.order,
-            stages=self._stages,
-            attempt_limit=_ROW_ATTEMPTS if plans_rows else 0,
-            settled_work=self.search.work / 2,
-            work_limit=work_limit,
-            entry_limit=self._settings.memory_budget / 8,
-        )
+        if work_limit not in self._strategies:
+            plans_rows = self._settings.simplify and not self._is_jointree
+            strategy = Strategy(
+                order=self.order,
+                stages=self._stages,
+                attempt_limit=_ROW_ATTEMPTS if plans_rows else 0,
+                settled_work=self.search.work / 2,
+                work_limit=work_limit,
+                entry_limit=self._settings.memory_budget / 8,
+            )
+            self._strategies[work_limit] = Bound(strategy)
+        return self._strategies[work_limit]
 
 
 class TableCircuit:
@@ -129,6 +136,17 @@ class TableCircuit:
         """The entries at the tables' own parameters."""
         return Entries.of(self.tables, self.tables.parameters)
 
+    @cached_property
+    def may_go_boolean(self) -> bool:
+        """Whether the planner may take the Boolean route, and the tables give it reason to."""
+        zeros = len(self.tables.slots) - np.count_nonzero(self.entries.largest)
+        return self._settings.compiler == "auto" and zeros > _ZERO_SHARE * len(self.tables.slots)
+
+    @property
+    def _first_search(self) -> float:
+        """No long search for an order comes before a first try at d-DNNF."""
+        return EASY_WORK / 2 if self.may_go_boolean else math.inf
+
     def maximized(self, job: Job) -> BoolArray:
         """Return which variables a job maximises. If the rest are determined, that is all."""
         maximized = np.zeros(len(self.links), np.bool_)
@@ -151,14 +169,17 @@ class TableCircuit:
             late = self.maximized(job) if maximized is None else maximized
             if not late.all():
                 return self._routes.get(
-                    late.tobytes(), lambda: Route(tables, late, settings).search_for_one_pass()
+                    late.tobytes(),
+                    lambda: Route(tables, late, settings).search_for_one_pass(self._first_search),
                 )
         return self._free_route
 
     @cached_property
     def _free_route(self) -> Route:
         none = np.zeros_like(self.links)
-        return Route(self.tables, none, self._settings, self._order).search_for_one_pass()
+        return Route(self.tables, none, self._settings, self._order).search_for_one_pass(
+            self._first_search
+        )
 
     def _run(self, task: Task, work_limit: float, is_repeated: bool) -> Result:
         job, executor = task.job, self._settings.executor
@@ -186,15 +207,19 @@ class TableCircuit:
         is_auto = self._settings.executor == "auto"
         if is_auto and not self._pays(sliced.KERNEL, task, route, is_repeated):
             result = self._run_numpy(task, route, work_limit)
-            if not (np.isnan(result.log_value).any() and self._has_room_for_tables()):
+            if not (
+                np.isnan(result.log_value).any() and self._may_fit_sliced(task, route, work_limit)
+            ):
                 return result
-        result, work = route.sliced.run(task, route.strategy(work_limit), self._resources)
+        distinct, spread = task.merge_equal_rows()
+        result, work = route.sliced.run(distinct, route.strategy(work_limit), self._resources)
         route.expect(work)
-        return result
+        return result if spread is None else take_rows(result, spread)
 
-    def _has_room_for_tables(self) -> bool:
-        """Return whether the sliced executor, which needs less than NumPy, stands a chance."""
-        return 16 * len(self.tables.slots) < self._resources.memory
+    def _may_fit_sliced(self, task: Task, route: Route, work_limit: float) -> bool:
+        """Return whether the sliced executor, which needs less than NumPy, is worth compiling."""
+        is_for_boolean = len(task.job.evidence) == 1 and route.search.work > work_limit
+        return not is_for_boolean and 16 * len(self.tables.slots) < self._resources.memory
 
     def _run_numpy(self, task: Task, route: Route, work_limit: float) -> Result:
         if route.search.work > work_limit or 8 * route.search.entries > self._resources.memory:
@@ -214,6 +239,8 @@ class TableCircuit:
         rows = len(task.job.evidence)
         seconds = INTERPRETED_SECONDS * len(self.tables.scopes)
         seconds += numpy_executor.seconds_needed(len(self.tables), route.search.work, rows)
+        if rows == 1 and self.may_go_boolean and route.search.work > EASY_WORK:
+            seconds = LOAD_SECONDS  # d-DNNF may well answer before a kernel is compiled
         if rows >= _BATCH_ROWS and not self._settings.one_off:
             seconds *= _EXPECTED_BATCHES
         return kernel.pays(max(seconds, LOAD_SECONDS) if is_repeated else seconds)

@@ -106,7 +106,7 @@ def _gate_slots(levels: _Levels, conjunction: bool, size: int) -> IntArray:
     entries = size * math.prod(map(len, levels))
     if entries > limits.MAX_TABLE_ENTRIES:
         raise LimitExceeded(
-            f"a gate needs a table of {entries:,} entries; the limit is {limits.MAX_TABLE_ENTRIES:,}"
+            f"a gate needs {entries:,} table entries; the limit is {limits.MAX_TABLE_ENTRIES:,}"
         )
     combine, neutral = (np.minimum, size - 1) if conjunction else (np.maximum, 0)
     output = reduce(combine.outer, map(int_array, levels), int_array(neutral))

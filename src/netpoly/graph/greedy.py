@@ -134,6 +134,12 @@ def greedy_order(
     return total
 
 
+def filling_cost(graph: Interaction, variable_count: int) -> float:
+    """Return about how many multiply-adds' time the last order spent on adding edges."""
+    edges: float = graph.counters[_EDGES]
+    return 10.0 * edges * edges / max(variable_count, 1)
+
+
 def _reset(scopes: Scopes, graph: Interaction, attempt: int) -> None:
     random = attempt * 7919
     by_states = attempt % HEURISTICS == WEIGHTED_FILL

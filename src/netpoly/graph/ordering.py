@@ -17,6 +17,8 @@ SOURCES = ("graph/greedy.py", "graph/heap.py")
 INTERPRETED_SECONDS = 2e-5
 """What plain Python takes to order a graph, for each variable of each scope."""
 
+_SEPARATOR_ENTRIES = 2**22
+
 _greedy_order = Kernel("graph.greedy:greedy_order", SOURCES, compile_seconds=4)
 
 
@@ -68,7 +70,11 @@ class EliminationTree(NamedTuple):
 
 
 def elimination_tree(scopes: Scopes, order: IntArray) -> EliminationTree:
-    """Return the tree of an order. A root has the parent -1."""
+    """Return the tree of an order. A root has the parent -1.
+
+    A hopeless order has separators of quadratic size in all. Past a bound on that, the remaining
+    variables form one path, which is a tree for any graph, and their separators are incomplete.
+    """
     rank_of = np.argsort(order).tolist().__getitem__
     separators: list[set[int]] = [set() for _ in order]
     parents = [-1] * len(order)
@@ -76,10 +82,14 @@ def elimination_tree(scopes: Scopes, order: IntArray) -> EliminationTree:
     for start, end in pairwise(offsets):
         if scope := variables[start:end]:
             separators[min(scope, key=rank_of)].update(scope)
-    for variable in order.tolist():
+    room = _SEPARATOR_ENTRIES + 64 * len(order)
+    for variable, following in pairwise([*order.tolist(), -1]):
         separator = separators[variable]
         separator.discard(variable)
-        if separator:
+        room -= len(separator)
+        if room < 0:
+            parents[variable] = following
+        elif separator:
             parents[variable] = min(separator, key=rank_of)
             separators[parents[variable]] |= separator
     return EliminationTree(separators, parents)

@@ -8,44 +8,75 @@ from __future__ import annotations
 
 import ctypes
 import struct
+from array import array
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Layout: TypeAlias = "str | tuple[tuple[str, Layout], ...]"
-"""The type of an argument: "int", "float", the character of an array's dtype, or named fields."""
+"""The type of an argument: "int", "float", the name of an array's dtype, or named fields."""
+
+_WORD, _FLOAT = struct.Struct("q"), struct.Struct("d")
+_ARRAY = np.ndarray
+_address_of, _first_byte = ctypes.addressof, ctypes.c_char.from_buffer
 
 
 class Bound:
     """A named tuple laid out for kernels. Bind one that is passed often, to do that only once."""
 
-    __slots__ = ("_words", "address", "layout", "members", "record")
+    __slots__ = ("_kept", "_words", "address", "record", "signature")
 
     def __init__(self, record: Any) -> None:
         self.record = record
-        self.members = [Bound(item) if isinstance(item, tuple) else item for item in record]
-        layouts, values = zip(*map(describe, self.members), strict=True)
-        self.layout: Layout = tuple(zip(record._fields, layouts, strict=True))
-        codes = "".join(["d" if layout == "float" else "q" for layout in layouts])
-        self._words = bytearray(struct.pack(codes, *values))
-        self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._words))
+        signature, words, self._kept = to_words(record)
+        self.signature = f"({signature})"
+        self._words = array("q", words)
+        self.address = self._words.buffer_info()[0]
 
 
-def describe(value: Any) -> tuple[Layout, int | float]:
-    """Return the layout of a value and the word that stands for it. Keep the value alive."""
+def to_words(values: Iterable[Any]) -> tuple[str, list[int], list[Bound]]:
+    """Return a text that differs with the values' types, their words, and what to keep alive."""
+    signature, words, kept = "", [], []
+    for value in values:
+        kind = type(value)
+        if kind is int or kind is bool:
+            signature += "#"
+        elif kind is _ARRAY or isinstance(value, _ARRAY):
+            signature += value.dtype.char
+            try:
+                value = _address_of(_first_byte(value))  # far quicker than `value.ctypes`
+            except (TypeError, ValueError):  # read-only or empty
+                value = _address_by_numpy(value)
+        elif kind is Bound or isinstance(value, tuple):
+            kept.append(bound := value if kind is Bound else Bound(value))
+            signature += bound.signature
+            value = bound.address
+        elif isinstance(value, float):
+            signature += "."
+            value = _WORD.unpack(_FLOAT.pack(value))[0]
+        else:
+            signature += "#"
+            value = int(value)
+        words.append(value)
+    return signature, words, kept
+
+
+def layout_of(value: Any) -> Layout:
+    """Return the type that a kernel sees."""
+    value = value.record if isinstance(value, Bound) else value
     if isinstance(value, np.ndarray):
-        return _character(value), _address(value)
-    if isinstance(value, Bound):
-        return value.layout, value.address
-    if isinstance(value, float):
-        return "float", value
-    return "int", int(value)
+        return value.dtype.name
+    if isinstance(value, tuple):
+        return tuple(zip(value._fields, map(layout_of, value), strict=True))  # type: ignore[attr-defined]
+    return "float" if isinstance(value, float) else "int"
 
 
 def interpretable(value: Any) -> Any:
     """Return a value as plain Python indexes it fastest: with a flat memoryview for each array."""
     if isinstance(value, np.ndarray):
-        return memoryview(value.reshape(-1, copy=False))
+        _address_by_numpy(value)  # refuses an array that `ravel` would copy
+        return memoryview(value.ravel())
     if isinstance(value, Bound):
         return interpretable(value.record)
     if isinstance(value, tuple):
@@ -53,18 +84,7 @@ def interpretable(value: Any) -> Any:
     return value
 
 
-def _character(array: Any) -> str:
-    character: str = array.dtype.char
-    return "q" if character == _LONG else character
-
-
-_LONG = np.dtype(np.int64).char  # NumPy has two names for a 64-bit integer
-
-
-def _address(array: Any) -> int:
-    try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # four times as fast as below
-    except (TypeError, ValueError):  # read-only or empty
-        if not array.flags.c_contiguous:
-            raise
-        return int(array.ctypes.data)
+def _address_by_numpy(values: Any) -> int:
+    if not values.flags.c_contiguous:
+        raise TypeError("a kernel takes only contiguous arrays")
+    return int(values.ctypes.data)

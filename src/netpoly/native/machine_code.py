@@ -17,7 +17,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from netpoly.native.arguments import Bound, Layout, describe, interpretable
+from netpoly.native.arguments import Layout, interpretable, layout_of, to_words
 
 LOAD_SECONDS = 0.05
 """About what it takes to load a kernel that was compiled before."""
@@ -41,13 +41,15 @@ class Kernel:
         self._name = name
         self._sources = sources
         self._compile_seconds = compile_seconds
-        self._loaded: dict[tuple[Layout, ...], Callable[..., float]] = {}
+        self._loaded: dict[str, Callable[..., float]] = {}
         self._seconds_without = 0.0
 
     def __call__(self, *arguments: Any) -> float:
-        bound = [Bound(item) if isinstance(item, tuple) else item for item in arguments]
-        layouts, words = zip(*map(describe, bound), strict=True)
-        function = self._loaded.get(layouts) or self._load(layouts)
+        signature, words, _kept_alive = to_words(arguments)
+        function = self._loaded.get(signature) or self._load(signature, arguments)
+        if any(map(float.__instancecheck__, arguments)):  # those go in registers of their own
+            pairs = zip(arguments, words, strict=True)
+            return function(*[value if isinstance(value, float) else word for value, word in pairs])
         return function(*words)
 
     def interpret(self, *arguments: Any) -> float:
@@ -79,7 +81,7 @@ class Kernel:
         return self._add_to_ledger(seconds_without) >= self._compile_seconds
 
     def _add_to_ledger(self, seconds: float) -> float:
-        """Return the time that all processes have spent without the kernel: a byte for each tick."""
+        """Return the time that all processes have spent without the kernel, a byte a tick."""
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with (self._folder / "time-without").open("ab") as ledger:
@@ -105,11 +107,12 @@ class Kernel:
         base = os.environ.get("NETPOLY_CACHE_DIR") or platformdirs.user_cache_dir("netpoly")
         return Path(base) / f"{self._name.replace(':', '.')}-{checksum:08x}"
 
-    def _load(self, layouts: tuple[Layout, ...]) -> Callable[..., float]:
+    def _load(self, signature: str, arguments: tuple[Any, ...]) -> Callable[..., float]:
         with _lock:
-            if layouts not in self._loaded:
-                self._loaded[layouts] = _link(self._object_code(layouts), layouts)
-        return self._loaded[layouts]
+            if signature not in self._loaded:
+                layouts = tuple(map(layout_of, arguments))
+                self._loaded[signature] = _link(self._object_code(layouts), layouts)
+        return self._loaded[signature]
 
     def _object_code(self, layouts: tuple[Layout, ...]) -> bytes:
         path = self._folder / f"{zlib.crc32(repr((layouts, _host())).encode()):08x}.o"

@@ -1,4 +1,4 @@
-"""Kernels that find what a row leaves open: the tables that matter and the states still possible."""
+"""Kernels that find what a row leaves open: the tables that matter, and the possible states."""
 
 from __future__ import annotations
 
@@ -50,11 +50,11 @@ def observe(model: Model, batch: Batch, row: int, domains: Domains, scratch: Buf
 def spread(
     positions: Buffer, count: int, states: Buffer, first: int, length: int, stride: int
 ) -> int:
-    """Give a list of positions one more, inner axis: `length` states from `states[first]` on."""
-    for outer in range(count - 1, -1, -1):
-        position = positions[outer]
-        for inner in range(length):
-            positions[outer * length + inner] = position + states[first + inner] * stride
+    """Give a list of positions one more, outer axis: `length` states from `states[first]` on."""
+    for outer in range(length - 1, -1, -1):
+        shift = states[first + outer] * stride
+        for inner in range(count):
+            positions[outer * count + inner] = positions[inner] + shift
     return count * length
 
 
@@ -103,7 +103,8 @@ def _mask_table(model: Model, batch: Batch, domains: Domains, table: int) -> boo
         return False
     size = model.sizes[model.scopes[model.scope_offsets[table + 1] - 1]]
     word, zeros = model.mask_offsets[table], 0
-    for start in range(model.entry_offsets[table], model.entry_offsets[table + 1], size):
+    start = model.entry_offsets[table]
+    while start < model.entry_offsets[table + 1]:
         for first in range(0, size, _BIT + 1):
             mask = 0
             for bit in range(min(size - first, _BIT + 1)):
@@ -112,6 +113,7 @@ def _mask_table(model: Model, batch: Batch, domains: Domains, table: int) -> boo
                 zeros += 1 - is_positive
             domains.masks[word] = mask
             word += 1
+        start += size
     return zeros > 0
 
 
@@ -138,64 +140,61 @@ def _revise(model: Model, domains: Domains, table: int, rows: Buffer) -> bool:
     domains.clock[0] += 1
     domains.revised_at[table] = domains.clock[0]
     first, last = model.scope_offsets[table], model.scope_offsets[table + 1] - 1
-    stride = model.mask_offsets[table + 1] - model.mask_offsets[table]
-    rows[0], count = model.mask_offsets[table], 1
-    for index in range(first, last):
+    # A row is twice the place of its masks, which leaves a bit to mark it live.
+    stride = 2 * (((model.sizes[model.scopes[last]] - 1) >> WORD_BITS) + 1)
+    rows[0], count = 2 * model.mask_offsets[table], 1
+    for index in range(last - 1, first - 1, -1):
         parent = model.scopes[index]
-        stride //= model.sizes[parent]
         start = model.state_offsets[parent]
         count = spread(rows, count, domains.states, start, domains.counts[parent], stride)
+        stride *= model.sizes[parent]
     live_rows = _revise_last(model, domains, model.scopes[last], rows, count)
     if live_rows < count:
-        for index in range(last - 1, first - 1, -1):
+        for index in range(first, last):
             count = _revise_parent(model, domains, model.scopes[index], rows, count)
     return live_rows > 0
 
 
 def _revise_last(model: Model, domains: Domains, variable: int, rows: Buffer, count: int) -> int:
     """Shrink a table's last variable. Turn each row into whether it is live, and count those."""
-    words = ((model.sizes[variable] - 1) >> WORD_BITS) + 1
     start, states = model.state_offsets[variable], domains.states
-    for word in range(words):
-        domains.allowed[word] = domains.supported[word] = 0
-    for index in range(start, start + domains.counts[variable]):
-        domains.allowed[states[index] >> WORD_BITS] |= 1 << (states[index] & _BIT)
-    live_rows = 0
-    for row in range(count):
-        found = 0
-        for word in range(words):
-            mask = domains.masks[rows[row] + word] & domains.allowed[word]
-            domains.supported[word] |= mask
-            found |= mask
-        rows[row] = int(found != 0)
-        live_rows += rows[row]
-    kept = 0
-    for index in range(start, start + domains.counts[variable]):
+    end = start + domains.counts[variable]
+    for word in range(((model.sizes[variable] - 1) >> WORD_BITS) + 1):
+        allowed = supported = 0
+        for index in range(start, end):
+            allowed |= int(states[index] >> WORD_BITS == word) << (states[index] & _BIT)
+        for row in range(count):
+            mask = domains.masks[(rows[row] >> 1) + word] & allowed
+            supported |= mask
+            rows[row] |= int(mask != 0)
+        domains.supported[word] = supported
+    kept = live_rows = 0
+    for index in range(start, end):
         state = states[start + kept] = states[index]
         kept += (domains.supported[state >> WORD_BITS] >> (state & _BIT)) & 1
     _set_count(domains, variable, kept)
+    for row in range(count):
+        rows[row] &= 1
+        live_rows += rows[row]
     return live_rows
 
 
 def _revise_parent(model: Model, domains: Domains, variable: int, live: Buffer, count: int) -> int:
-    """Shrink the variable of the innermost axis of `live`, and fold that axis away."""
+    """Shrink the variable of the outermost axis of `live`, and fold that axis away."""
     length: int = domains.counts[variable]
     if length == 1:
         return count
-    for inner in range(length):
-        domains.supported[inner] = 0
-    for outer in range(count // length):
+    start, kept, inner_count = model.state_offsets[variable], 0, count // length
+    for outer in range(length):
         found = 0
-        for inner in range(length):
-            domains.supported[inner] |= live[outer * length + inner]
-            found |= live[outer * length + inner]
-        live[outer] = found
-    start, kept = model.state_offsets[variable], 0
-    for inner in range(length):
-        domains.states[start + kept] = domains.states[start + inner]
-        kept += domains.supported[inner]
+        for inner in range(inner_count):
+            is_live = live[outer * inner_count + inner]
+            found |= is_live
+            live[inner] |= is_live
+        domains.states[start + kept] = domains.states[start + outer]
+        kept += found
     _set_count(domains, variable, kept)
-    return count // length
+    return inner_count
 
 
 def _set_count(domains: Domains, variable: int, count: int) -> None:

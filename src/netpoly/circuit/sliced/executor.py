@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from netpoly.circuit.sliced.records import (
     TOTAL_WORK,
     Batch,
     Model,
-    Strategy,
     model_of,
     new_workspace,
 )
@@ -32,8 +32,10 @@ KERNEL = Kernel(
 
 _TABLE_SECONDS = 2.5e-7
 _WORK_SECONDS = 1e-9
-_NONE = np.zeros(1)
-_NO_OFFSETS = np.zeros(1, np.int64)
+# Stand-ins for arrays that are not read. An empty one would be slower to pass.
+_NONE = np.zeros((1, 1))
+_NO_INTEGERS = np.zeros(1, np.int64)
+_NO_STATES = np.zeros(1, np.int16)
 
 
 def row_seconds(tables: Tables, work: float) -> float:
@@ -61,49 +63,65 @@ class SlicedExecutor:
         self._model = Bound(model)
         self._threads = Pool(lambda: _Thread(model, late))
 
-    def run(self, task: Task, strategy: Strategy, resources: Resources) -> tuple[Result, float]:
+    def run(self, task: Task, strategy: Bound, resources: Resources) -> tuple[Result, float]:
         """Make a pass, and count its work. Rows over the strategy's limits are left not done."""
         result = task.blank_result()
-        batch, rows = Bound(self._batch(task, result)), len(result.log_value)
+        batch, kind = Bound(self._batch(task, result)), task.job.kind
+        outputs = result.states, result.parameters if result.parameters.size else _NONE
+        # The first row shows how many make a chunk.
+        work = self._run_span(task, strategy, batch, 0, 1, *outputs)
+        if len(result.log_value) > 1:
+            work += self._run_rest(task, strategy, batch, result, resources, work)
+        if kind in (Pass.MARGINALS, Pass.DERIVATIVES) and not result.log_value.min() > -np.inf:
+            result.states[result.log_value == -np.inf] = np.nan
+        return result, work
 
-        def run_span(first: int, end: int, plan: Bound) -> tuple[FloatArray, FloatArray]:
+    def _run_rest(
+        self,
+        task: Task,
+        strategy: Bound,
+        batch: Bound,
+        result: Result,
+        resources: Resources,
+        row_work: float,
+    ) -> float:
+        works, kind = [], task.job.kind
+
+        def run_span(limits: Bound, first: int, end: int) -> tuple[FloatArray, FloatArray]:
             outputs = result.states, result.parameters
-            if task.job.kind == Pass.COUNTS:
+            if kind == Pass.COUNTS:
                 outputs = np.zeros_like(outputs[0]), np.zeros_like(outputs[1])
-            works.append(self._run_span(task.entries, plan, batch, first, end, *outputs))
+            works.append(self._run_span(task, limits, batch, first, end, *outputs))
             return outputs
 
-        def run_range(span: range, threads: int) -> None:
-            plan = Bound(strategy._replace(entry_limit=strategy.entry_limit / threads))
-            shared = resources._replace(threads=threads)
-            run_chunks(lambda *ends: run_span(*ends, plan), task.job.kind, result, span, shared)
+        seconds = max(CHUNK_SECONDS, 2e-8 * result.parameters.shape[-1])
+        rows = range(
+            1, len(result.log_value), 1 + int(seconds / row_seconds(self._tables, row_work))
+        )
+        share = strategy.record._replace(
+            entry_limit=strategy.record.entry_limit / resources.threads
+        )
+        run_chunks(partial(run_span, Bound(share)), kind, result, rows, resources)
+        if resources.threads > 1:  # a row may fit if it has all the memory to itself
+            for row in np.flatnonzero(np.isnan(result.log_value[1:])).tolist():
+                run_chunks(
+                    partial(run_span, strategy), kind, result, range(row + 1, row + 2), resources
+                )
+        return sum(works)
 
-        works: list[float] = []
-        run_range(range(min(rows, 1)), 1)  # which shows how many rows make a chunk
-        if rows > 1:
-            seconds = max(CHUNK_SECONDS, 2e-8 * result.parameters.shape[-1])
-            step = 1 + int(seconds / row_seconds(self._tables, works[0]))
-            run_range(range(1, rows, step), resources.threads)
-            if resources.threads > 1:  # a row may fit if it has all the memory to itself
-                for row in np.flatnonzero(np.isnan(result.log_value[1:])).tolist():
-                    run_range(range(row + 1, row + 2), 1)
-        if task.job.kind in (Pass.MARGINALS, Pass.DERIVATIVES):
-            result.states[result.log_value == -np.inf] = np.nan
-        return result, sum(works)
-
-    def mean_work(self, task: Task, strategy: Strategy) -> float:
+    def mean_work(self, task: Task, strategy: Bound) -> float:
         """Return the mean work of a task's rows, by planning them without evaluating any."""
         batch, plan = (
             Bound(self._batch(task, task.blank_result())),
-            strategy._replace(work_limit=-1.0),
+            strategy.record._replace(work_limit=-1.0),
         )
         rows = len(task.job.evidence)
         scratch = np.empty(rows * batch.record.state_count)
-        return self._run_span(task.entries, Bound(plan), batch, 0, rows, scratch, _NONE) / rows
+        return self._run_span(task, Bound(plan), batch, 0, rows, scratch, _NONE) / rows
 
     def _run_span(
         self,
-        entries: Entries,
+        task: Task,
         strategy: Bound,
         batch: Bound,
         first: int,
@@ -112,12 +130,11 @@ class SlicedExecutor:
     ) -> float:
         """Run some rows, and return their work."""
         with self._threads.borrow() as thread:
-            if thread.prepared_for != (entries, batch.record.shrinks):
-                thread.prepared_for = (entries, batch.record.shrinks)
+            if thread.prepared_for != (task.entries, batch.record.shrinks):
+                thread.prepared_for = (task.entries, batch.record.shrinks)
                 thread.space.is_prepared[0] = False
-            tally = thread.space.tally
+            tally, records = thread.space.tally, (self._model, strategy, batch, thread.bound)
             tally[TOTAL_WORK] = 0
-            records = (self._model, strategy, batch, thread.bound)
             while True:
                 first = int(KERNEL(*records, thread.arena, len(thread.arena), first, end, *outputs))
                 if first == end:
@@ -130,7 +147,7 @@ class SlicedExecutor:
         job, sizes = task.job, self._tables.sizes
         evidence, values = job.evidence, task.entries.values
         differentiates = job.kind == Pass.DERIVATIVES
-        soft, soft_offsets, weights = _NO_OFFSETS[:0], _NO_OFFSETS, _NONE[None]
+        soft, soft_offsets, weights = _NO_INTEGERS, _NO_INTEGERS, _NONE
         if differentiates or evidence.soft:
             # A derivative in an indicator needs the states that the evidence rules out.
             unsliced = job.targets.tolist() if differentiates else []
@@ -143,10 +160,11 @@ class SlicedExecutor:
         if job.kind == Pass.COUNTS:
             row_weights = np.ones(len(evidence)) if job.weights is None else job.weights
         return Batch(
-            kind=job.kind,
+            kind=int(job.kind),
             maximize=job.maximize,
             prunes=self._simplify and job.allows_pruning and len(job.targets) < len(sizes),
-            shrinks=self._simplify and not differentiates,
+            shrinks=self._simplify and not (differentiates and job.reads_parameters),
+            reads_entries=job.reads_parameters,
             log_floor=math.inf if differentiates else task.log_ceiling + LOG_SAFE_RATIO,
             row_count=len(evidence),
             column_count=len(evidence.variables),
@@ -155,7 +173,8 @@ class SlicedExecutor:
             entries=values,
             entry_stride=values.shape[1] if len(values) > 1 else 0,
             largest_entries=task.entries.largest,
-            soft_count=len(soft),
+            soft_count=len(soft_offsets) - 1,
+            differentiated_count=len(job.targets) if differentiates else 0,
             soft_variables=soft,
             soft_offsets=soft_offsets,
             likelihoods=weights,
@@ -166,5 +185,5 @@ class SlicedExecutor:
             maximized=task.maximized.view(np.uint8),
             weights=np.ascontiguousarray(row_weights, np.float64),
             log_values=result.log_value,
-            assignments=result.assignment,
+            assignments=result.assignment if result.assignment.size else _NO_STATES,
         )

@@ -11,8 +11,9 @@ import math
 
 from netpoly.arrays import Buffer
 from netpoly.circuit.sliced.contract import WIDTH, contract, load_first, splat
-from netpoly.circuit.sliced.domains import spread
-from netpoly.circuit.sliced.records import Batch, Model, Workspace
+from netpoly.circuit.sliced.gather import gather
+from netpoly.circuit.sliced.records import SMALL_TERMS, Batch, Model, Workspace
+from netpoly.circuit.sliced.small import clear_small, small_down, small_up, terms_of
 from netpoly.circuit.tape.layout import IN_LEFT, IN_RESULT, IN_RIGHT
 from netpoly.circuit.tape.nest import nest_loops
 from netpoly.native.vectors import advance, lane_max, lane_min_positive, larger, smaller_positive
@@ -40,22 +41,11 @@ def upward(
     log_value, product = 0.0, 1.0
     for tensor in range(layout.tensor_count[0]):
         if tensor < leaves:
-            _gather(model, batch, row, space, tensor, values, in_logs)
+            gather(model, batch, row, space, tensor, values, in_logs)
         elif tensor > leaves:
-            left, right = layout.left[tensor], layout.right[tensor]
-            _step(
-                space,
-                tensor,
-                left,
-                right,
-                tensor,
-                values,
-                values,
-                layout.takes_max[tensor],
-                in_logs,
-            )
+            _up(space, tensor, values, in_logs)
         start = space.starts[tensor]
-        if not in_logs:
+        if not in_logs and _is_out_of_range(space.bounds, tensor):
             space.log_scales[tensor] = _rebalance(space, tensor, values, space.bounds)
             log_value += space.log_scales[tensor]
         if is_root(space, tensor):
@@ -73,20 +63,65 @@ def downward(
 ) -> None:
     """Compute, up to a factor each, the derivative of f in every tensor that is needed."""
     layout = space.search.layout
+    for tensor in range(layout.tensor_count[0]):
+        if layout.sizes[tensor] <= SMALL_TERMS:  # these may be added to
+            clear_small(advance(adjoints, space.starts[tensor]))
     for tensor in range(layout.tensor_count[0] - 1, -1, -1):
         if is_root(space, tensor):
             adjoints[space.starts[tensor]] = 0.0 if in_logs else 1.0
             space.adjoint_bounds[2 * tensor] = space.adjoint_bounds[2 * tensor + 1] = 1.0
         if tensor > leaves and space.is_needed[tensor]:
-            operand, sibling = layout.left[tensor], layout.right[tensor]
-            for _ in range(2):
-                if space.is_needed[operand]:
-                    _step(
-                        space, tensor, tensor, sibling, operand, adjoints, values, maximize, in_logs
-                    )
-                    if not in_logs:
-                        _rebalance(space, operand, adjoints, space.adjoint_bounds)
-                operand, sibling = sibling, operand
+            _down(space, tensor, values, adjoints, maximize, in_logs)
+
+
+def _up(space: Workspace, result: int, values: Buffer, in_logs: int) -> None:
+    layout, starts = space.search.layout, space.starts
+    left, right, count = layout.left[result], layout.right[result], layout.union_sizes[result]
+    _bound(space.bounds, result, left, space.bounds, right, count)
+    if count > SMALL_TERMS or in_logs or layout.takes_max[result]:
+        _step(space, result, left, right, result, values, values, layout.takes_max[result], in_logs)
+        return
+    operands = advance(values, starts[left]), advance(values, starts[right])
+    terms = terms_of(layout, result, space.loops)
+    small_up(terms, int(count), operands[0], operands[1], advance(values, starts[result]))
+
+
+def _down(
+    space: Workspace, result: int, values: Buffer, adjoints: Buffer, maximize: int, in_logs: int
+) -> None:
+    layout, starts = space.search.layout, space.starts
+    operand, sibling, count = layout.left[result], layout.right[result], layout.union_sizes[result]
+    is_small = count <= SMALL_TERMS and not (in_logs or maximize)
+    if is_small:
+        small_down(
+            terms_of(layout, result, space.loops),
+            int(count),
+            advance(values, starts[operand]),
+            advance(values, starts[sibling]),
+            advance(adjoints, starts[result]),
+            advance(adjoints, starts[operand]),
+            advance(adjoints, starts[sibling]),
+        )
+    for _ in range(2):
+        _bound(space.adjoint_bounds, operand, result, space.bounds, sibling, count)
+        if not is_small and space.is_needed[operand]:
+            _step(space, result, result, sibling, operand, adjoints, values, maximize, in_logs)
+        if (
+            not in_logs
+            and _is_out_of_range(space.adjoint_bounds, operand)
+            and space.is_needed[operand]
+        ):
+            _rebalance(space, operand, adjoints, space.adjoint_bounds)
+        operand, sibling = sibling, operand
+
+
+def _bound(bounds: Buffer, z: int, x: int, y_bounds: Buffer, y: int, terms: float) -> None:
+    bounds[2 * z] = bounds[2 * x] * y_bounds[2 * y]
+    bounds[2 * z + 1] = bounds[2 * x + 1] * y_bounds[2 * y + 1] * terms
+
+
+def _is_out_of_range(bounds: Buffer, tensor: int) -> bool:
+    return bool(bounds[2 * tensor] < _LOW or bounds[2 * tensor + 1] > _HIGH)
 
 
 def is_root(space: Workspace, tensor: int) -> bool:
@@ -111,10 +146,6 @@ def _step(
     """
     layout, starts = space.search.layout, space.starts
     size = starts[z + 1] - starts[z]
-    bounds = space.bounds if z == result else space.adjoint_bounds
-    terms = layout.union_sizes[result] / size
-    bounds[2 * z] = bounds[2 * x] * space.bounds[2 * y]
-    bounds[2 * z + 1] = bounds[2 * x + 1] * space.bounds[2 * y + 1] * terms
     x_flag, y_flag = _role(space, result, x), _role(space, result, y)
     at_x, at_y = advance(arena, starts[x]), advance(values, starts[y])
     if not layout.union[layout.union_offsets[result + 1] - 1] & x_flag:
@@ -129,54 +160,11 @@ def _role(space: Workspace, result: int, tensor: int) -> int:
     return IN_LEFT if tensor == space.search.layout.left[result] else IN_RIGHT
 
 
-def _gather(
-    model: Model, batch: Batch, row: int, space: Workspace, leaf: int, values: Buffer, in_logs: int
-) -> None:
-    """Copy the entries that are still possible from a leaf's source, with the tape's axes."""
-    layout, domains = space.search.layout, space.domains
-    positions, at = (
-        advance(space.positions, space.starts[leaf]),
-        advance(values, space.starts[leaf]),
-    )
-    source = space.sources[leaf]
-    if source < model.table_count:
-        numbers = advance(batch.entries, row * batch.entry_stride)
-        positions[0] = model.entry_offsets[source]
-        first, end = model.scope_offsets[source], model.scope_offsets[source + 1]
-        scope, length = advance(model.scopes, first), end - first
-    else:
-        numbers = advance(batch.likelihoods, row * batch.likelihood_stride)
-        positions[0] = batch.soft_offsets[source - model.table_count]
-        scope, length = advance(batch.soft_variables, source - model.table_count), 1
-    stride = 1
-    for axis in range(length - 1, -1, -1):
-        variable = scope[axis]
-        space.strides[variable] = stride
-        if domains.counts[variable] == 1:
-            positions[0] += stride * domains.states[model.state_offsets[variable]]
-        stride *= model.sizes[variable]
-    count = 1
-    for index in range(layout.axis_offsets[leaf], layout.axis_offsets[leaf + 1]):
-        variable = layout.variable_at[layout.axes[index]]
-        first, length = model.state_offsets[variable], domains.counts[variable]
-        count = spread(positions, count, domains.states, first, length, space.strides[variable])
-    least, most = math.inf, 0.0
-    for index in range(count):
-        number = at[index] = numbers[positions[index]]
-        least, most = min(least, number if number > 0 else math.inf), max(most, number)
-    space.bounds[2 * leaf], space.bounds[2 * leaf + 1] = min(least, most), most
-    space.log_scales[leaf] = 0.0
-    for index in range(count if in_logs else 0):
-        at[index] = math.log(at[index])
-
-
 def _rebalance(space: Workspace, tensor: int, arena: Buffer, bounds: Buffer) -> float:
     """Bring a tensor's bounds within range, and return the log of what it was divided by.
 
     That is minus infinity for a tensor of zeros, and NaN for one that cannot be scaled.
     """
-    if bounds[2 * tensor] >= _LOW and bounds[2 * tensor + 1] <= _HIGH:
-        return 0.0
     at, size = advance(arena, space.starts[tensor]), space.starts[tensor + 1] - space.starts[tensor]
     lows, highs = splat(math.inf), splat(0.0)
     for index in range(0, size, WIDTH):

@@ -13,13 +13,16 @@ from netpoly.native.vectors import advance
 NEEDED, _WEIGHED = 1, 2
 
 
-def mark_needed(model: Model, batch: Batch, space: Workspace, leaves: int, all_leaves: int) -> None:
+def mark_needed(model: Model, batch: Batch, space: Workspace, leaves: int) -> None:
     """Choose the cheapest tensor that holds each target, and mark the adjoints to compute."""
-    layout = space.search.layout
+    layout, all_leaves = space.search.layout, batch.reads_entries
     for variable in range(model.variable_count):
         space.holder_cost[variable] = math.inf
     for tensor in range(leaves + 1):
-        space.is_needed[tensor] = all_leaves and tensor < leaves
+        is_read = tensor < leaves and (
+            all_leaves or _is_target_likelihood(model, batch, space, tensor)
+        )
+        space.is_needed[tensor] = is_read
     for tensor in range(leaves + 1, layout.tensor_count[0]):
         space.is_needed[tensor] = 0
         for held in (layout.left[tensor], layout.right[tensor]):
@@ -28,14 +31,19 @@ def mark_needed(model: Model, batch: Batch, space: Workspace, leaves: int, all_l
             cost = layout.sizes[held] + (layout.union_sizes[tensor] / 4 if is_extra else 0.0)
             for index in range(layout.axis_offsets[held], layout.axis_offsets[held + 1]):
                 variable = layout.variable_at[layout.axes[index]]
-                if cost < space.holder_cost[variable]:
-                    space.holder[variable], space.holder_cost[variable] = held, cost
+                best, least = space.holder[variable], space.holder_cost[variable]
+                space.holder[variable] = best + (held - best) * int(cost < least)  # no branch
+                space.holder_cost[variable] = min(cost, least)
     for index in range(batch.target_count):
         if space.domains.counts[batch.targets[index]] > 1:
             space.is_needed[space.holder[batch.targets[index]]] = NEEDED
     for tensor in range(leaves + 1, layout.tensor_count[0]):
         below = space.is_needed[layout.left[tensor]] | space.is_needed[layout.right[tensor]]
         space.is_needed[tensor] |= below
+
+
+def _is_target_likelihood(model: Model, batch: Batch, space: Workspace, leaf: int) -> bool:
+    return bool(0 <= space.sources[leaf] - model.table_count < batch.differentiated_count)
 
 
 def add_marginals(
@@ -65,10 +73,11 @@ def add_marginals(
                 axis -= 1
             size = space.starts[tensor + 1] - space.starts[tensor]
             for place in range(length):
-                total = 0.0
-                for start in range(place * inner, size, length * inner):
+                total, start = 0.0, place * inner
+                while start < size:
                     for offset in range(start, start + inner):
                         total += shares[offset]
+                    start += length * inner
                 output[states[place]] += weight * total
         output = advance(output, model.sizes[variable])
 
@@ -106,8 +115,9 @@ def write_derivatives(
     """Write log(df/dx / f) for the entries, and for the likelihoods that belong to targets."""
     for leaf in range(leaves):
         source = space.sources[leaf]
-        if source < model.table_count + batch.target_count:
-            output = by_entry if source < model.table_count else by_state
+        is_entry = source < model.table_count and batch.reads_entries
+        if is_entry or _is_target_likelihood(model, batch, space, leaf):
+            output = by_entry if is_entry else by_state
             start, end = space.starts[leaf], space.starts[leaf + 1]
             total = _total(values, adjoints, start, end, batch.maximize, in_logs)
             log_total = (total if in_logs else math.log(total)) + space.log_scales[leaf]

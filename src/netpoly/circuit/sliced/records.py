@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netpoly import limits
 from netpoly.arrays import Buffer, IntArray, offsets_of
 from netpoly.circuit.tape.nest import Nest, new_nest
 from netpoly.circuit.tape.search import Search, new_search
@@ -18,6 +17,11 @@ from netpoly.graph.tables import Tables
 
 WORD_BITS = 6
 """A mask of states has 2**WORD_BITS of them in each word."""
+
+SMALL_TERMS = 48
+"""Up to this many terms, a contraction runs from a stored list. The arena has as much to spare."""
+
+SHAPE_SLOTS = 1024
 
 
 class Model(NamedTuple):
@@ -53,6 +57,7 @@ class Batch(NamedTuple):
     maximize: int
     prunes: int
     shrinks: int
+    reads_entries: int
     log_floor: float  # a row above this is right even if something underflowed
     row_count: int
     column_count: int
@@ -62,6 +67,7 @@ class Batch(NamedTuple):
     entry_stride: int
     largest_entries: Buffer
     soft_count: int
+    differentiated_count: int  # the first likelihoods, whose derivatives are asked
     soft_variables: Buffer
     soft_offsets: Buffer
     likelihoods: Buffer
@@ -87,8 +93,7 @@ class Domains(NamedTuple):
     revised_at: Buffer
     has_zeros: Buffer
     masks: Buffer  # for each row of a table, the last variable's states that are not zero
-    allowed: Buffer
-    supported: Buffer
+    supported: Buffer  # one mask
     is_relevant: Buffer
     stack: Buffer
 
@@ -99,6 +104,8 @@ class Loops(NamedTuple):
     nest: Nest
     outputs: Buffer
     terms: Buffer
+    shapes: Buffer  # by slot: the shape of a small contraction, or 0
+    shape_terms: Buffer
 
 
 class Workspace(NamedTuple):
@@ -111,7 +118,10 @@ class Workspace(NamedTuple):
     sources: Buffer  # by leaf
     search: Search
     loops: Loops
+    table_bounds: Buffer  # two each, as `bounds`
     strides: Buffer  # by variable
+    read_from: Buffer  # for one leaf: where each run of entries starts in its source
+    written_to: Buffer  # and in its tensor
     positions: Buffer  # where in its source each entry of each leaf comes from
     starts: Buffer  # by tensor, in the arenas
     bounds: Buffer  # by tensor, two each: below and above its values that are not zero
@@ -153,6 +163,7 @@ def new_workspace(model: Model, late: Buffer) -> Workspace:
     scope_offsets = np.append(model.scope_offsets, len(model.scopes) + 1 + np.arange(variables))
     search = new_search(variables, scope_offsets)
     tensors = len(search.layout.sizes)
+    largest_table = int(np.diff(model.entry_offsets).max(initial=1))
     longest = max(1024, int(model.sizes.max(initial=1)))
 
     def integers(count: int = variables) -> IntArray:
@@ -160,7 +171,7 @@ def new_workspace(model: Model, late: Buffer) -> Workspace:
 
     domains = Domains(
         counts=integers(),
-        states=integers(states),
+        states=integers(states + 1),  # a scalar's one entry is read through the first
         prior_counts=integers(),
         prior_states=integers(states),
         clock=integers(1),
@@ -168,8 +179,7 @@ def new_workspace(model: Model, late: Buffer) -> Workspace:
         revised_at=integers(model.table_count),
         has_zeros=integers(model.table_count),
         masks=integers(model.mask_offsets[-1]),
-        allowed=integers((limits.MAX_STATES >> WORD_BITS) + 1),
-        supported=integers(longest),
+        supported=integers((longest >> WORD_BITS) + 1),
         is_relevant=integers(model.table_count),
         stack=integers(model.table_count),
     )
@@ -186,8 +196,16 @@ def new_workspace(model: Model, late: Buffer) -> Workspace:
         ),
         sources=integers(len(scope_offsets)),
         search=search,
-        loops=Loops(new_nest(), np.zeros(3 * longest, np.int64), np.zeros(3 * longest, np.int64)),
+        loops=Loops(
+            new_nest(),
+            *np.zeros((2, 3 * longest), np.int64),
+            shapes=np.zeros(SHAPE_SLOTS, np.int64),
+            shape_terms=np.empty(SHAPE_SLOTS * 3 * SMALL_TERMS, np.uint8),
+        ),
+        table_bounds=np.empty(2 * model.table_count),
         strides=integers(),
+        read_from=integers(largest_table),
+        written_to=integers(largest_table),
         positions=integers(model.entry_offsets[-1] + states),
         starts=integers(tensors + 1),
         bounds=np.empty(2 * tensors),

@@ -7,6 +7,7 @@ import math
 from netpoly.arrays import Buffer
 from netpoly.circuit.protocol import Pass
 from netpoly.circuit.sliced.domains import observe, prepare_domains
+from netpoly.circuit.sliced.gather import bound_tables
 from netpoly.circuit.sliced.passes import downward, upward
 from netpoly.circuit.sliced.readings import (
     add_counts,
@@ -18,6 +19,7 @@ from netpoly.circuit.sliced.readings import (
 from netpoly.circuit.sliced.records import (
     ROW_ENTRIES,
     ROW_WORK,
+    SMALL_TERMS,
     TOTAL_WORK,
     Batch,
     Model,
@@ -51,12 +53,13 @@ def run_rows(
     A row over the strategy's limits is left as it is.
     """
     if not space.is_prepared[0]:
-        prepare_domains(model, batch, space.domains, space.positions)
+        prepare_domains(model, batch, space.domains, space.read_from)
+        bound_tables(model, batch, space)
         space.is_prepared[0] = 1
     for row in range(first, end):
         for state in range(batch.state_count if batch.kind == _MARGINALS else 0):
             by_state[row * batch.state_count + state] = 0.0
-        if not observe(model, batch, row, space.domains, space.positions):
+        if not observe(model, batch, row, space.domains, space.read_from):
             batch.log_values[row] = -math.inf
             continue
         leaves = _select_leaves(model, batch, space)
@@ -111,7 +114,7 @@ def _plan(strategy: Strategy, batch: Batch, space: Workspace, leaves: int) -> No
             entries += layout.sizes[tensor]
         space.starts[layout.tensor_count[0]] = int(entries)
     goes_down = batch.kind != _VALUE and batch.kind != _ASSIGNMENT
-    space.tally[ROW_WORK], space.tally[ROW_ENTRIES] = work, entries * (2 if goes_down else 1)
+    space.tally[ROW_WORK], space.tally[ROW_ENTRIES] = work, entries * (1 + goes_down) + SMALL_TERMS
 
 
 def _answer(
@@ -161,7 +164,7 @@ def _evaluate(
             model, batch, row, space, leaves, values, in_logs
         )
         if log_value > -math.inf and batch.kind != _VALUE and batch.kind != _ASSIGNMENT:
-            mark_needed(model, batch, space, leaves, batch.kind != _MARGINALS)
+            mark_needed(model, batch, space, leaves)
             downward(space, leaves, values, adjoints, batch.maximize, in_logs)
         if log_value > batch.log_floor or not (space.is_lossy[0] or math.isnan(log_value)):
             return in_logs

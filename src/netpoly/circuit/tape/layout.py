@@ -17,6 +17,7 @@ from netpoly.graph.heap import Heap, new_heap, pop, settle
 
 IN_LEFT, IN_RIGHT, IN_RESULT = 1, 2, 4
 FLAG_BITS = 3
+FLAGS = (1 << FLAG_BITS) - 1
 MAX_AXES = 52  # each axis at least doubles the entries, so no wider tensor could be stored
 
 _PARTNERS_TRIED = 6
@@ -47,6 +48,7 @@ class Layout(NamedTuple):
     union_offsets: Buffer
     union: Buffer
     union_sizes: Buffer
+    shapes: Buffer  # a number that tells apart the contractions of fewer than 128 terms
     bucket: Heap
 
 
@@ -80,6 +82,7 @@ def new_layout(variable_count: int, scope_offsets: IntArray) -> Layout:
         union_offsets=integers(tensors + 1),
         union=integers(axes),
         union_sizes=np.empty(tensors),
+        shapes=integers(tensors),
         bucket=bucket,
     )
 
@@ -227,22 +230,25 @@ def _eliminate_axes(layout: Layout, result: int, stage: int) -> float:
     holds_sum = drops_sum = False
     for index in range(start, end):
         rank = layout.union[index] >> FLAG_BITS
-        if not layout.maximized[rank]:
-            holds_sum = True
-            drops_sum = drops_sum or layout.holders[rank] == 0
+        holds_sum |= not layout.maximized[rank]
+        drops_sum |= layout.maximized[rank] + layout.holders[rank] == 0
     size = union_size = 1.0
-    kept = layout.axis_offsets[result]
+    kept, shape = layout.axis_offsets[result], 0
     for index in range(start, end):
         rank = layout.union[index] >> FLAG_BITS
-        union_size *= layout.extents[rank]
-        is_due = layout.bucket_of[rank] == stage and not drops_sum
-        if layout.holders[rank] > 0 or (layout.maximized[rank] and holds_sum and not is_due):
-            layout.union[index] += IN_RESULT
-            layout.holders[rank] += 1
-            layout.axes[kept] = rank
-            size *= layout.extents[rank]
-            kept += 1
-    layout.axis_offsets[result + 1] = kept
+        extent = layout.extents[rank]
+        is_kept = int(layout.holders[rank] > 0)
+        if layout.maximized[rank] and holds_sum:
+            is_kept |= int(layout.bucket_of[rank] != stage or drops_sum)
+        layout.union[index] += is_kept * IN_RESULT
+        layout.holders[rank] += is_kept
+        layout.axes[kept] = rank
+        kept += is_kept
+        size *= 1 + is_kept * (extent - 1)
+        union_size *= extent
+        axis = (extent << FLAG_BITS) + (layout.union[index] & FLAGS)
+        shape = ((shape << 10) + axis) & 0x0FFFFFFFFFFFFFFF
+    layout.axis_offsets[result + 1], layout.shapes[result] = kept, shape
     layout.takes_max[result] = int(size < union_size and not drops_sum)
     layout.sizes[result], layout.union_sizes[result] = size, union_size
     return union_size

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from netpoly.arrays import Buffer
-from netpoly.circuit.tape.layout import FLAG_BITS, MAX_AXES, Layout
+from netpoly.circuit.tape.layout import FLAG_BITS, FLAGS, MAX_AXES, Layout
 
 _INNERMOST_EXTENT = 1024  # merging stops here, so that the operands of inner loops stay in cache
 _OUTER_EXTENT = 32
-_FLAGS = (1 << FLAG_BITS) - 1
 
 
 class Nest(NamedTuple):
@@ -42,7 +41,7 @@ def nest_loops(
     depth = previous = 0
     x_stride = y_stride = z_stride = 1
     for index in range(layout.union_offsets[result + 1] - 1, layout.union_offsets[result] - 1, -1):
-        flags = layout.union[index] & _FLAGS
+        flags = layout.union[index] & FLAGS
         extent = layout.extents[layout.union[index] >> FLAG_BITS]
         limit = _INNERMOST_EXTENT if depth == 1 else _OUTER_EXTENT
         if flags == previous and nest.extents[depth - 1] * extent <= limit:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +9,21 @@ import numpy as np
 from netpoly.arrays import Buffer, IntArray
 from netpoly.circuit.tape.layout import Layout, lay_out, new_layout
 from netpoly.graph import ordering
-from netpoly.graph.greedy import Interaction, Scopes, greedy_order, new_interaction
+from netpoly.graph.greedy import (
+    HEURISTICS,
+    Interaction,
+    Scopes,
+    filling_cost,
+    greedy_order,
+    new_interaction,
+)
 
 SOURCES = (*ordering.SOURCES, "circuit/tape/layout.py", "circuit/tape/search.py")
+
+HOPELESS_WORK = 1e17
+"""No order that costs this much is finished, since no search would bring it within reach."""
+
+_SEARCH_WORK = 3e8
 
 
 class Search(NamedTuple):
@@ -46,15 +57,15 @@ def improve_order(
     attempt_limit: int,
     attempt_work: float,
 ) -> float:
-    """Replace `search.best`, which is laid out at this `work`, by any better order; return its work.
+    """Replace `search.best`, laid out at this `work`, by any better order, and return its work.
 
-    Attempts go on while they have cost less, at `attempt_work` each, than the work that is left.
+    With an `attempt_work`, attempts stop once they have cost about as much as the work itself.
     """
     is_laid_out = True
-    attempt = first_attempt
-    while attempt < attempt_limit and work > attempt_work * (attempt + 1):
+    attempt, spent = first_attempt, attempt_work * (first_attempt + 1)
+    while attempt < attempt_limit and spent < min(work, _SEARCH_WORK):
         # Cliques sum to less than twice the work, so an order past that cannot win.
-        cutoff = 2 * work
+        cutoff = min(2 * work, HOPELESS_WORK)
         if greedy_order(scopes, leaves, search.graph, attempt, cutoff, search.candidate) < cutoff:
             found = lay_out(
                 scopes, leaves, search.candidate, search.stages, maximized, search.layout
@@ -65,6 +76,10 @@ def improve_order(
                 for rank in range(scopes.variable_count):
                     search.best[rank] = search.candidate[rank]
         attempt += 1
+        if attempt_work > 0:
+            spent += attempt_work + filling_cost(search.graph, scopes.variable_count)
+        if attempt >= HEURISTICS and work >= HOPELESS_WORK:
+            break
     if not is_laid_out:
         lay_out(scopes, leaves, search.best, search.stages, maximized, search.layout)
     return work
@@ -81,7 +96,7 @@ def search_orders(
 ) -> float:
     """Lay out `search.best` and improve it. The first of all attempts is made whatever it costs."""
     if first_attempt == 0:
-        greedy_order(scopes, leaves, search.graph, 0, math.inf, search.best)
+        greedy_order(scopes, leaves, search.graph, 0, HOPELESS_WORK, search.best)
     work = lay_out(scopes, leaves, search.best, search.stages, maximized, search.layout)
     first = max(first_attempt, 1)
     return improve_order(

@@ -1,0 +1,27 @@
+"""Compiles every kernel now, rather than when a job first needs it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from netpoly.arrays import int_array
+from netpoly.circuit import Job, Pass
+from netpoly.compile.planner import PlannedCircuit
+from netpoly.compile.settings import Settings
+from netpoly.graph import Choice, Evidence, Gate, Graph, Literal
+from netpoly.native.machine_code import always_compiled
+
+_CAUSES = 5  # enough for the gate to be split, which takes an elimination order
+
+
+def prepare_kernels() -> None:
+    """Run a tiny model on every route, with its kernels compiled and cached."""
+    causes = [Choice(cause, (2, 3)) for cause in range(_CAUSES)]
+    effect = Gate(_CAUSES, tuple(Literal(cause, (0, 1)) for cause in range(_CAUSES)))
+    parameters = np.array([0.0, 1.0, 0.75, 0.25])
+    graph = Graph(np.full(_CAUSES + 1, 2), (*causes, effect), parameters, int_array([2, 4]))
+    with always_compiled():
+        for settings in (Settings(executor="lanes"), Settings(compiler="ddnnf")):
+            circuit = PlannedCircuit(graph, settings)
+            for kind in (Pass.MARGINALS, Pass.ASSIGNMENT):
+                circuit.run(Job(kind, Evidence.single({_CAUSES: 1}), np.arange(_CAUSES)))

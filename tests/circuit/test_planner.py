@@ -1,0 +1,156 @@
+"""Plans: their orders, their limits, and what happens when tables do not fit."""
+
+import itertools
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from netpoly import LimitExceeded
+from netpoly.circuit import Job, Pass
+from netpoly.compile.elimination import OrderSearch, eliminate
+from netpoly.compile.jointree import jointree
+from netpoly.compile.planner import PlannedCircuit
+from netpoly.compile.settings import Settings, parse_size
+from netpoly.graph import Evidence, Gate, Literal
+from netpoly.graph.flatten import flatten
+from tests.circuit.test_ranges import graph_of
+from tests.oracle import random_evidence, random_graph
+
+NOTHING = Evidence.single()
+
+
+def network(rng, sizes, parents, zeros=0.0):
+    tables = []
+    for child, size in enumerate(sizes):
+        shape = [*(sizes[parent] for parent in parents(child)), size]
+        values = rng.random(shape) * (rng.random(shape) >= zeros)
+        values[..., 0] += 1e-3
+        tables.append(((*parents(child), child), values / values.sum(axis=-1, keepdims=True)))
+    return graph_of(sizes, tables)
+
+
+def grid(side):
+    def parents(v):
+        return [v - 1] * (v % side > 0) + [v - side] * (v >= side)
+
+    return network(np.random.default_rng(side), [2] * side**2, parents)
+
+
+def assert_same(result, expected):
+    assert_allclose(result.log_value, expected.log_value, rtol=1e-10, atol=1e-10)
+    assert_allclose(result.states, expected.states, rtol=1e-8, atol=1e-10)
+    assert_allclose(result.parameters[..., 2:], expected.parameters[..., 2:], 1e-8, 1e-10)
+    assert_array_equal(result.assignment, expected.assignment)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_kernels_equal_numpy_on_tables_too_large_to_enumerate(seed):
+    """Long axes, many states and deep nests, which small random graphs never reach."""
+    rng = np.random.default_rng(seed)
+    sizes = rng.choice(
+        [[2, 2, 3], [2, 3, 5, 9], [2, 7, 70], [2, 2, 3, 130]][seed % 4], 26 - 6 * (seed % 4)
+    )
+    families = [rng.permutation(child)[: 3 - seed % 4 // 2].tolist() for child in range(len(sizes))]
+    graph = network(rng, sizes.tolist(), families.__getitem__, zeros=0.8 * (seed > 3))
+    everything = np.arange(len(sizes))
+    plain = PlannedCircuit(graph, Settings("elimination", "numpy"))
+    drawn = plain.run(Job(Pass.SAMPLE, NOTHING, everything, draws=3)).assignment
+    evidence = Evidence(everything, np.where(rng.random(drawn.shape) < 0.15, drawn, np.int16(-1)))
+    for kind in (Pass.MARGINALS, Pass.COUNTS, Pass.DERIVATIVES, Pass.ASSIGNMENT):
+        job = Job(kind, evidence, everything)
+        for executor in ("sliced", "lanes"):
+            tuned = PlannedCircuit(graph, Settings("elimination", executor))
+            assert_same(tuned.run(job), plain.run(job))
+
+
+@pytest.mark.parametrize("executor", ["lanes", "sliced"])
+def test_threads_change_no_digit(executor):
+    graph = grid(6)
+    evidence = random_evidence(np.random.default_rng(1), graph, rows=6000)
+    job = Job(Pass.COUNTS, evidence, np.arange(5))
+    one, two = (
+        PlannedCircuit(graph, Settings(executor=executor, threads=n)).run(job) for n in (1, 2)
+    )
+    assert_array_equal(one.log_value, two.log_value)
+    assert_array_equal(one.parameters, two.parameters)
+
+
+@pytest.mark.parametrize("executor", ["auto", "sliced"])
+@pytest.mark.parametrize("kind", [Pass.VALUE, Pass.MARGINALS, Pass.COUNTS, Pass.ASSIGNMENT])
+def test_conditioning_gives_the_same_answers_in_less_memory(kind, executor):
+    graph = grid(11)
+    evidence = Evidence(np.array([120, 7]), np.array([[1, -1], [0, 1]], np.int16))
+    job = Job(kind, evidence, np.arange(121), weights=np.array([2.0, 0.5]))
+    free = PlannedCircuit(graph, Settings("elimination"))
+    budget = int(free.plan(job.take(slice(1))).memory / 3)
+    tight = PlannedCircuit(graph, Settings("elimination", executor, max_memory=budget))
+    plan = tight.plan(job.take(slice(1)))
+    assert plan.route == "conditioning"
+    assert plan.cutset.memory <= budget
+    assert_same(tight.run(job), free.run(job))
+
+
+def test_conditioned_samples_follow_the_posterior():
+    graph, evidence = grid(10), Evidence.single({99: 1})
+    job = Job(Pass.SAMPLE, evidence, np.arange(99), draws=4000)
+    free = PlannedCircuit(graph)
+    tight = PlannedCircuit(graph, Settings(max_memory=int(free.plan(job).memory / 2)))
+    assert tight.plan(job).route == "conditioning"
+    expected = free.run(Job(Pass.MARGINALS, evidence, job.targets)).states[0, 1::2]
+    assert_allclose(tight.run(job).assignment.mean(axis=0), expected, atol=0.04)
+
+
+@pytest.mark.parametrize("side", [32, 60])
+def test_a_plan_over_the_memory_limit_is_refused_before_it_allocates(side):
+    circuit = PlannedCircuit(grid(side), Settings(max_memory="100M"))
+    circuit.plan()
+    tracemalloc.start()
+    with pytest.raises(LimitExceeded, match=r"memory limit of 100 MiB: the best plan.* needs"):
+        circuit.run(Job(Pass.MARGINALS, NOTHING, np.arange(side**2)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < parse_size("100M")
+
+
+def test_few_targets_or_much_evidence_bring_a_wide_network_within_reach():
+    graph, small = grid(40), Settings(max_memory="50M")
+    circuit = PlannedCircuit(graph, small)
+    for _ in range(2):  # the second job runs on the whole tables
+        corner = circuit.run(Job(Pass.MARGINALS, NOTHING, np.array([0])))
+        assert_allclose(corner.states[0], graph.parameters[2:4])
+    walls = Evidence.single({v: 0 for v in range(1600) if v % 40 % 5 == 0})
+    result = circuit.run(Job(Pass.MARGINALS, walls, np.arange(1600)))
+    assert_allclose(result.states.reshape(-1, 2).sum(axis=1), 1.0)
+
+
+def test_a_grid_gets_its_natural_width():
+    assert PlannedCircuit(grid(18)).plan().width <= 19
+
+
+def test_a_wide_gate_costs_its_inputs():
+    causes = 2000
+    graph = graph_of([2] * (causes + 1), [((v,), [0.999, 0.001]) for v in range(causes)])
+    gate = Gate(causes, tuple(Literal(v, (0, 1)) for v in range(causes)))
+    circuit = PlannedCircuit(replace(graph, factors=(*graph.factors, gate)))
+    assert circuit.plan().work < 20 * causes
+    result = circuit.run(Job(Pass.VALUE, Evidence.single({causes: 0})))
+    assert_allclose(result.log_value, causes * np.log(0.999))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_jointrees_have_maximal_clusters_with_running_intersections(seed):
+    tables = flatten(random_graph(np.random.default_rng(seed), variables=14))
+    tree = jointree(tables, OrderSearch(tables).order)
+    for index in range(len(tables)):
+        scope = {v for v in tables.table(index).scope if tables.sizes[v] > 1}
+        assert any(scope <= cluster for cluster in tree.clusters)
+    assert not any(a <= b for a, b in itertools.permutations(tree.clusters, 2))
+    for variable in range(len(tables.sizes)):
+        holders = sum(variable in cluster for cluster in tree.clusters)
+        links = sum(variable in tree.separator(c) for c in range(len(tree.clusters)))
+        assert links == holders - 1
+    tape = eliminate(tables, tree.order, stages=tree.stages)
+    assert all(any(set(s.union) <= c for c in tree.clusters) for s in tape.contractions)
