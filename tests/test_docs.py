@@ -1,0 +1,50 @@
+"""The manual's examples run, page by page, in a folder with a copy of the example files."""
+
+import doctest
+import re
+import shlex
+import shutil
+
+import pytest
+
+from tests.support import EXAMPLES, ROOT, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def check_console(block):
+    """Each netpoly command succeeds and prints what is shown, unless an error is shown."""
+    for entry in re.split(r"^\$ ", block.replace("\\\n", " "), flags=re.MULTILINE)[1:]:
+        line, _, shown = entry.partition("\n")
+        program, *arguments = shlex.split(line, comments=True)
+        if program.endswith("netpoly") and not {"|", ">"} & set(arguments):
+            result = run(*arguments)
+            assert result.exit_code == 0 or shown.startswith("netpoly: "), (line, result.output)
+            if shown.strip():
+                is_right = doctest.OutputChecker().check_output(shown, result.output, FLAGS)
+                assert is_right, (line, result.output)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_as_shown(page, tmp_path, monkeypatch):
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    blocks = re.findall(
+        r"^```(console|pycon)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL
+    )
+    for kind, block in blocks:
+        if kind == "console":
+            check_console(block)
+        else:
+            test = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
+            assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
+            names = test.globs
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([\w./-]+\.\w+)[^)]*\)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
