@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
 import resource
 import subprocess
@@ -9,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -68,18 +70,13 @@ def run_process(
     command: Sequence[str | Path], cpu_limit: int = 60, environment: dict[str, str] | None = None
 ) -> Process:
     """Run a command to its end or to a limit of CPU seconds."""
-
-    def set_limits() -> None:
-        resource.setrlimit(resource.RLIMIT_CPU, (cpu_limit, cpu_limit))
-        resource.setrlimit(resource.RLIMIT_AS, (_ADDRESS_SPACE, _ADDRESS_SPACE))
-
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         child = subprocess.Popen(
             command,
             stdout=output,
             stderr=subprocess.DEVNULL,
-            preexec_fn=set_limits,
+            preexec_fn=lambda: _set_limits(cpu_limit),
             env=os.environ | (environment or {}),
         )
         _, status, usage = os.wait4(child.pid, 0)
@@ -88,3 +85,29 @@ def run_process(
         output.seek(0)
         cpu = usage.ru_utime + usage.ru_stime
         return Process(child.returncode, output.read(), cpu, wall, usage.ru_maxrss * 1024)
+
+
+def in_child(action: Callable[[], Value], cpu_limit: int) -> Value | None:
+    """Return what an action gives in a forked process, or None if it fails or runs out of time."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+
+    def run() -> None:
+        _set_limits(cpu_limit)
+        with suppress(Exception):
+            sender.send(action())
+
+    child = context.Process(target=run)
+    child.start()
+    sender.close()
+    try:
+        return receiver.recv()
+    except EOFError:
+        return None
+    finally:
+        child.join()
+
+
+def _set_limits(cpu_limit: int) -> None:
+    resource.setrlimit(resource.RLIMIT_CPU, (cpu_limit, cpu_limit))
+    resource.setrlimit(resource.RLIMIT_AS, (_ADDRESS_SPACE, _ADDRESS_SPACE))

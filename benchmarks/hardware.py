@@ -1,0 +1,105 @@
+"""How far each executor is from what the machine can do, and what a second thread gains."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+
+import numba
+import numpy as np
+
+import netpoly
+from benchmarks.harness import Report, timed
+from benchmarks.networks import network_files, sampled_rows
+from netpoly.circuit import Job, Pass
+from netpoly.graph import Evidence
+from netpoly.native import vectors
+
+_WIDTH = 96  # twelve independent AVX-512 sums, enough to hide their latency
+_splat, _load = vectors.splatter(_WIDTH), vectors.loader(_WIDTH)
+_CASES = (
+    ("lanes", "alarm", 50_000),
+    ("lanes", "hailfinder", 10_000),
+    ("sliced", "barley", 1),
+    ("sliced", "diabetes", 1),
+    ("sliced", "link", 1),
+    ("sliced", "munin1", 1),
+    ("numpy", "barley", 1),
+    ("nodes", "hailfinder", 2_000),
+)
+
+
+def _multiply_adds(memory: np.ndarray, steps: int) -> float:
+    total, factor = _load(memory, 0), _splat(memory[0])
+    for _ in range(steps):
+        total = vectors.add(factor, vectors.multiply(total, factor))
+    vectors.store(memory, _WIDTH, total)
+    return 0.0
+
+
+def _peaks() -> tuple[float, float]:
+    """Return one core's multiply-adds a second in registers, and its bytes a second from memory."""
+    steps, memory = 20_000_000, np.random.default_rng(0).random(2 * _WIDTH)
+    kernel = numba.cfunc("float64(CPointer(float64), int64)")(_multiply_adds).ctypes
+    pointer = memory.ctypes.data_as(kernel.argtypes[0])
+    seconds, _ = timed(lambda: kernel(pointer, steps), repeats=4)
+    source, target = np.ones(2**26), np.ones(2**26)
+    copying, _ = timed(lambda: np.copyto(target, source), repeats=3)
+    return steps * _WIDTH / seconds, 2 * source.nbytes / copying
+
+
+def _executor_row(
+    executor: str, path: Path, rows: int, peak: float, bandwidth: float
+) -> list[object]:
+    case = netpoly.load(
+        path, compiler="elimination", executor=executor, threads=1, simplify=False
+    ).case()
+    nothing = Evidence(
+        np.empty(0, np.int64),
+        np.empty((rows, 0), np.int16),
+        {0: np.ones((rows, case.lowered.graph.sizes[0]))},
+    )
+    job = Job(Pass.COUNTS, nothing, case.variables(case.query))
+    seconds, _ = timed(lambda: case.circuit.run(job), repeats=4)
+    plan = case.circuit.plan()
+    rate, traffic = 3 * plan.work * rows / seconds, 2.5 * plan.memory * rows / seconds
+    name = path.name.split(".")[0]
+    return [executor, name, plan.memory / 2**20, rate / 1e9, 100 * rate / peak, traffic / bandwidth]
+
+
+def _thread_row(path: Path, rows: int) -> list[object]:
+    network = netpoly.load(path)
+    frame, seconds, results = sampled_rows(network, rows, 0.3), [], []
+    for threads in (1, 2):
+        model = network.configured(threads=threads)
+        wall, result = timed(lambda model=model: model.infer_many(frame), 5, time.perf_counter)
+        seconds.append(wall)
+        results.append(result.probabilities)
+    np.testing.assert_array_equal(*results)
+    return [path.name.split(".")[0], rows, *seconds, seconds[0] / seconds[1]]
+
+
+def measure(data: Path, quick: bool) -> list[Report]:
+    files = network_files(data)
+    peak, bandwidth = _peaks()
+    distance = Report(
+        "Distance to the hardware",
+        f"One core peaks at {peak / 1e9:.0f} G multiply-adds a second in registers, and copies "
+        f"memory at {bandwidth / 1e9:.0f} GB/s (read plus write). Each executor makes the upward "
+        "pass and the full downward one, with no evidence and no shortcuts: three times a plan's "
+        "work. `traffic` counts each tensor written once and read twice, and each adjoint written "
+        "and read once, as a multiple of that bandwidth; above 1 it came from a cache. A contraction "
+        "loads two operands for each multiply-add and sums only a few terms, so loads and loop "
+        "set-up bound it long before arithmetic does.",
+        ["executor", "network", "MiB a row", "G multiply-adds/s", "% of peak", "traffic"],
+    )
+    for executor, name, rows in _CASES[:: 2 if quick else 1]:
+        distance.rows.append(_executor_row(executor, files[name], rows, peak, bandwidth))
+    threads = Report(
+        "Two threads",
+        "Wall seconds of `infer_many` with 30% observed, best of five. The results are identical.",
+        ["network", "rows", "one thread", "two threads", "gain"],
+    )
+    for name, rows in (("alarm", 500_000), ("hepar2", 300_000), ("andes", 4000), ("munin", 1000)):
+        threads.rows.append(_thread_row(files[name], rows // (10 if quick else 1)))
+    return [distance, threads]
