@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -101,7 +102,9 @@ def arranged(cases: Cases) -> list[Cases]:
 def from_file(source: ProgramSource, path: files.PathLike) -> list[Cases]:
     """Return the examples of an evidence file, divided if they have little in common."""
     examples = read_examples(path)
-    atoms = {observation.atom: observation for example in examples for observation in example}
+    atoms: dict[Term, Observation] = {}
+    for observation in chain.from_iterable(examples):
+        atoms.setdefault(observation.atom, observation)
     for observation in atoms.values():
         _check_known(source, observation)
     together: dict[frozenset[Term], list[int]] = {}
@@ -118,7 +121,7 @@ def _check_known(source: ProgramSource, observation: Observation) -> None:
         shown = indicator_text(predicate)
         hint = suggestion(shown, map(indicator_text, database.predicates))
         cause = f"the program has no clause for {shown}{hint}"
-        raise InputError(cause, observation.sentence.position)
+        raise InputError(cause, observation.position)
 
 
 def _tabulated(examples: Sequence[Sequence[Observation]], numbers: IntArray) -> Cases:
@@ -137,5 +140,4 @@ def _tabulated(examples: Sequence[Sequence[Observation]], numbers: IntArray) -> 
 
 
 def _origin(examples: Sequence[Sequence[Observation]], numbers: IntArray, row: int) -> Origin:
-    position = examples[numbers[row]][0].sentence.position
-    return Origin(f"example {numbers[row] + 1}", position._replace(column=None))
+    return Origin(f"example {numbers[row] + 1}", examples[numbers[row]][0].position)

@@ -5,38 +5,54 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from netpoly import files
-from netpoly.errors import InputError, Position
-from netpoly.logic.syntax.reader import SEPARATOR, Sentence, read_file
+from netpoly.errors import Error, InputError, Position
+from netpoly.logic.syntax.reader import SEPARATOR, Sentence, read_text
 from netpoly.logic.syntax.writer import brief
 from netpoly.logic.terms import Term, is_callable, is_ground
 
 _TRUTH = {"true": True, "false": False, "none": None}
+_Statement = tuple[Term, bool | None]
 
 
 class Observation(NamedTuple):
-    """A ground atom, its truth, and the clause that says so."""
+    """A ground atom, its truth, and where that is said."""
 
     atom: Term
     truth: bool
-    sentence: Sentence
+    position: Position
 
 
 def read_examples(path: files.PathLike) -> list[list[Observation]]:
     """Return the observations of each example that has any."""
+    text, file = files.read_text(path), str(path)
     examples: list[list[Observation]] = [[]]
-    for sentence in read_file(path, separators=True):
-        if sentence.term == SEPARATOR:
+    for (atom, truth), line in _by_line(text) or _by_sentence(text, file):
+        if atom == SEPARATOR:
             examples.append([])
-            continue
-        atom, truth = _observed(sentence)
-        if truth is not None:
-            examples[-1].append(Observation(atom, truth, sentence))
+        elif truth is not None:
+            examples[-1].append(Observation(atom, truth, Position(file, line)))
     if not any(examples):
-        raise InputError("there are no examples: the file has no evidence", Position(str(path)))
+        raise InputError("there are no examples: the file has no evidence", Position(file))
     return [example for example in examples if example]
 
 
-def _observed(sentence: Sentence) -> tuple[Term, bool | None]:
+def _by_sentence(text: str, file: str) -> list[tuple[_Statement, int | None]]:
+    return [(_statement(s), s.position.line) for s in read_text(text, file, separators=True)]
+
+
+def _by_line(text: str) -> list[tuple[_Statement, int | None]] | None:
+    """Parse each distinct line once, as most repeat. Returns None unless each stands alone."""
+    lines = text.split("\n")
+    try:
+        parsed = {line: _by_sentence(line, "") for line in dict.fromkeys(lines)}
+    except Error:
+        return None
+    return [(said, n) for n, line in enumerate(lines, start=1) for said, _ in parsed[line]]
+
+
+def _statement(sentence: Sentence) -> _Statement:
+    if sentence.term == SEPARATOR:
+        return SEPARATOR, None
     match sentence.term:
         case ("evidence" | "observe", atom):
             truth: bool | None = True

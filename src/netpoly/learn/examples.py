@@ -12,30 +12,25 @@ from netpoly.arrays import FloatArray, IntArray
 from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.settings import Settings
-from netpoly.errors import ImpossibleEvidence, LimitExceeded
+from netpoly.errors import LimitExceeded
 from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.learn.expectation import Circuits, Evaluator, Measure, Request, Totals, add_totals
 from netpoly.learn.parameters import LOCAL
 from netpoly.learn.prepare import prepare
-from netpoly.learn.problem import Group, Problem, impossible_example
+from netpoly.learn.problem import Group, Problem, Terms, impossible_example
 from netpoly.query.case import minimal_conflict
 
 
-class Examples(Evaluator, Protocol):
+class Examples(Terms, Protocol):
     """Examples that are compiled and waiting, here or on other machines.
 
     Attributes:
         weight: Their total weight.
         hidden_sizes: How the hidden states of a request are divided among variables.
-        has_hidden: Whether some observation depends on a hidden variable.
     """
 
     weight: float
     hidden_sizes: IntArray
-    has_hidden: bool
-
-    def refuse_impossible(self, values: FloatArray) -> None:
-        """Raise ImpossibleEvidence, naming an example, if one has probability 0."""
 
 
 def log_likelihood(examples: Examples, values: FloatArray) -> float:
@@ -58,7 +53,8 @@ class LocalExamples:
         counted, parts, self.hidden_sizes = prepare(problem.groups, len(problem.parameters.values))
         self._evaluators: list[Evaluator] = [counted, Circuits(parts, settings), *problem.formulas]
         self.weight = problem.examples
-        self.has_hidden = any(len(part.hidden) for part in parts)
+        hidden = [len(part.hidden) for part in parts] + [f.has_hidden for f in problem.formulas]
+        self.has_hidden = any(hidden)
 
     def run(self, requests: Sequence[Request]) -> list[Totals]:
         """Answer each request, over all the examples."""
@@ -67,13 +63,11 @@ class LocalExamples:
 
     def refuse_impossible(self, values: FloatArray) -> None:
         """Name the first impossible row. Halving finds it with no circuit wider than ours."""
+        for formula in self._problem.formulas:
+            formula.refuse_impossible(values)
         if _total(self, values) > -np.inf:
             return
         groups = self._problem.groups
-        if self._problem.formulas and not self._is_impossible(groups, values):
-            raise ImpossibleEvidence(
-                "impossible evidence: the model gives an example probability 0"
-            )
         while len(groups) > 1:
             half = len(groups) // 2
             groups = groups[:half] if self._is_impossible(groups[:half], values) else groups[half:]

@@ -156,7 +156,7 @@ class Learner:
 
     def information(self, lanes: Sequence[Lane], gamma: float) -> list[float | None]:
         """Return the sum, over the hidden variables, of the mutual information with the row."""
-        if not self._examples.has_hidden:
+        if not (self._examples.has_hidden and len(self.uniform)):
             return [None] * len(lanes)
         informations: list[float | None] = []
         for totals in self._run(Measure.INFORMATION, lanes, gamma):

@@ -46,13 +46,16 @@ class Piece:
 
     def take(self, rows: IntArray) -> Piece:
         """Return some of the rows."""
-        return replace(self, evidence=self.evidence.take(rows), weights=self.weights[rows])
+        evidence = replace(self.evidence, states=self.evidence.states.T.take(rows, axis=1).T)
+        return replace(self, evidence=evidence, weights=self.weights[rows])
 
     def with_rows(self, states: StateArray, weights: FloatArray) -> Piece:
         """Return the same graph under other rows, the equal ones merged."""
-        first, inverse = merge_rows(states)
-        evidence = Evidence(self.evidence.variables, np.asfortranarray(states[first]))
-        return replace(self, evidence=evidence, weights=np.bincount(inverse, weights))
+        members, kinds = merge_rows(states)
+        if len(members) < len(states):
+            states, weights = states.T.take(members, axis=1).T, np.bincount(kinds, weights)
+        evidence = Evidence(self.evidence.variables, np.asfortranarray(states))
+        return replace(self, evidence=evidence, weights=weights)
 
     def restricted(self, factors: Sequence[Factor]) -> Piece:
         """Return some of the factors, with their variables numbered in order of appearance."""
@@ -61,7 +64,7 @@ class Piece:
         observed = [variable for variable in kept if variable in self.columns]
         evidence = Evidence(
             int_array([numbers[variable] for variable in observed]),
-            self.evidence.states[:, [self.columns[variable] for variable in observed]],
+            self.evidence.states.T[[self.columns[variable] for variable in observed]].T,
         )
         return Piece(
             [self.sizes[variable] for variable in kept],
@@ -133,7 +136,7 @@ def prune(piece: Piece, by_row: bool) -> Piece:
     if switches:
         evidence = Evidence(
             np.concatenate([evidence.variables, np.arange(len(piece.sizes), len(sizes))]),
-            np.column_stack([evidence.states, *switches]).astype(np.int16),
+            np.vstack([evidence.states.T, *switches], dtype=np.int16).T,
         )
     return replace(piece, sizes=sizes, factors=factors, evidence=evidence)
 
@@ -242,6 +245,6 @@ def side_by_side(pieces: Sequence[Piece]) -> Piece:
         factors += [renumbered(factor, shift.__add__) for factor in piece.factors]
         hidden |= {variable + shift: place for variable, place in piece.hidden.items()}
         variables.append(piece.evidence.variables + shift)
-    states = np.asfortranarray(np.hstack([piece.evidence.states for piece in pieces]))
+    states = np.vstack([piece.evidence.states.T for piece in pieces]).T
     evidence = Evidence(np.concatenate(variables), states)
     return Piece(sizes, factors, evidence, pieces[0].weights, hidden)

@@ -15,6 +15,7 @@ from netpoly.learn.pieces import Piece, components, prune, side_by_side, slots_u
 from netpoly.learn.problem import Group
 
 _JOB_COST = 50_000  # starting a pass takes about as long as this many entries of one row
+_LARGE = 20 * _JOB_COST
 _LEAST_ROWS = 32  # a pass over fewer rows is no cheaper
 _PACKED_VARIABLES = 2_000  # ordering a graph takes more than linear time
 
@@ -126,9 +127,9 @@ def _arranged(shapes: Iterable[list[Piece]]) -> Iterator[Piece]:
     """Yield one piece for each shape, but join those that are too small to be worth a pass each."""
     small: dict[bytes, list[Piece]] = {}
     for instances in shapes:
-        states = np.concatenate([piece.evidence.states for piece in instances])
+        states = np.hstack([piece.evidence.states.T for piece in instances]).T
         merged = instances[0].with_rows(states, np.concatenate([p.weights for p in instances]))
-        if _JOB_COST + _cost(merged) < sum(map(_cost, instances)):
+        if _cost(merged) > _LARGE or _JOB_COST + _cost(merged) < sum(map(_cost, instances)):
             yield merged
         else:
             for piece in instances:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from netpoly.arrays import FloatArray, IntArray
 from netpoly.errors import ImpossibleEvidence, Position
@@ -60,6 +60,19 @@ class Group:
     prune_by_row: bool = False
 
 
+class Terms(Evaluator, Protocol):
+    """Terms of the likelihood that know their examples.
+
+    Attributes:
+        has_hidden: Whether some observation depends on a hidden variable.
+    """
+
+    has_hidden: bool
+
+    def refuse_impossible(self, values: FloatArray) -> None:
+        """Raise ImpossibleEvidence, naming an example, if one has probability 0."""
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """What a learner is given.
@@ -73,4 +86,4 @@ class Problem:
     parameters: Parameters
     groups: Sequence[Group]
     examples: float
-    formulas: Sequence[Evaluator] = ()
+    formulas: Sequence[Terms] = ()

@@ -11,7 +11,7 @@ from typing import Any
 from netpoly import files
 from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array
 from netpoly.compile.settings import Settings
-from netpoly.errors import InputError
+from netpoly.errors import InputError, suggestion
 from netpoly.graph import Scope
 from netpoly.learn.cases import Cases, arranged, column_keys, from_file, from_table
 from netpoly.learn.clauses import ClauseParameters, Entry
@@ -20,7 +20,7 @@ from netpoly.learn.parameters import Parameters
 from netpoly.learn.priors import Block
 from netpoly.learn.problem import Problem
 from netpoly.learn.rewriting import learned_text
-from netpoly.learn.task import Summary, Task, column_notes, open_examples
+from netpoly.learn.task import Summary, Task, column_notes, listed, open_examples
 from netpoly.logic.ground_program import GroundProgram
 from netpoly.logic.source import ProgramSource
 from netpoly.logic.syntax.writer import term_key, term_text
@@ -56,7 +56,9 @@ class ProgramTask(Task):
         return {key: [row[i] for row in rows] for i, key in enumerate(("clause", "key", "head"))}
 
     def name_distributions(self, slots: BoolArray) -> list[str]:
-        return [_name(entry) for entry in self.clauses.entries() if slots[entry.slots].any()]
+        entries = [entry for entry in self.clauses.entries() if slots[entry.slots].any()]
+        places = [entry.clause.position for entry in entries]
+        return [f"line {p and p.line}: {_name(e)}" for p, e in zip(places, entries, strict=True)]
 
     def head_probabilities(self, values: FloatArray) -> list[list[float]]:
         return [values[entry.slots][1:].tolist() for entry in self.clauses.entries()]
@@ -79,6 +81,7 @@ class InterpretationTask(ProgramTask):
         super().__init__(source, learning)
         self._data = data
         self._hidden: list[str] = []
+        self._never_true: dict[str, None] = {}
         self.table: CaseTable | None = None
         if not _is_evidence_file(data):
             self.table = open_examples(data, source.vocabulary(), weights)
@@ -115,7 +118,12 @@ class InterpretationTask(ProgramTask):
         return [self._grounded(cases) for cases in self._cases]
 
     def summary(self) -> Summary:
-        return Summary(hidden=self._hidden, notes=column_notes(self.table, self._hidden))
+        notes = column_notes(self.table, self._hidden)
+        if self.table is not None and self._never_true:
+            keys = list(self._never_true)
+            hint = suggestion(keys[0], self._hidden)
+            notes.append(f"no clause can make these columns true: {listed(keys)}{hint}")
+        return Summary(hidden=self._hidden, notes=notes)
 
     def _grounded(self, cases: Cases) -> GroundExamples:
         cases = cases.with_evidence(self.source.evidence)
@@ -127,6 +135,8 @@ class InterpretationTask(ProgramTask):
         grounding, _ = self.source.ground(Scope((), keys))
         answers = grounding.answers[len(grounding.answers) - len(keys) :]
         atoms = int_array([atom for ((_, atom),) in answers])
+        heads = {rule.head for rule in grounding.program.rules}
+        self._never_true |= {k: None for k, a in zip(keys, atoms, strict=True) if a not in heads}
         return grounding.program, self.clauses.first_slots(grounding.program), atoms
 
 
@@ -176,6 +186,7 @@ class MegaExampleTask(ProgramTask):
         return Summary(
             objective=examples.objective,
             examples=examples.examples,
+            hidden=list(examples.hidden),
             details=dict(examples.details),
             notes=examples.notes,
             restarts=examples.restarts,

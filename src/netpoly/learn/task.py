@@ -128,4 +128,5 @@ def column_notes(table: CaseTable | None, hidden: Sequence[str]) -> list[str]:
 def listed(names: Sequence[str], separator: str = ", ") -> str:
     """Return the first few of some names, for a message."""
     more = len(names) - _NAMES_SHOWN
-    return separator.join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    shown = [name if len(name) <= 60 else f"{name[:57]}..." for name in names[:_NAMES_SHOWN]]
+    return separator.join(shown) + (f" and {more} more" if more > 0 else "")
