@@ -13,6 +13,8 @@ from netpoly.circuit.nodes import is_decomposable, is_deterministic, is_smooth
 from netpoly.cnf.formula import Cnf
 from netpoly.compile.ddnnf import compile_cnf, compiler, outline, workspace
 from netpoly.compile.ddnnf.counting import count_circuit, count_models, to_decimal
+from netpoly.compile.ddnnf.listing import renumber
+from netpoly.graph.ordering import EliminationTree
 from tests.boolean.formulas import model_weights, models, pigeons, queens, random_formula
 from tests.support import DATA, needs_shared, run_json
 
@@ -57,18 +59,28 @@ def test_counts_with_many_conflicts_and_components(variant, counted_by_ganak):
         assert count_models(formula) == expected
 
 
-def test_what_is_learned_beside_an_unsatisfiable_component_is_not_cached(variant):
-    # Under the last variable the pigeons have no model, so learned clauses then hold vacuously.
-    rng = np.random.default_rng(2)
-    for _ in range(15):
-        free = random_formula(rng, 10, 2.5)
-        guarded = [[*clause, -23] for clause in pigeons(3, first=11)]
-        ties = [[rng.integers(1, 11), rng.integers(11, 23), 23 * sign] for sign in (1, -1) * 4]
-        rest = [clause for clause in ties if clause[-1] > 0]
-        expected = sum(
-            2 ** (12 - len({b for a, b, _ in rest if not model[a - 1]})) for model in models(free)
-        )
-        assert count_models(Cnf.of(23, free.clauses() + guarded + ties)) == expected
+@pytest.mark.parametrize(("first_pigeon", "a"), [(1, 13), (4, 1)])
+def test_what_is_learned_beside_an_unsatisfiable_component_is_not_cached(
+    monkeypatch, first_pigeon, a
+):
+    b, c, guard, link = a + 1, a + 2, 16, 17
+    guarded = [[*clause, -guard] for clause in pigeons(3, first_pigeon)]
+    formula = Cnf.of(17, [*guarded, [a, b, c], [guard, link], [-guard, link], [link, a]])
+    # The guard is false in every model, so this clause could be learned. Under the guard it takes
+    # models from the component of a, b and c, which comes up again without the guard.
+    learned = 2 * (np.array([guard, a, c]) - 1)
+
+    def with_learned_clause(solver, items, order, priorities, *others):
+        literals = np.append(solver.literals, renumber(learned, order))
+        offsets = np.append(solver.starts, len(literals))
+        priorities[guard - 1] = np.inf
+        solver = workspace.new_solver(solver.variables, offsets, literals, learned[:0])
+        return workspace.Workspace(solver, items, order, priorities, *others)
+
+    monkeypatch.setattr(compiler, "Workspace", with_learned_clause)
+    in_order = EliminationTree([set()] * 17, [*range(1, 17), -1])
+    monkeypatch.setattr(outline, "_best_tree", lambda _: in_order)
+    assert count_models(formula) == 7 * 2**12
 
 
 def test_projected_counts(variant):
