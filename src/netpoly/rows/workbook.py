@@ -73,7 +73,7 @@ def _read_sheets(path: Path) -> dict[str, Sequence[Sequence[object]]]:
             for sheet in book.sheets_metadata
             if sheet.typ == calamine.SheetTypeEnum.WorkSheet
         }
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         cause = f"cannot read the file as an xlsx workbook: {error}"
         raise InputError(cause, Position(str(path))) from None
 
