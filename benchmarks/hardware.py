@@ -88,7 +88,8 @@ def measure(data: Path, quick: bool) -> list[Report]:
         f"memory at {bandwidth / 1e9:.0f} GB/s (read plus write). Each executor makes the upward "
         "pass and the full downward one, with no evidence and no shortcuts: three times a plan's "
         "work. `traffic` counts each tensor written once and read twice, and each adjoint written "
-        "and read once, as a multiple of that bandwidth; above 1 it came from a cache. A contraction "
+        "and read once, as a multiple of that bandwidth; above 1 it came from a cache. "
+        "A contraction "
         "loads two operands for each multiply-add and sums only a few terms, so loads and loop "
         "set-up bound it long before arithmetic does.",
         ["executor", "network", "MiB a row", "G multiply-adds/s", "% of peak", "traffic"],

@@ -77,7 +77,7 @@ def run_process(
             stdout=output,
             stderr=subprocess.DEVNULL,
             preexec_fn=lambda: _set_limits(cpu_limit),
-            env=os.environ | (environment or {}),
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | (environment or {}),
         )
         _, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - start

@@ -151,8 +151,8 @@ def measure(data: Path, quick: bool) -> list[Report]:
         "Posteriors for a table of cases",
         "CPU time a row through `infer_many` on one thread, from a pandas frame of categoricals to "
         "all marginals; best of three calls. Rows are forward samples with a random 30% of cells "
-        "observed. pyAgrum is the faster of LazyPropagation and ShaferShenoyInference, on 100 rows; "
-        "`100 rows` is the ratio when netpoly gets only those same rows. pgmpy is "
+        "observed. pyAgrum is the faster of LazyPropagation and ShaferShenoyInference, "
+        "on 100 rows; `100 rows` is the ratio when netpoly gets only those same rows. pgmpy is "
         "VariableElimination, one query a variable. All answers agree to 1e-6. "
         f"A dash: the peer did not finish one row in {_TRIAL_LIMIT} s and 12 GB.",
         ["network", "rows", "µs", "pyAgrum µs", "x pyAgrum", "100 rows", "x pgmpy"],
@@ -160,9 +160,11 @@ def measure(data: Path, quick: bool) -> list[Report]:
     other = Report(
         "Posteriors in other situations",
         "CPU µs a case, each followed by the ratio to pyAgrum's faster engine, which gets half a "
-        "second of the same cases. `none` is one `infer` with no evidence (pyAgrum gets a new engine each time), `leaves` observes only "
-        "the variables with no child, `target` asks for one variable with 30% observed, and `loop` "
-        "calls `infer` for one case at a time with 30% observed. Dashes are as above.",
+        "second of the same cases. `none` is one `infer` with no evidence "
+        "(pyAgrum gets a new engine each time), "
+        "`leaves` observes only the variables with no child, `target` asks for one variable with "
+        "30% observed, and `loop` calls `infer` for one case at a time. "
+        "Dashes are as above.",
         ["network", "none", "x", "leaves", "x", "target", "x", "loop", "x"],
     )
     for name, path in network_files(data).items():

@@ -33,7 +33,7 @@ Machine: {processor}, {cores} cores. Python {python}; {packages}.
 
 
 def update_page(names: Sequence[str], name: str, reports: list[Report]) -> None:
-    """Put one benchmark's tables on the page, which lists the benchmarks in the order of `names`."""
+    """Put one benchmark's tables on the page, whose parts are in the order of `names`."""
     _, *pieces = _MARK.split(PAGE.read_text() if PAGE.exists() else "")
     parts = dict(zip(pieces[::2], pieces[1::2], strict=True))
     parts[name] = "\n".join(report.markdown() for report in reports)

@@ -58,10 +58,12 @@ def _row(name: str, path: Path, scratch: Path) -> list[object]:
 def measure(data: Path, quick: bool) -> list[Report]:
     report = Report(
         "Whole processes",
-        "Wall seconds of `netpoly infer FILE --json`, from start to exit, for all marginals with no "
-        "evidence; best of three. `first run` is one run with an empty kernel cache. pyAgrum is a "
+        "Wall seconds of `netpoly infer FILE --json`, from start to exit, for all marginals with "
+        "no evidence; best of three. `first run` is one run with an empty kernel cache. "
+        "pyAgrum is a "
         "script with the faster of its two engines. Answers agree to 1e-3 (pyAgrum reads single "
-        f"precision and does not rescale rows). A dash: it failed, or needed over {_LIMIT} s of CPU.",
+        "precision and does not rescale rows). "
+        f"A dash: it failed, or needed over {_LIMIT} s of CPU.",
         ["network", "seconds", "first run", "pyAgrum", "x pyAgrum", "x, first run"],
     )
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,5 +1,21 @@
-"""`python -m netpoly`."""
+"""The `netpoly` process, also as `python -m netpoly`."""
 
-from netpoly.cli.main import main
+import gc
+import os
 
-main(prog_name="netpoly")
+
+def run() -> None:
+    """Run the command line. Start-up is most of a small job's time, so it is trimmed here."""
+    # Our own threads share the rows; a pool for linear algebra would only be started and stopped.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    from netpoly.cli.main import main
+
+    try:
+        main(prog_name="netpoly")
+    finally:
+        gc.freeze()  # which spares the interpreter a last search for cycles
+
+
+if __name__ == "__main__":
+    run()

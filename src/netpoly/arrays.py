@@ -33,3 +33,11 @@ def ranges(starts: IntArray, lengths: IntArray) -> IntArray:
     """Return the concatenation of `range(start, start + length)` for each pair."""
     offsets = offsets_of(lengths)
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def distinct(numbers: IntArray) -> IntArray:
+    """Return the distinct ones among some small numbers, in order.
+
+    Unlike `np.unique` it takes linear time, and does not import `numpy.ma`.
+    """
+    return np.flatnonzero(np.bincount(numbers))

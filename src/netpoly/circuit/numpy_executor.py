@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import groupby, pairwise
+from string import ascii_letters
 from typing import NamedTuple
 
 import numpy as np
@@ -254,16 +255,15 @@ def _contract(x: FloatArray, y: FloatArray, shape: _Shape, maximize: bool) -> Fl
         union = tuple(map(max, x.shape, y.shape))
         if math.prod(union) > _MATMUL_FROM:
             kept = tuple(map(min, union, (*shape, union[-1])))
-            total = np.einsum(
-                x.squeeze(), _labels(x.shape), y.squeeze(), _labels(y.shape), _labels(kept)
-            )
+            subscripts = f"{_labels(x.shape)},{_labels(y.shape)}->{_labels(kept)}"
+            total = np.einsum(subscripts, x.squeeze(), y.squeeze())
             return _spread(total.reshape(kept), shape)
     combine = np.maximum if maximize else np.add
     return _spread(combine.reduce(x * y, _dropped_axes(shape), keepdims=True), shape)
 
 
-def _labels(shape: _Shape) -> list[int]:
-    return [axis for axis, extent in enumerate(shape) if extent > 1]
+def _labels(shape: _Shape) -> str:
+    return "".join([ascii_letters[axis] for axis, extent in enumerate(shape) if extent > 1])
 
 
 def _contract_logs(x: FloatArray, y: FloatArray, shape: _Shape, maximize: bool) -> FloatArray:

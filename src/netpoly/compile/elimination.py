@@ -90,7 +90,7 @@ class OrderSearch:
         seconds = self._seconds(attempt_limit + 0.5)
         self.work = _search_orders.run(seconds, scopes, leaves, scopes.late, space, *attempts)
         self.entries = Tape(self._tables, int_array(), space.layout, self.work).entries
-        self.order = space.best.copy()
+        self.order: IntArray = space.best.copy()
         self._attempts = max(self._attempts, attempt_limit)
 
 

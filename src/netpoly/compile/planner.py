@@ -134,8 +134,6 @@ class PlannedCircuit:
             return self._whole
         fixed = fixed_states(job) if len(job.evidence) == 1 else {}
         roots = roots_of(job)
-        if roots is not None:
-            roots = np.unique(roots)
         if not fixed and (roots is None or len(roots) == len(self.graph.sizes)):
             return self._whole
         key = (None if roots is None else roots.tobytes(), tuple(fixed.items()))

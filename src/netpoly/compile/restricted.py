@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from netpoly.arrays import BoolArray, IntArray, int_array, offsets_of, ranges
+from netpoly.arrays import BoolArray, IntArray, distinct, int_array, offsets_of, ranges
 from netpoly.circuit import Job, Pass, Result
 from netpoly.circuit.task import blank_result
 from netpoly.graph import UNOBSERVED, Evidence
@@ -35,7 +35,7 @@ def roots_of(job: Job) -> IntArray | None:
         return None
     evidence = job.evidence
     observed = evidence.variables[(evidence.states != UNOBSERVED).any(axis=0)]
-    return np.concatenate([job.targets, observed, int_array(list(evidence.soft))])
+    return distinct(np.concatenate([job.targets, observed, int_array(list(evidence.soft))]))
 
 
 class Restricted:

@@ -139,7 +139,7 @@ class TableCircuit:
     @cached_property
     def may_go_boolean(self) -> bool:
         """Whether the planner may take the Boolean route, and the tables give it reason to."""
-        zeros = len(self.tables.slots) - np.count_nonzero(self.entries.largest)
+        zeros = len(self.tables.slots) - int(np.count_nonzero(self.entries.largest))
         return self._settings.compiler == "auto" and zeros > _ZERO_SHARE * len(self.tables.slots)
 
     @property

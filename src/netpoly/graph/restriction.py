@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netpoly.arrays import BoolArray, IntArray, offsets_of
+from netpoly.arrays import BoolArray, IntArray, distinct, offsets_of
 from netpoly.graph.tables import Tables
 
 
@@ -52,13 +52,13 @@ def restrict(
     owners = np.repeat(np.arange(len(tables)), np.diff(tables.scope_offsets))
     keeps_axis = kept[owners] & ~is_fixed[tables.scopes]
     keeps_entry = np.repeat(kept, np.diff(tables.entry_offsets))
-    for table in np.unique(owners[kept[owners] & ~keeps_axis]).tolist():
+    for table in distinct(owners[kept[owners] & ~keeps_axis]).tolist():
         scope = tables.scopes[tables.scope_offsets[table] : tables.scope_offsets[table + 1]]
         entries = keeps_entry[tables.entry_offsets[table] : tables.entry_offsets[table + 1]]
         entries[:] = False
         cut = tuple([fixed.get(variable, slice(None)) for variable in scope.tolist()])
         entries.reshape(tables.sizes[scope].tolist())[cut] = True
-    remaining = np.unique(tables.scopes[keeps_axis])
+    remaining = distinct(tables.scopes[keeps_axis])
     numbers = np.full(len(tables.sizes) + 1, -1)  # the last is for the child of a potential
     numbers[remaining] = np.arange(len(remaining))
     borders = np.append(kept, True)

@@ -66,7 +66,7 @@ def layout_of(value: Any) -> Layout:
     """Return the type that a kernel sees."""
     value = value.record if isinstance(value, Bound) else value
     if isinstance(value, np.ndarray):
-        return value.dtype.name
+        return str(value.dtype)
     if isinstance(value, tuple):
         return tuple(zip(value._fields, map(layout_of, value), strict=True))  # type: ignore[attr-defined]
     return "float" if isinstance(value, float) else "int"
@@ -76,7 +76,7 @@ def interpretable(value: Any) -> Any:
     """Return a value as plain Python indexes it fastest: with a flat memoryview for each array."""
     if isinstance(value, np.ndarray):
         _address_by_numpy(value)  # refuses an array that `ravel` would copy
-        return memoryview(value.ravel())
+        return value.ravel().data
     if isinstance(value, Bound):
         return interpretable(value.record)
     if isinstance(value, tuple):

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 import threading
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
@@ -22,9 +24,28 @@ from netpoly.native.arguments import Layout, interpretable, layout_of, to_words
 LOAD_SECONDS = 0.05
 """About what it takes to load a kernel that was compiled before."""
 
+_NOTICEABLE_SECONDS = 2
 _ENTRY_SYMBOL = "netpoly_kernel"
 _PACKAGE = Path(__file__).parent.parent
 _lock = threading.Lock()
+_is_eager = ContextVar("is_eager", default=False)
+
+
+@contextmanager
+def always_compiled() -> Iterator[None]:
+    """Within the block, every kernel pays."""
+    token = _is_eager.set(True)
+    try:
+        yield
+    finally:
+        _is_eager.reset(token)
+
+
+def cache_folder() -> Path:
+    """Return where compiled kernels are kept."""
+    import platformdirs
+
+    return Path(os.environ.get("NETPOLY_CACHE_DIR") or platformdirs.user_cache_dir("netpoly"))
 
 
 class Kernel:
@@ -71,7 +92,7 @@ class Kernel:
         Time spent without it adds up, across processes too, until it reaches the kernel's price.
         So no job waits for a compiler that it could outrun, and no user stays slow for long.
         """
-        if self._loaded:
+        if self._loaded or _is_eager.get():
             return True
         self._seconds_without += seconds_without
         if self._seconds_without < LOAD_SECONDS:
@@ -98,14 +119,11 @@ class Kernel:
 
     @cached_property
     def _folder(self) -> Path:
-        import platformdirs
-
         checksum = 0
         for pattern in ("native/*.py", *self._sources):
             for path in sorted(_PACKAGE.glob(pattern)):
                 checksum = zlib.crc32(path.read_bytes(), checksum)
-        base = os.environ.get("NETPOLY_CACHE_DIR") or platformdirs.user_cache_dir("netpoly")
-        return Path(base) / f"{self._name.replace(':', '.')}-{checksum:08x}"
+        return cache_folder() / f"{self._name.replace(':', '.')}-{checksum:08x}"
 
     def _load(self, signature: str, arguments: tuple[Any, ...]) -> Callable[..., float]:
         with _lock:
@@ -118,6 +136,8 @@ class Kernel:
         path = self._folder / f"{zlib.crc32(repr((layouts, _host())).encode()):08x}.o"
         with suppress(OSError, zlib.error):  # zlib's checksum catches a damaged file
             return zlib.decompress(path.read_bytes())
+        if self._compile_seconds > _NOTICEABLE_SECONDS and sys.stderr and sys.stderr.isatty():
+            print("netpoly: compiling a kernel for this processor, once", file=sys.stderr)
         from netpoly.native.compiler import compile_object
 
         code = compile_object(self._function, layouts, _target_machine(), _ENTRY_SYMBOL)

@@ -70,7 +70,7 @@ def _set_leaves(program: Program, rows: Rows, arena: Buffer, start: int, count: 
     for index in range(program.indicator_count):
         indicator = advance(program.indicators, 4 * index)
         column, states, place = indicator[0], indicator[1], indicator[2]
-        cells = advance(rows.cells, column * rows.count + start)
+        cells = advance(rows.cells, column * rows.row_count + start)
         for state in range(states):
             store(arena, place + state * LANES, matches(cells, 0 if column < 0 else count, state))
     for index in range(program.input_count):
@@ -114,7 +114,7 @@ def _write_posteriors(program: Program, rows: Rows, arena: Buffer, start: int, c
             store_first(
                 output, 0, count, divide(multiply(load(values, at), load(adjoints, at)), total)
             )
-            output = advance(output, rows.count)
+            output = advance(output, rows.row_count)
 
 
 def _tally(program: Program, arena: Buffer) -> None:

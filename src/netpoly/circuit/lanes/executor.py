@@ -101,7 +101,7 @@ class LanesExecutor:
             numbers = np.hstack([np.broadcast_to(part, (count, part.shape[1])) for part in parts])
             inputs = numbers.take(sources, axis=1)
         return Rows(
-            count=count,
+            row_count=count,
             cells=np.ascontiguousarray(job.evidence.states.T, np.int16),
             inputs=inputs,
             weights=np.ascontiguousarray(() if job.weights is None else job.weights, np.float64),

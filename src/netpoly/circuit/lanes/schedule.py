@@ -74,7 +74,7 @@ class Program(NamedTuple):
 class Rows(NamedTuple):
     """A task's rows, and the arrays of its result."""
 
-    count: int
+    row_count: int
     cells: Buffer  # column by column
     inputs: Buffer  # row by row
     weights: Buffer

@@ -27,7 +27,7 @@ from netpoly.native.machine_code import Kernel
 KERNEL = Kernel(
     "circuit.sliced.rows:run_rows",
     (*search.SOURCES, "circuit/protocol.py", "circuit/tape/nest.py", "circuit/sliced/*.py"),
-    compile_seconds=12,
+    compile_seconds=15,
 )
 
 _TABLE_SECONDS = 2.5e-7
@@ -49,7 +49,7 @@ class _Thread:
     def __init__(self, model: Model, late: BoolArray) -> None:
         self.space = new_workspace(model, late.view(np.uint8))
         self.bound = Bound(self.space)
-        self.arena = np.empty(1024)
+        self.arena: FloatArray = np.empty(1024)
         self.prepared_for: tuple[Entries, int] | None = None
 
 

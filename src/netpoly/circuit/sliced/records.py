@@ -197,8 +197,9 @@ def new_workspace(model: Model, late: Buffer) -> Workspace:
         sources=integers(len(scope_offsets)),
         search=search,
         loops=Loops(
-            new_nest(),
-            *np.zeros((2, 3 * longest), np.int64),
+            nest=new_nest(),
+            outputs=np.zeros(3 * longest, np.int64),
+            terms=np.zeros(3 * longest, np.int64),
             shapes=np.zeros(SHAPE_SLOTS, np.int64),
             shape_terms=np.empty(SHAPE_SLOTS * 3 * SMALL_TERMS, np.uint8),
         ),

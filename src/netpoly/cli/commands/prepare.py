@@ -1,0 +1,19 @@
+"""`netpoly prepare`: compile the kernels ahead of time."""
+
+from __future__ import annotations
+
+import click
+
+from netpoly.cli import output
+from netpoly.compile.preparation import prepare_kernels
+from netpoly.native.machine_code import cache_folder
+
+
+@click.command(epilog="Example:\n\n\b\n  NETPOLY_CACHE_DIR=/opt/kernels netpoly prepare")
+def command() -> None:
+    """Compile the kernels for this processor now, so that no later job waits for that.
+
+    It is never required: they are compiled when a job first gains by it.
+    """
+    prepare_kernels()
+    output.print_fields({"kernels": cache_folder()})
