@@ -19,6 +19,7 @@ from netpoly.cnf.formula import Cnf
 from netpoly.formats.dimacs import read_cnf, write_cnf
 
 _CPU_LIMIT = 10
+_KERNEL_WARMER = "random 3-CNF, ratio 2.0"  # hard enough to have the kernels compiled and cached
 _GRID_SIDE = 30
 _DETERMINISTIC_ROWS = 0.9
 
@@ -37,6 +38,7 @@ def _counting(data: Path, folder: Path, quick: bool) -> Report:
         "minimises as it goes. The ratio is the faster peer's time over netpoly's.",
         ("formula", "variables", "clauses", "netpoly", "pyganak", "PySDD", "ratio"),
     )
+    _count_by_netpoly(dict(_generated_formulas())[_KERNEL_WARMER])
     for name, path in _formula_files(data, folder, quick):
         formula = read_cnf(path)
         runs = [_run_counter(tool, path) for tool in _COUNTERS]

@@ -173,9 +173,9 @@ def _table_clauses(
         cubes, wanted = cubes.squeeze(), wanted.squeeze()
         literals = [state_literals[axis] for axis in axes]
         if axes and len(literals[-1]) > 2:
-            # Where most states of the child are ruled out, one clause lists the others.
+            # A row that leaves the child one state implies it, in one clause.
             zeros = cubes == ZERO
-            rows = 2 * np.count_nonzero(zeros & wanted, axis=-1) > len(literals[-1])
+            rows = np.count_nonzero(zeros & wanted, axis=-1) == len(literals[-1]) - 1
             yield _ruling_out(rows, literals[:-1], np.where(zeros[rows], 0, literals[-1]))
             wanted = wanted & ~(zeros & rows[..., None])
         implied = np.append(0, booleans)[np.searchsorted(values, cubes[wanted], side="right")]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netpoly import limits
-from netpoly.arrays import FloatArray, IntArray, int_array, offsets_of
+from netpoly.arrays import FloatArray, IntArray, distinct, int_array, offsets_of
 from netpoly.errors import InputError
 from netpoly.progress import Progress, silent
 
@@ -76,7 +76,7 @@ class NodeCircuit:
         _require(_within(sizes, 1, limits.MAX_STATES + 1), "a number of states is out of range")
         _require(_within(self.parameters, 0, np.inf), "a parameter is negative or not finite")
         _require(_within(slots, 0, len(self.parameters)), "a slot is out of range")
-        _require(len(np.unique(slots)) == len(slots), "a slot is listed twice")
+        _require(len(distinct(slots)) == len(slots), "a slot is listed twice")
         _require(len(labels) > 0, "it has no root")
         _require(_within(labels, PRODUCT, len(sizes)), "a label is out of range")
         _require(

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from netpoly.arrays import int_array
+from netpoly.arrays import distinct, int_array
 from netpoly.circuit.nodes import NodeCircuit
 from netpoly.cnf.formula import Cnf, Weight
 from netpoly.compile.ddnnf.compiler import Budget, compile_with
@@ -32,7 +32,7 @@ def count_models(
     counted = range(1, formula.variables + 1) if formula.shown is None else formula.shown
     weights = {x: weight for x, weight in (formula.weights or {}).items() if abs(x) in counted}
     # Variables with neither clause nor weight only double the count, however many there are.
-    kept = np.union1d(np.abs(formula.literals), np.abs(int_array(list(weights))))
+    kept = distinct(np.abs(np.append(formula.literals, int_array(list(weights)))))
     shown = frozenset(new for new, old in enumerate(kept.tolist(), start=1) if old in counted)
     literals = np.sign(formula.literals) * (1 + np.searchsorted(kept, np.abs(formula.literals)))
     pairs = [[weights.get(-v, 1), weights.get(v, 1)] for v in kept.tolist()]

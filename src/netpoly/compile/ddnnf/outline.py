@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array, offsets_of
+from netpoly.arrays import BoolArray, FloatArray, IntArray, distinct, int_array, offsets_of
 from netpoly.graph.greedy import HEURISTICS, Scopes
 from netpoly.graph.ordering import (
     EliminationTree,
@@ -78,7 +78,7 @@ def outline_clauses(offsets: IntArray, members: IntArray, first: BoolArray) -> O
     variables = len(first)
     tree, homes = _decompose(varying_scopes(np.full(variables, 2), offsets, members, first))
     width = _width(tree)
-    is_narrow = 0 < width <= max(_NARROW, len(np.unique(members)) / _VARIABLES_PER_WIDTH)
+    is_narrow = 0 < width <= max(_NARROW, len(distinct(members)) / _VARIABLES_PER_WIDTH)
     priorities = _priorities(tree, first, is_narrow)
     return Outline(tree.parents, tree.separators, np.arange(variables), homes, priorities)
 

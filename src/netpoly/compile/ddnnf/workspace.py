@@ -167,9 +167,8 @@ class Workspace:
         lengths = np.diff(solver.starts[: count + 1])
         idleness = (solver.counters[propagation.CONFLICTS] + 1 - solver.last_use[:count]) * lengths
         kept = np.ones(count + 1, dtype=np.bool_)  # the last stands for NONE
-        kept[
-            self._originals + np.argsort(idleness[self._originals :])[self._learned_room // 2 :]
-        ] = 0
+        by_idleness = self._originals + np.argsort(idleness[self._originals :])
+        kept[by_idleness[self._learned_room // 2 :]] = False
         assigned = solver.trail[: solver.counters[TRAIL]] >> 1
         kept[solver.reasons[assigned]] = kept[counters[search.CONFLICT]] = True
         numbers = np.append(np.cumsum(kept[:count]) - 1, NONE)
