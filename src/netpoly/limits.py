@@ -48,7 +48,7 @@ MAX_SHEET_ROWS = 2**20
 MAX_SHEET_COLUMNS = 2**14
 """A workbook that we write: Excel opens no larger sheet."""
 
-MAX_GROUNDING_STEPS = 6_000_000
+MAX_GROUNDING_STEPS = 4_000_000
 """Resolution steps for one goal of a program, plus `STEPS_PER_CLAUSE` for each of its clauses.
 
 Endless grounding reaches it within seconds and under 2 GB. The setting `max_steps` replaces it.
@@ -95,3 +95,9 @@ MAX_WORK = 1e12
 
 MAX_SEARCH_STEPS = 6e9
 """Visits to clauses and variables when the planner compiles a model to d-DNNF: about a minute."""
+
+MAX_DRAWN_NODES = 500
+"""Variables in a report's drawing, or nodes of a drawn circuit: more than anyone can follow."""
+
+MAX_DRAWN_LINKS = 1_000
+"""Links at which the drawn part of a model stops growing. Routing more takes many seconds."""

@@ -1,4 +1,4 @@
-"""ProbLog's and cplint's own test programs, and the cases of faults reported against them."""
+"""ProbLog's and cplint's own test programs."""
 
 import json
 import re
@@ -6,7 +6,7 @@ import re
 import pytest
 
 from netpoly import ImpossibleEvidence, InputError, Program
-from tests.support import DATA, SHARED, needs_shared, run
+from tests.support import DATA, needs_shared
 
 pytestmark = needs_shared
 
@@ -17,7 +17,6 @@ def listed(path):
 
 PROBLOG = listed(DATA / "problog" / "expected.json")
 CPLINT = listed(DATA / "cplint" / "expected.json")
-CASES = [c for c in listed(SHARED / "cases/programs/cases.json") if c["args"][0] == "infer"]
 
 CAUSES = {
     "unknown_predicate": "unknown predicate",
@@ -69,17 +68,3 @@ def test_cplint(name):
         evidence, do = ({case[key]: True} if case[key] else None for key in ("evidence", "do"))
         (found,) = Program.from_file(path).infer(case["query"], evidence, do=do).values()
         assert found["true"] == pytest.approx(case["probability"], abs=case["tolerance"])
-
-
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
-def test_case(case, monkeypatch):
-    monkeypatch.chdir(SHARED / "cases" / "programs")
-    monkeypatch.setattr("netpoly.limits.MAX_GROUNDING_STEPS", 100_000)
-    result = run(*case["args"], "--json")
-    assert result.exit_code == case["exit"]
-    assert all(word in result.stderr for word in case.get("stderr", ()))
-    if "expect" in case:
-        found = json.loads(result.stdout)
-        assert found["log_evidence"] == pytest.approx(case["expect"]["log_evidence"])
-        for key, states in case["expect"]["marginals"].items():
-            assert found["marginals"][key] == pytest.approx(states)

@@ -12,11 +12,12 @@ from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.settings import Settings
 from netpoly.files import PathLike, read_text
 from netpoly.graph import Lowered, Scope
+from netpoly.graph.states import state_index
 from netpoly.logic.listing import ground_text
 from netpoly.logic.lowering import STATES
 from netpoly.logic.program import ParsedProgram, read_program
 from netpoly.logic.source import ProgramSource
-from netpoly.query.case import Case, state_index
+from netpoly.query.case import Case
 from netpoly.query.posterior import posterior
 
 

@@ -131,7 +131,8 @@ def with_annotations(text: Text, written: Mapping[Clause, Sequence[str]]) -> str
         for clause, annotations in written.items()
         for edit in zip(clause.annotation_spans(), annotations, strict=True)
     )
-    pieces, offset = [], 0
+    pieces: list[str] = []
+    offset = 0
     for (start, end), annotation in edits:
         pieces += text.content[offset:start], annotation
         offset = end

@@ -15,8 +15,8 @@ from netpoly.logic.terms import Term, is_ground, list_items, rename
 
 
 def instantiated(term: Term, values: Sequence[Term]) -> Term:
-    """Return a term of a clause in one of its instances."""
-    return rename(term, lambda var: values[var.index])
+    """Return a term of a clause in one of its instances, in which None is an unbound value."""
+    return rename(term, lambda var: var if values[var.index] is None else values[var.index])
 
 
 def varying_terms(clause: Clause) -> list[Term]:

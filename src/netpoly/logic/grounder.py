@@ -16,7 +16,8 @@ from netpoly.logic.distributions import (
     instantiated,
     varying_terms,
 )
-from netpoly.logic.engine.solver import Solver, Subquery
+from netpoly.logic.engine.reflection import Subquery
+from netpoly.logic.engine.solver import Solver
 from netpoly.logic.engine.tables import FACT, TRUE, Answer, Atoms, Derivation
 from netpoly.logic.ground_program import CERTAIN, Distribution, GroundChoice, GroundProgram, Rule
 from netpoly.logic.options import Options

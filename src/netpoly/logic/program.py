@@ -234,9 +234,9 @@ class _Loader:
             self._program.outside.append(sentence)
         try:
             for goal in operands(sentence.term[1], ","):
-                if not (self._structure(goal) or self._skipping or self._setting(goal, sentence)):
-                    if not is_outside:
-                        self._command(goal, sentence, chain)
+                is_done = self._structure(goal) or self._skipping or self._setting(goal, sentence)
+                if not (is_done or is_outside):
+                    self._command(goal, sentence, chain)
         except Error as error:
             error.position = error.position or sentence.position
             raise

@@ -10,11 +10,13 @@ from netpoly import limits
 from netpoly.collector import paused
 from netpoly.errors import Error, InputError, LimitExceeded, Position, suggestion
 from netpoly.graph import Lowered, Scope
+from netpoly.logic.clauses import Kind
 from netpoly.logic.engine.solver import Solver
 from netpoly.logic.engine.tables import matches
 from netpoly.logic.grounder import Grounding, extract, goal_answers
 from netpoly.logic.lowered import LoweredProgram
 from netpoly.logic.lowering import STATES
+from netpoly.logic.options import Dialect
 from netpoly.logic.program import ParsedProgram, read_program
 from netpoly.logic.rewriting import is_negation
 from netpoly.logic.syntax.reader import parse_term
@@ -53,12 +55,21 @@ class ProgramSource:
     @cached_property
     def queries(self) -> list[Term]:
         """The goals of the program's own `query` clauses."""
-        return list(dict.fromkeys(detached(term[1]) for term in self._stated("query", 1)))
+        outside = [each.term for each in self.parsed.outside if is_callable(each.term)]
+        stated = self._stated("query", 1) + [t for t in outside if indicator(t) == ("query", 1)]
+        for term in stated:
+            if not is_callable(term[1]):
+                raise InputError(f"{brief(term)} must give an atom or a goal", self._position(term))
+        return list(dict.fromkeys(detached(term[1]) for term in stated))
 
     @cached_property
     def evidence(self) -> list[tuple[Term, bool]]:
-        """The program's own observations. Inside cplint's sections the name is an ordinary one."""
-        if self.parsed.has_sections:
+        """The program's own observations. A cplint model may use the name for an ordinary atom."""
+        is_ordinary = self.parsed.dialect is Dialect.CPLINT and any(
+            clause.annotations and indicator(clause.heads[0])[0] == "evidence"
+            for clause in self.parsed.clauses
+        )
+        if is_ordinary or self.parsed.has_sections:
             return []
         observations = []
         for term in (*self._stated("evidence", 1), *self._stated("evidence", 2)):
@@ -109,6 +120,11 @@ class ProgramSource:
 
     def _lower(self, scope: Scope) -> LoweredProgram:
         grounding, queries = self.ground(scope)
+        for clause in grounding.clauses:
+            if any(
+                kind is Kind.TUNABLE and value is None for kind, value, *_ in clause.annotations
+            ):
+                raise InputError("t(_) has no value yet: learn it first", clause.position)
         return LoweredProgram(grounding, queries, self._observations, self.term, scope.worlds)
 
     def _ground(self, goals: Sequence[Term], forced: Mapping[Term, bool]) -> Grounding:

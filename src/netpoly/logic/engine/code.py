@@ -9,7 +9,9 @@ from netpoly.logic.clauses import Clause
 from netpoly.logic.database import Predicate
 from netpoly.logic.engine import steps
 from netpoly.logic.engine.checks import CHECKS, LOGICAL
+from netpoly.logic.engine.finish import Finish
 from netpoly.logic.engine.machine import Step
+from netpoly.logic.engine.subgoals import Collect, Negation
 from netpoly.logic.engine.unification import Environment
 from netpoly.logic.recursion import Recursive, finish
 from netpoly.logic.syntax.writer import brief
@@ -50,7 +52,7 @@ class Code(NamedTuple):
 def compile_clause(clause: Clause) -> Code:
     """Return the steps of a clause."""
     layout = steps.Layout(clause)
-    return Code(finish(_compile(layout, clause.body, steps.Finish(layout), None)), layout.blank)
+    return Code(finish(_compile(layout, clause.body, Finish(layout), None)), layout.blank)
 
 
 def define(predicate: Predicate, head: Term, body: Term, width: int, origin: Clause | None) -> None:
@@ -131,9 +133,9 @@ def _single(layout: steps.Layout, goal: Term, following: Step, cell: int | None)
         case "call":
             return steps.MetaCall(layout, goal, following)
         case "\\+" | "not":
-            return steps.Negation(layout, _tabled(layout, goal[1]), following, moded=True)
+            return Negation(layout, _tabled(layout, goal[1]), following, moded=True)
         case "findall" | "$answers":
-            return steps.Collect(layout, _tabled(layout, goal[2]), following, goal)
+            return Collect(layout, _tabled(layout, goal[2]), following, goal)
     return _FAIL
 
 

@@ -193,7 +193,8 @@ exclude(Goal, List, Out) :- partition(Goal, List, _, Out).
 
 % PRISM's switches. The loader gives each msw/2 the identity of its draw.
 
-'$msw'(Switch, Draw, Value) :-
+'$msw'(Switch, _Draw, Value) : discrete(Value, Chances) :- '$switch'(Switch, Chances).
+'$switch'(Switch, Chances) :-
     (   values(Switch, Values) -> true ; '$refuse'('msw/2 names a switch that has no values/2') ),
     length(Values, Count),
     (   '$set_sw'(Switch, Probabilities) -> true
@@ -201,6 +202,5 @@ exclude(Goal, List, Out) :- partition(Goal, List, _, Out).
     ),
     (   maplist('$chance', Values, Probabilities, Chances) -> true
     ;   '$refuse'('set_sw/2 needs one probability for each value of its switch')
-    ),
-    '$draw'(Switch-Draw, Chances, Value).
+    ).
 '$chance'(Value, Probability, Value:Probability).

@@ -8,8 +8,9 @@ in that case the goal takes the answers so far and waits for more.
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TypeAlias
 
@@ -29,31 +30,35 @@ from netpoly.logic.engine.tables import (
     Table,
     matches,
 )
-from netpoly.logic.engine.unification import Environment, imported, unify
+from netpoly.logic.engine.unification import Environment, copying_cost, imported, unify
 from netpoly.logic.options import Options
 from netpoly.logic.syntax.writer import brief, indicator_text
-from netpoly.logic.terms import Term, indicator, is_ground, size_of, walk
+from netpoly.logic.terms import Indicator, Term, indicator, is_ground, walk
 
 _CHUNK = 128
 """Answers put on the stack at a time, so that it stays small and generators may be endless."""
 
 
-class Step:
+class Step(ABC):
     """Something to do for a table: usually one goal of a clause."""
 
     __slots__ = ()
     clause: Clause | None = None
 
+    @abstractmethod
     def run(self, machine: Machine, table: Table, env: Environment, body: Body) -> None:
         """Push the tasks that follow. The environment belongs to this task alone."""
-        raise NotImplementedError
+
+    def blame(self, table: Table) -> Clause | None:
+        """Return the user's clause to report an error at: this one, or the library's caller."""
+        return self.clause if self.clause and self.clause.text else table.caller
 
 
 Task: TypeAlias = tuple[Step, Table, Environment, Body]
 
 
-class Machine:
-    """Tables, and the tasks that fill them. A subclass knows how to start a clause.
+class Machine(ABC):
+    """Tables, and the tasks that fill them. A subclass knows what stands behind a call.
 
     Attributes:
         steps_left: Work that is left before grounding counts as endless. It is also charged for
@@ -81,9 +86,17 @@ class Machine:
             context = self._contexts[depth, proofs] = Context(depth, proofs)
         return context
 
+    @abstractmethod
     def start(self, table: Table, head: Term, clause: Clause, outcome: int) -> None:
         """Push the first task of a clause, if its head unifies with the table's call."""
-        raise NotImplementedError
+
+    @abstractmethod
+    def request(self, retry: Task, call: Term, context: Context) -> Table | None:
+        """Open a call's table. Return it if it needs no tasks; otherwise `retry` follows them."""
+
+    @abstractmethod
+    def builtin(self, task: Task, goal: Term, call: Term) -> bool:
+        """If a call is to a builtin relation, push a task for each solution and return True."""
 
     def run(self) -> None:
         """Do every task."""
@@ -95,15 +108,23 @@ class Machine:
                 step.run(self, table, env, body)
                 steps += 1
                 if steps > self.steps_left:
-                    raise self._endless(f"{self.step_limit:,} steps (the setting max_steps)")
+                    self.charge(steps)
         except Error as error:
-            clause = step.clause if step.clause and step.clause.text else table.caller
-            if error.position is None and clause:
+            if isinstance(error, LimitExceeded) and error.position is None:
+                self._name_busiest(error)
+            if error.position is None and (clause := step.blame(table)):
                 error.position = clause.position
-                if isinstance(error, LimitExceeded):
-                    error.cause += f", in a clause for {indicator_text(indicator(clause.heads[0]))}"
+            for unfinished in stack, self._contexts, self._incomplete, self._leaders:
+                unfinished.clear()
             raise
         self.steps_left -= steps
+
+    def charge(self, steps: int) -> None:
+        """Take from the steps that are left, and stop if there are too few."""
+        self.steps_left -= steps
+        if self.steps_left < 0:
+            limit = f"{self.step_limit:,} steps (the setting max_steps)"
+            raise LimitExceeded(f"grounding is over the limit of {limit}")
 
     def open(
         self, call: Term, predicate: Predicate, context: Context, caller: Clause | None
@@ -113,9 +134,9 @@ class Machine:
         home = self._home(call, predicate, context)
         table = home.tables.get(call)
         if table is None:
-            table = home.tables[call] = Table(call, free, home, caller)
+            table = home.tables[call] = Table(call, free, home, caller, predicate.internal)
             if free == () and (known := home.atoms.get(call)):
-                table.answers = [(call, known)]
+                table.close([(call, known)])
             else:
                 self._fill(table, predicate, bound)
         context.tables[call] = table
@@ -136,8 +157,7 @@ class Machine:
             entries = ()
         if not entries or (predicate.only_facts and table.free is not None):
             for _, head, clause, outcome in entries:
-                is_choice = clause is not None and clause.annotations
-                self.add_answer(table, head, ((), clause, (), outcome) if is_choice else FACT)
+                self.add_answer(table, head, _fact_derivation(clause, outcome))
             self.atoms.complete(table, cyclic=False)
             return
         depth = table.context.depth
@@ -155,7 +175,7 @@ class Machine:
     def _enter(self, table: Table) -> None:
         table.place = len(self._incomplete)
         if table.place >= limits.MAX_CALL_DEPTH:
-            raise self._endless(f"{limits.MAX_CALL_DEPTH:,} nested calls")
+            raise LimitExceeded(f"grounding is over the limit of {table.place:,} nested calls")
         self._incomplete.append(table)
         self._leaders.append(table.place)
         self.stack.append((_LEAVE_STEP, table, [], ()))
@@ -191,7 +211,7 @@ class Machine:
         is_certain = not (derivation[0] or derivation[3])
         atom = table.found.get(term)
         if atom is None:
-            name = term if table.ground_answers or is_ground(term) else None
+            name = term if table.named and (table.ground_answers or is_ground(term)) else None
             atom = table.found[term] = TRUE if is_certain else self.atoms.new(name, [derivation])
             self.steps_left -= 2
             for step, goal, owner, env, body in table.consumers:
@@ -201,9 +221,8 @@ class Machine:
             self.atoms.derivations[atom] = [FACT]
         elif atom:
             self.atoms.derivations[atom].append(derivation)
-        if is_certain and table.free == () and table.base and not table.cycles:
-            if table.proofs is None:
-                del self.stack[table.base :]  # nothing can add to a certain ground call
+        if is_certain and table.free == () and table.base and not (table.cycles or table.proofs):
+            del self.stack[table.base :]  # nothing can add to a certain ground call
 
     def consume(self, task: Task, goal: Term, callee: Table) -> None:
         """Push a task once for each answer of a table, those to come included."""
@@ -211,8 +230,6 @@ class Machine:
         answers = callee.answers
         if answers is None:
             self.depend(table, callee)
-            if not isinstance(callee.consumers, list):
-                callee.consumers = []
             callee.consumers.append((step, goal, table, env.copy(), body))
             answers = list(callee.found.items())
         if callee.moded:
@@ -233,21 +250,20 @@ class Machine:
         self.deliver(task, goal, callee, chunk)
 
     def deliver(
-        self, task: Task, goal: Term, callee: Table | None, answers: Iterable[Answer]
+        self, task: Task, goal: Term, callee: Table | None, answers: Sequence[Answer]
     ) -> None:
         """Push a task for each answer, with the goal bound to it, so that they run in order."""
         step, table, env, body = task
         push = self.stack.append
-        answers = reversed(answers)  # type: ignore[call-overload]
         if callee is None or callee.free is None or not callee.ground_answers:
-            for term, atom in answers:
+            for term, atom in reversed(answers):
                 bound = env.copy()
-                self.steps_left -= 2 if is_ground(term) else 2 * size_of(term)
+                self.charge(copying_cost(term))
                 if unify(goal, imported(term, bound), bound):
                     push((step, table, bound, (*body, atom) if atom else body))
             return
         outputs = [(walk(goal[place], env).index, place) for place in callee.free]
-        for term, atom in answers:
+        for term, atom in reversed(answers):
             bound = env.copy()
             for index, place in outputs:
                 bound[index] = term[place]
@@ -270,22 +286,22 @@ class Machine:
                     )
         return term in self.forced
 
-    def _endless(self, limit: str) -> LimitExceeded:
-        """Return the error for a limit, which names the predicate that has done the most."""
-        work: Counter[tuple[str, int]] = Counter()
+    def _name_busiest(self, error: LimitExceeded) -> None:
+        """Add to an error the open predicate with the most calls and answers, and its last rule."""
+        work: Counter[Indicator] = Counter()
         for table in self._incomplete:
-            if (key := indicator(table.call)) in self.database:
-                work[key] += 1 + len(table.found)
-        cause = f"grounding is over the limit of {limit}"
-        if not work:
-            return LimitExceeded(cause)
-        key = work.most_common(1)[0][0]
-        clauses = [entry[2] for entry in self.database.predicates[key].entries if entry[2]]
-        rules = [clause for clause in clauses if clause.body != "true"] or clauses
-        return LimitExceeded(
-            f"{cause} in {indicator_text(key)}, which may have endless calls or answers",
-            rules[-1].position if rules else None,
-        )
+            if table.named:
+                work[indicator(table.call)] += 1 + len(table.found)
+        if work:
+            key = work.most_common(1)[0][0]
+            error.cause += f", while solving {indicator_text(key)}"
+            for _, _, clause, _ in self.database.predicates[key].entries:
+                if clause and clause.body != "true":
+                    error.position = clause.position
+
+
+def _fact_derivation(clause: Clause | None, outcome: int) -> Derivation:
+    return ((), clause, (), outcome) if clause and clause.annotations else FACT
 
 
 def _modes(call: Term) -> tuple[tuple[int, ...] | None, tuple[int, ...]]:
@@ -314,8 +330,7 @@ class _Fact(Step):
     def run(self, machine: Machine, table: Table, env: Environment, body: Body) -> None:
         head, clause, outcome = env
         if table.free is not None or matches(table.call, head):
-            is_choice = clause is not None and clause.annotations
-            machine.add_answer(table, head, ((), clause, (), outcome) if is_choice else FACT)
+            machine.add_answer(table, head, _fact_derivation(clause, outcome))
 
 
 class _More(Step):

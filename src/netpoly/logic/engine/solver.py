@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from importlib.resources import files
-from typing import TypeAlias
 
 from netpoly.collector import paused
 from netpoly.errors import InputError, suggestion
@@ -14,27 +13,30 @@ from netpoly.logic.clauses import Clause, make_clause
 from netpoly.logic.database import Database, Predicate
 from netpoly.logic.engine.code import CONTROL, compile_clause, define
 from netpoly.logic.engine.machine import Machine, Task
-from netpoly.logic.engine.relations import RELATIONS, BadArgument, Relation, Solutions, is_open_list
+from netpoly.logic.engine.reflection import Subquery, reflective_relations
+from netpoly.logic.engine.relations import RELATIONS, BadArgument, Relation, is_open_list
 from netpoly.logic.engine.tables import TRUE, Answer, Context, Table, call_of, goal_of
-from netpoly.logic.engine.unification import imported, match_head, unify
+from netpoly.logic.engine.text_relations import TEXT_RELATIONS
+from netpoly.logic.engine.unification import copying_cost, imported, match_head, unify
 from netpoly.logic.options import Dialect, Options
 from netpoly.logic.rewriting import map_goals
 from netpoly.logic.syntax.reader import read_text
 from netpoly.logic.syntax.writer import brief, indicator_text
 from netpoly.logic.terms import (
     Indicator,
+    String,
     Term,
     indicator,
     is_callable,
     is_ground,
-    real,
     size_of,
-    variables_of,
     width_of,
 )
 
-Subquery: TypeAlias = Callable[[Term, Term], float]
-"""The probability of a ground goal given another."""
+_BUILTINS = {**RELATIONS, **TEXT_RELATIONS}
+
+_LOGICAL = {("between", 3), ("succ", 2), ("plus", 3), ("$member", 2), ("$nth", 4), ("numlist", 3)}
+"""Relations whose answers do not depend on which arguments are bound."""
 
 _UNSUPPORTED = {
     name: reason
@@ -82,21 +84,15 @@ class Solver(Machine):
         subquery: Subquery | None = None,
     ) -> None:
         super().__init__(database, options, forced or {})
-        self._subquery = subquery
-        self._relations: dict[Indicator, Relation] = {
-            **RELATIONS,
-            ("clause", 2): self._clauses,
-            **dict.fromkeys([("prob", 2), ("prob", 3)], self._prob),
-            **dict.fromkeys([("subquery", 2), ("subquery", 3), ("subquery", 5)], self._nested),
-        }
+        self._relations = {**_BUILTINS, **reflective_relations(database, subquery)}
         if options.dialect is Dialect.PROBLOG:
             self._relations["is_list", 1] = is_open_list
-        for name, arity in database.predicates.keys() & RELATIONS:
-            self._relations[f"${name}/own", arity] = RELATIONS[name, arity]
+        for name, arity in database.predicates.keys() & _BUILTINS:
+            self._relations[f"${name}/own", arity] = _BUILTINS[name, arity]
 
     @cached_property
     def _replaced(self) -> frozenset[Indicator]:
-        provided = {*RELATIONS, *[indicator(clause.heads[0]) for clause in _library_clauses()]}
+        provided = {*_BUILTINS, *[indicator(clause.heads[0]) for clause in _library_clauses()]}
         return frozenset(provided.intersection(self.database.predicates))
 
     def answers(self, goal: Term) -> Sequence[Answer]:
@@ -129,7 +125,7 @@ class Solver(Machine):
         env = code.blank.copy()
         env[len(clause.variables)] = outcome
         if table.free is None:
-            self.steps_left -= size_of(table.call)
+            self.charge(copying_cost(table.call))
             if not unify(head, imported(table.call, env), env):
                 return
         elif clause.variables and type(head) is not str and not match_head(head, table.call, env):
@@ -137,9 +133,7 @@ class Solver(Machine):
         self.stack.append((code.first, table, env, ()))
 
     def request(self, retry: Task, call: Term, context: Context) -> Table | None:
-        """Open a call's table. Return it if it needs no tasks; otherwise `retry` follows them."""
-        step, table, _, _ = retry
-        caller = step.clause if step.clause and step.clause.text else table.caller
+        caller = retry[0].blame(retry[1])
         self.stack.append(retry)
         height = len(self.stack)
         callee = self.open(call, self._predicate(call, caller), context, caller)
@@ -148,25 +142,25 @@ class Solver(Machine):
         self.stack.pop()
         return callee
 
-    def relation(self, call: Term) -> Relation | None:
-        """Return the builtin for a call, unless the program defines that predicate itself."""
+    def builtin(self, task: Task, goal: Term, call: Term) -> bool:
         key = indicator(call)
-        return None if key in self.database.predicates else self._relations.get(key)
-
-    def apply(self, relation: Relation, call: Term, goal: Term, task: Task) -> None:
-        """Push a task for each solution of a builtin."""
-        if not is_ground(call) and indicator(call) not in _LOGICAL:
+        if key in self.database.predicates or key not in self._relations:
+            return False
+        call = goal_of(call)
+        if key not in _LOGICAL and not is_ground(call):
             task[1].moded = True
-        self.deliver_lazily(task, goal, None, self._solutions(relation, call))
+        self.deliver_lazily(task, goal, None, self._solutions(self._relations[key], call))
+        return True
 
     def _solutions(self, relation: Relation, call: Term) -> Iterator[Answer]:
         name, *arguments = (call,) if type(call) is str else call
         self.steps_left -= 2 + sum(map(size_of, arguments)) // 8
         try:
             for solution in relation(*arguments):
+                self.charge(sum(map(_novelty, solution, arguments)))
                 yield (name, *solution) if solution else name, TRUE
         except BadArgument as error:
-            shown = indicator_text(indicator(call)).replace("'$nth'/4", "nth0/3 or nth1/3")
+            shown = "a list predicate" if name[0] == "$" else indicator_text(indicator(call))
             raise InputError(f"{shown} {error.cause}") from None
 
     def _predicate(self, call: Term, caller: Clause | None) -> Predicate:
@@ -191,31 +185,10 @@ class Solver(Machine):
         shown = indicator_text(key)
         raise InputError(f"unknown predicate {shown}: it has no clauses{suggestion(shown, known)}")
 
-    def _clauses(self, head: Term, _: Term) -> Solutions:
-        if not is_callable(head):
-            raise BadArgument("a head", head)
-        predicate = self.database.predicates.get(indicator(head), Predicate())
-        self.steps_left -= len(predicate.entries)
-        return [(entry[1], entry[2].body if entry[2] else "true") for entry in predicate.entries]
 
-    def _prob(self, goal: Term, *rest: Term) -> Solutions:
-        """cplint's `prob(Goal, P)` and `prob(Goal, Evidence, P)`."""
-        given = rest[:-1]
-        return [(goal, *given, self._probability(goal, given[0] if given else "true"))]
-
-    def _nested(self, goal: Term, _: Term, *rest: Term) -> Solutions:
-        """ProbLog's `subquery(Goal, P)` and `subquery(Goal, P, EvidenceList, ...)`."""
-        given = ("maplist", "call", rest[0]) if rest else "true"
-        return [(goal, self._probability(goal, given), *rest)]
-
-    def _probability(self, goal: Term, given: Term) -> float:
-        if self._subquery is None:
-            raise InputError("a query inside a clause (prob/2, subquery/2) is not supported here")
-        for term in goal, given:
-            if variables_of(term):
-                raise BadArgument("a ground goal", term)
-        return real(self._subquery(goal, given))
-
-
-_LOGICAL = {("between", 3), ("succ", 2), ("plus", 3), ("$member", 2), ("$nth", 4), ("numlist", 3)}
-"""Relations whose answers do not depend on which arguments are bound."""
+def _novelty(value: Term, argument: Term) -> int:
+    """Return what a builtin's result costs in steps, beyond the argument that it was given."""
+    if value is argument:
+        return 0
+    text = value.text if type(value) is String else value
+    return len(text) // 64 if type(text) is str else size_of(value) // 2

@@ -17,7 +17,8 @@ FALSE = ~TRUE
 Body: TypeAlias = tuple[int, ...]
 Answer: TypeAlias = tuple[Term, int]
 Derivation: TypeAlias = tuple[Body, Clause | None, tuple[Term, ...], int]
-"""A ground rule's literals, its clause, the clause's variables, and the head chosen (0: certain)."""
+"""A ground rule: its literals, its clause, the values of the clause's variables (as the arguments
+of a call), and the head that it chooses, or 0 if the clause is certain."""
 
 FACT: Derivation = ((), None, (), 0)
 
@@ -76,6 +77,7 @@ class Table:
         free: The positions of a simple call's variables; None if it is not simple.
         inner: The context in which its clauses' bodies are solved.
         caller: The user's clause that first made the call, for errors inside the library.
+        named: Whether its answers are atoms of the user's program.
         answers: All of them, once it is complete, and None until then.
         found: The atom of each answer so far.
         proofs: In a context of proofs, each derivation with its answer.
@@ -103,25 +105,37 @@ class Table:
         "ground_answers",
         "inner",
         "moded",
+        "named",
         "place",
         "proofs",
     )
 
     def __init__(
-        self, call: Term, free: tuple[int, ...] | None, context: Context, caller: Clause | None
+        self,
+        call: Term,
+        free: tuple[int, ...] | None,
+        context: Context,
+        caller: Clause | None,
+        internal: bool,
     ) -> None:
         self.call = call
         self.free = free
         self.context = self.inner = context
         self.caller = caller
+        self.named = not internal
         self.answers: Sequence[Answer] | None = None
         self.found: dict[Term, int] = {}
         self.proofs: list[tuple[Term, Derivation]] | None = [] if context.proofs else None
-        self.consumers: tuple[Any, ...] | list[Any] = ()
+        self.consumers: list[tuple[Any, Term, Table, Environment, Body]] = []
         self.place = self.base = self.cycles = 0
         self.ground_answers = True
         self.moded = False
         self.any_answer: int | None = None
+
+    def close(self, answers: Sequence[Answer]) -> None:
+        """Keep only the answers. That also breaks the reference cycle with the context."""
+        self.answers = answers
+        del self.context, self.inner, self.found, self.proofs, self.consumers
 
 
 class Atoms:
@@ -150,15 +164,14 @@ class Atoms:
         if table.free == ():
             table.moded = False
         if table.proofs is not None and not cyclic:
-            table.answers = [(term, self._literal(proof)) for term, proof in table.proofs]
+            answers = [(term, self._literal(proof)) for term, proof in table.proofs]
         else:
             if table.proofs is None and not table.moded:
                 self._share(table, cyclic)
-            table.answers = list(found.items()) if found else ()
+            answers = list(found.items())
         if table.any_answer is not None:
-            self.derivations[table.any_answer] = self._one_of(table.answers)
-        table.consumers, table.proofs = (), None
-        del table.found
+            self.derivations[table.any_answer] = self._one_of(answers)
+        table.close(answers or ())
 
     def _share(self, table: Table, cyclic: bool) -> None:
         found, shared = table.found, table.context.atoms

@@ -15,6 +15,7 @@ from netpoly.logic.terms import (
     is_ground,
     resolve,
     shifted,
+    size_of,
     variables_of,
     walk,
     width_of,
@@ -64,6 +65,11 @@ def imported(term: Term, env: Environment) -> Term:
     offset = len(env)
     env.extend([None] * width_of(term))
     return shifted(term, offset)
+
+
+def copying_cost(term: Term) -> int:
+    """Return about how many steps it takes to rename a term. Ground terms are shared."""
+    return 3 if is_ground(term) else 4 * size_of(term)
 
 
 def match_head(head: Term, call: Term, env: Environment) -> bool:
