@@ -36,7 +36,8 @@ ROWS = [
 
 
 def five_rules(rows=ROWS):
-    problem = InterpretationTask(netpoly.Program(FIVE_RULES).source, rows, "w", True).problem()
+    source = netpoly.Program(FIVE_RULES).source
+    problem = InterpretationTask(source, rows, "w", Settings(), True).problem()
     return problem.parameters, LocalExamples(problem, Settings())
 
 

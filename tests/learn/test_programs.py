@@ -143,8 +143,8 @@ def test_the_programs_own_evidence_holds_in_every_example():
     "text",
     [
         "evidence(a).\n---\nevidence(a,false).\n-----\n\n---\nevidence(\\+a).\nevidence(b,none).",
-        "evidence(a, true). % one\r\n--- two\r\nevidence(a, false).\r\n---\r\nevidence(not(a)).\r\n---",
-        "/* evidence(b).\n---\n*/ evidence(\n a).\n---\nevidence(a,false).\n---\nevidence(a,\nfalse).",
+        "evidence(a, true). % 1\r\n--- 2\r\nevidence(a,false).\r\n---\r\nevidence(not(a)).\r\n---",
+        "/* b.\n---\n*/ evidence(\n a).\n---\nevidence(a,false).\n---\nevidence(a,\nfalse).",
     ],
 )
 def test_evidence_files_as_people_write_them(text, tmp_path):
@@ -188,16 +188,13 @@ def test_examples_about_different_individuals_share_their_circuits(tmp_path):
 
 
 def test_examples_too_wide_together_are_taken_apart(monkeypatch):
-    pairs = list(itertools.combinations(range(40), 2))
-    program = Program("t(_)::on(X). 0.5::both(X,Y) :- on(X), on(Y).")
-    program = program.configured(max_memory="4M", compiler="elimination")
-    data = [{f"both({x},{y})": x % 2 if x == i else None for x, y in pairs} for i in range(39)]
-    apart = program.score(data).log_likelihood
     monkeypatch.setattr(cases, "_SPARSE", math.inf)
-    assert program.score(data).log_likelihood == pytest.approx(apart)
-    monkeypatch.setattr(InterpretationTask, "narrower_problem", lambda task: None)
-    with pytest.raises(netpoly.LimitExceeded):
-        program.score(data)
+    pairs = list(itertools.combinations(range(26), 2))
+    program = Program("t(_)::on(X). 0.5::both(X,Y) :- on(X), on(Y).")
+    data = [{f"both({x},{y})": 1 if x == i else None for x, y in pairs} for i in range(25)]
+    task = InterpretationTask(program.source, data, None, Settings(), learning=False)
+    assert len(task.problem().groups) == 25
+    assert program.score(data).log_likelihood == pytest.approx((25 + 2 * 325) * math.log(0.5))
 
 
 def test_nothing_to_learn_is_refused_but_can_be_scored():

@@ -124,7 +124,7 @@ class Learning(ModelBase):
         source = cast("ProgramSource", self.source)
         if not has_mega_examples(source.parsed, data):
             _check_plain(data, folds, objective)
-            return InterpretationTask(source, data, weights, learning)
+            return InterpretationTask(source, data, weights, self.settings, learning)
         if weights is not None:
             raise InputError("weights are a column of a table; a mega-example has prob(W)")
         return MegaExampleTask(source, data, _names(folds), objective, self.settings, learning)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -72,7 +73,7 @@ class Totals(NamedTuple):
 
 def add_totals(totals: Sequence[Totals]) -> Totals:
     """Return the totals of some disjoint sets of rows, added in order."""
-    return reduce(lambda a, b: Totals(*(x + y for x, y in zip(a, b, strict=True))), totals)
+    return reduce(lambda a, b: Totals(*map(operator.add, a, b)), totals)
 
 
 class Evaluator(Protocol):

@@ -45,7 +45,7 @@ class Parameters:
 
     def totals(self, values: FloatArray) -> FloatArray:
         """Return, for each slot, the sum of `values` over its distribution."""
-        return np.bincount(self._owners, values)[self._owners]
+        return np.bincount(self._owners, values).astype(np.float64, copy=False)[self._owners]
 
     def start(self, rng: np.random.Generator, random: bool = False) -> FloatArray:
         """Return the model's values, with the unset slots, or all free ones, drawn at random."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -36,7 +36,7 @@ class Piece:
         """About how many numbers the factors hold."""
         return sum(map(_entries, self.factors))
 
-    def shape(self) -> Hashable:
+    def shape(self) -> tuple[object, ...]:
         """Return what is equal in pieces that differ only in their rows."""
         factors = tuple(
             (f.scope, f.slots.tobytes(), f.conditional) if isinstance(f, Table) else (type(f), f)
@@ -53,7 +53,8 @@ class Piece:
         """Return the same graph under other rows, the equal ones merged."""
         members, kinds = merge_rows(states)
         if len(members) < len(states):
-            states, weights = states.T.take(members, axis=1).T, np.bincount(kinds, weights)
+            states = states.T.take(members, axis=1).T
+            weights = np.bincount(kinds, weights).astype(np.float64, copy=False)
         evidence = Evidence(self.evidence.variables, np.asfortranarray(states))
         return replace(self, evidence=evidence, weights=weights)
 

@@ -10,15 +10,17 @@ from typing import Any
 
 from netpoly import files
 from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array
+from netpoly.circuit import Job, Pass
+from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.settings import Settings
 from netpoly.errors import InputError, suggestion
-from netpoly.graph import Scope
+from netpoly.graph import UNOBSERVED, Scope
 from netpoly.learn.cases import Cases, arranged, column_keys, from_file, from_table
 from netpoly.learn.clauses import ClauseParameters, Entry
 from netpoly.learn.ground import GroundExamples, group_of
 from netpoly.learn.parameters import Parameters
 from netpoly.learn.priors import Block
-from netpoly.learn.problem import Problem
+from netpoly.learn.problem import Group, Problem
 from netpoly.learn.rewriting import learned_text
 from netpoly.learn.task import Summary, Task, column_notes, listed, open_examples
 from netpoly.logic.ground_program import GroundProgram
@@ -28,6 +30,10 @@ from netpoly.rows import CaseTable, Rows
 
 _EVIDENCE_FILES = (".ev", ".pl", ".evidence", ".problog", ".pbl")
 _MARK = b"evidence("
+_FEW_VARIABLES = 50  # a graph with fewer is not worth planning twice
+_WIDE = 1e6  # multiply-adds a row; a pass then costs more than grounding a row by itself
+_FAR_NARROWER = 100
+_PATTERNS_TRIED = 4
 
 
 class ProgramTask(Task):
@@ -76,10 +82,15 @@ class InterpretationTask(ProgramTask):
     """Examples that each observe some atoms: the rows of a table, or of an evidence file."""
 
     def __init__(
-        self, source: ProgramSource, data: Rows, weights: str | None, learning: bool
+        self,
+        source: ProgramSource,
+        data: Rows,
+        weights: str | None,
+        settings: Settings,
+        learning: bool,
     ) -> None:
         super().__init__(source, learning)
-        self._data = data
+        self._data, self._settings = data, settings
         self._hidden: list[str] = []
         self._never_true: dict[str, None] = {}
         self.table: CaseTable | None = None
@@ -95,11 +106,23 @@ class InterpretationTask(ProgramTask):
         return arranged(from_table(self.source, self.table))
 
     def problem(self) -> Problem:
-        return self.problem_of(self._cases)
+        """Ground the examples together, unless each alone is far narrower than all of them."""
+        if len(self._cases) > 1 or (self._cases[0].states != UNOBSERVED).all():
+            return self.problem_of(self._cases)
+        together = self.problem_of(self._cases)
+        work = self._work(together.groups[0])
+        if work <= _WIDE:
+            return together
+        patterns = self._cases[0].by_pattern()
+        tried = patterns[:: len(patterns) // _PATTERNS_TRIED + 1]
+        alone = max(self._work(group_of(self._grounded(cases))) for cases in tried)
+        return self.problem_of(patterns) if alone * _FAR_NARROWER < work else together
 
-    def narrower_problem(self) -> Problem | None:
-        patterns = [pattern for cases in self._cases for pattern in cases.by_pattern()]
-        return self.problem_of(patterns) if len(patterns) > len(self._cases) else None
+    def _work(self, group: Group) -> float:
+        if len(group.graph.sizes) < _FEW_VARIABLES:
+            return 0.0
+        job = Job(Pass.COUNTS, group.evidence.take(slice(2)), parameters=group.graph.parameters)
+        return PlannedCircuit(group.graph, self._settings).work(job)
 
     def problem_of(self, batches: Sequence[Cases]) -> Problem:
         """Return the problem with a group for each of some batches."""
@@ -141,7 +164,7 @@ class InterpretationTask(ProgramTask):
 
 
 def _read_share(source: ProgramSource, learning: bool, table: CaseTable) -> Problem:
-    task = InterpretationTask(source, table, None, learning)
+    task = InterpretationTask(source, table, None, Settings(), learning)
     return task.problem_of([from_table(source, table)])
 
 

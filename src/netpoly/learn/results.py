@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from netpoly.arrays import FloatArray, int_array, ranges
+from netpoly.files import PathLike, write_text
 from netpoly.learn.options import Outcome
 from netpoly.learn.task import Summary, Task
 from netpoly.rows import Column, make_frame
@@ -45,6 +46,11 @@ class Score:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "examples", _count(self.examples))
+
+    def _repr_html_(self) -> str:
+        from netpoly.display import notebook
+
+        return notebook.table(facts=self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `netpoly score --json` prints."""
@@ -115,13 +121,34 @@ class Fit(Generic[Learned]):
 
         In a program, the row whose `head` is empty is that of choosing no head.
         """
+        values, starts = self._values_and_starts()
+        names = {key: Column.of(texts) for key, texts in self._task.labels().items()}
+        return make_frame({**names, "value": values, "start": starts})
+
+    def report(self, path: PathLike, *, title: str | None = None) -> None:
+        """Write one self-contained HTML page: the result, its curves, and what moved most."""
+        from netpoly.display.saving import check_page_path
+        from netpoly.learn.page import learning_page
+
+        check_page_path(path)
+        columns = self._task.labels(), *self._values_and_starts()
+        write_text(path, learning_page(self, title, *columns))
+
+    def _repr_html_(self) -> str:
+        from netpoly.display import notebook
+
+        facts = {key: getattr(self, key) for key in HEADLINE} | self.details
+        heads = ("  ".join(f"{p:.6g}" for p in each) for each in self.parameters or ())
+        rows = list(zip(heads, self.clauses, strict=False))
+        return notebook.table(("learned", "clause"), rows, facts)
+
+    def _values_and_starts(self) -> tuple[FloatArray, FloatArray]:
         blocks = self._task.blocks()
         firsts = int_array([block.first for block in blocks])
         slots = ranges(firsts, int_array([block.slots.stop for block in blocks]) - firsts)
-        names = {key: Column.of(texts) for key, texts in self._task.labels().items()}
         parameters = self._task.parameters()
         start = np.where(parameters.unset, np.nan, parameters.values)
-        return make_frame({**names, "value": self._outcome.values[slots], "start": start[slots]})
+        return self._outcome.values[slots], start[slots]
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `netpoly learn --json` prints."""

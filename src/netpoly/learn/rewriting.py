@@ -28,7 +28,9 @@ def learned_text(text: Text, clauses: ClauseParameters, values: FloatArray) -> s
         for entry in entries:
             heads = values[entry.slots][1:].tolist()
             numbers = [
-                (*span, _number(p)) for (span, free), p in zip(spans, heads, strict=True) if free
+                (start, end, _number(head))
+                for ((start, end), free), head in zip(spans, heads, strict=True)
+                if free
             ]
             own = [*numbers, *_bindings(text, entry, numbers)]
             copies.append(_edited(text.content, own, clause.start, clause.end))
@@ -41,7 +43,7 @@ def _number(probability: float) -> str:
 
 
 def _edited(content: str, edits: Iterable[_Edit], start: int, end: int) -> str:
-    pieces = []
+    pieces: list[str] = []
     for first, last, replacement in sorted(edits):
         pieces += content[start:first], replacement
         start = last

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 
@@ -26,8 +26,6 @@ Cluster: TypeAlias = Callable[
 ]
 """Places a table's examples on other machines for as long as the block lasts."""
 
-_Result = TypeVar("_Result")
-
 
 class Run:
     """One use of a task."""
@@ -46,18 +44,15 @@ class Run:
         """Return the best parameters found."""
         if options.method == "rib":
             return self._learn_by_rib(options, prior)
-        return self._with_examples(
-            lambda examples: fit(
-                self._parameters(prior), examples, self._stated(options), self._settings.progress
-            )
-        )
+        with self._examples() as examples:
+            parameters = self._parameters(prior)
+            return fit(parameters, examples, self._stated(options), self._settings.progress)
 
     def score(self) -> Score:
         """Return the likelihood of the model's own parameters."""
         try:
-            total = self._with_examples(
-                lambda examples: log_likelihood(examples, self._task.parameters().values)
-            )
+            with self._examples() as examples:
+                total = log_likelihood(examples, self._task.parameters().values)
         except ImpossibleEvidence as error:
             if not (self._task.tolerates_impossible and self.weight):
                 raise
@@ -87,7 +82,8 @@ class Run:
         passes = options.max_iter if options.polish else 0
         exact = replace(self._stated(options), method="em", restarts=1, max_iter=passes)
         try:
-            return self._with_examples(lambda examples: self._polish(rough, examples, exact, prior))
+            with self._examples() as examples:
+                return self._polish(rough, examples, exact, prior)
         except LimitExceeded as error:
             self._notes.append(f"the result is RIB's approximation, of unknown likelihood: {error}")
             return rough
@@ -106,21 +102,16 @@ class Run:
         iterations = rough.iterations + fine.iterations
         return replace(fine, method="rib", iterations=iterations, trace=[*rough.trace, *later])
 
-    def _with_examples(self, use: Callable[[Examples], _Result]) -> _Result:
-        def weighed(examples: Examples) -> _Result:
+    @contextmanager
+    def _examples(self) -> Iterator[Examples]:
+        placed = (
+            nullcontext(LocalExamples(self._task.problem(), self._settings))
+            if self._cluster is None
+            else self._cluster(*self._task.shared_table(), self._settings)
+        )
+        with placed as examples:
             self._weigh(examples.weight)
-            return use(examples)
-
-        if self._cluster is not None:
-            with self._cluster(*self._task.shared_table(), self._settings) as examples:
-                return weighed(examples)
-        try:
-            return weighed(LocalExamples(self._task.problem(), self._settings))
-        except LimitExceeded:
-            narrower = self._task.narrower_problem()
-            if narrower is None:
-                raise
-        return weighed(LocalExamples(narrower, self._settings))
+            yield examples
 
     def _weigh(self, weight: float) -> None:
         if not weight:

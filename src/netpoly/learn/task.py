@@ -54,10 +54,6 @@ class Task(ABC):
     def problem(self) -> Problem:
         """Read all the examples."""
 
-    def narrower_problem(self) -> Problem | None:
-        """Return the problem in smaller graphs, if there is a way, for when it does not fit."""
-        return None
-
     def shared_table(self) -> tuple[CaseTable, Callable[[CaseTable], Problem]]:
         """Return the examples for a cluster, and what a worker calls to read its share of them."""
         raise InputError("a cluster needs the examples as a table; leave out the scheduler")

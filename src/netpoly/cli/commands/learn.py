@@ -10,6 +10,7 @@ import click
 import netpoly
 from netpoly.cli import options, output
 from netpoly.cli.examples import example_options, without_data_warnings
+from netpoly.display.saving import check_page_path
 from netpoly.errors import InputError, Position
 from netpoly.files import extension
 from netpoly.learn.options import INITS, METHODS
@@ -69,6 +70,7 @@ _CLAUSES_SHOWN = 60
     help="With a list of edges as MODEL: X has no column, and N states.",
 )
 @click.option("--trace", is_flag=True, help="Print the likelihood, gamma and information by step.")
+@click.option("--report", type=options.FILE, metavar="PAGE", help="Write an HTML page of the run.")
 @options.dialect
 @options.settings
 @options.json
@@ -77,6 +79,7 @@ def command(
     output_path: str | None,
     hidden: tuple[str, ...],
     trace: bool,
+    report: str | None,
     dialect: str | None,
     settings: dict[str, Any],
     as_json: bool,
@@ -95,6 +98,8 @@ def command(
     """
     if output_path is not None:
         _check_output(output_path)
+    if report is not None:
+        check_page_path(report)
     model = _load(model_path, hidden, dialect, settings, fitting)
     with without_data_warnings():
         fit: Fit[Any] = model.fit(**fitting)
@@ -102,6 +107,8 @@ def command(
         from netpoly.api.saving import save
 
         save(fit.model, output_path, note=output.note)
+    if report is not None:
+        fit.report(report, title=Path(model_path).name)
     for note in (*fit.notes, *_remarks(fit, fitting["tol"])):
         output.note(note)
     if as_json:
