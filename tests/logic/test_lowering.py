@@ -20,13 +20,13 @@ from tests.logic.worlds import Builder, Worlds, random_program, random_weights
 from tests.oracle import slot_of
 
 NO_GATES = [(loops, "NARROW_NEIGHBOURS", -1), (loops, "NARROW_FEEDBACK", -1)]
-NO_DIAGRAMS = [(frontier, "MAX_EDGES", -1), (truth_table, "MAX_CASES", -1)]
+NO_DIAGRAMS = [(frontier, "MAX_WORDS", -1), (truth_table, "MAX_CASES", -1)]
 METHODS = {
     "default": [],
     "no tables": [(tabulation, "CELLS_PER_RULE", 0)],
     "frontier": NO_GATES,
     "short runs": [*NO_GATES, (diagram, "_TABLE_COST", -1000)],
-    "truth table": [*NO_GATES, (frontier, "MAX_EDGES", -1)],
+    "truth table": [*NO_GATES, (frontier, "MAX_WORDS", -1)],
     "late gates": [*NO_GATES, *NO_DIAGRAMS],
     "unfolding": [(loops, "NARROW_NEIGHBOURS", -1), (loops, "NARROW_FEEDBACK", 100)],
 }

@@ -50,6 +50,19 @@ def test_an_endless_program_is_translated_from_its_queries():
     assert network.infer("n(s(s(0)))")["n(s(s(0)))"]["true"] == pytest.approx(0.25)
 
 
+def test_a_predicate_that_needs_arguments_appears_where_it_is_called():
+    network = translated("0.9::fair(C). 0.5::heads(C) :- toss(C), fair(C). toss(coin).")
+    assert network.infer("heads(coin)")["heads(coin)"]["true"] == pytest.approx(0.45)
+    assert "fair(coin)" in network.variables
+    with pytest.raises(InputError, match="not ground"):
+        translated("0.9::fair(C).")
+
+
+def test_an_atom_keeps_the_rules_of_an_answer_that_covers_it():
+    network = translated("0.5::a. 0.5::b. p(_) :- a. p(1) :- b. q :- p(X), X = 1.")
+    assert network.infer("p(1)")["p(1)"]["true"] == pytest.approx(0.75)
+
+
 def test_a_cycle_is_refused_and_named():
     with pytest.raises(InputError, match=r"<text>:\d.*cycle through (wet, rain|rain, wet)"):
         translated("0.3::rain.\n0.5::wet :- rain.\n0.5::rain :- wet.\nquery(wet).")

@@ -6,6 +6,7 @@ import decimal
 import itertools
 import math
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -13,16 +14,16 @@ import numpy as np
 
 from netpoly.arrays import BoolArray
 from netpoly.errors import Error, InputError
-from netpoly.graph import Scope
 from netpoly.logic.ground_program import CERTAIN, GroundProgram, Rule
 from netpoly.logic.grounder import ground
 from netpoly.logic.lowering import STATES
 from netpoly.logic.lowering.choices import outcome_probabilities
 from netpoly.logic.lowering.dependencies import components_of, relevant_rules
 from netpoly.logic.lowering.naming import list_atoms, position_of
+from netpoly.logic.options import Options
 from netpoly.logic.source import ProgramSource
-from netpoly.logic.syntax.writer import atom_text
-from netpoly.logic.terms import variable
+from netpoly.logic.syntax.writer import atom_text, term_key
+from netpoly.logic.terms import Term, is_ground, variable
 from netpoly.network import Conditional, Definition, Deterministic, NoisyMax, Variable
 from netpoly.network.nodes import Node, certain
 
@@ -37,23 +38,53 @@ _Finding: TypeAlias = tuple[str, int]
 def program_to_network(source: ProgramSource) -> Definition:
     """Return the network of a program: a variable for each atom, and one for each ground choice.
 
-    It covers every predicate. Where that cannot be done, because some have endless or non-ground
-    answers or a cycle, it covers what the program's queries and evidence depend on.
+    It covers the queries, the evidence, and every predicate whose answers can be listed. Where
+    there are queries or evidence, a cycle or a limit elsewhere leaves just what those depend on.
     """
-    parsed = source.parsed
     asked = [*source.queries, *(goal for goal, _ in source.evidence)]
-    every = [
-        (name, *map(variable, range(arity))) if arity else name
-        for name, arity in parsed.database.predicates
-        if (name, arity) not in _NOT_ATOMS and not name.startswith("$")
-    ]
-    options = replace(parsed.options, max_steps=_WHOLE_PROGRAM_STEPS) if asked else parsed.options
+    options = source.parsed.options
     try:
-        return ground_to_network(ground(parsed.database, [*asked, *every], options).program)
+        bounded = replace(options, max_steps=_WHOLE_PROGRAM_STEPS) if asked else options
+        return _network_of(source, [*asked, *_listable(source, bounded)], options)
     except Error:
         if not asked:
             raise
-    return ground_to_network(source.ground(Scope())[0].program)
+    return _network_of(source, asked, options)
+
+
+def _listable(source: ProgramSource, options: Options) -> list[Term]:
+    """Return the most general goal of each predicate that needs no argument to be given."""
+    database = source.parsed.database
+    goals = [
+        (name, *map(variable, range(arity))) if arity else name
+        for name, arity in database.predicates
+        if (name, arity) not in _NOT_ATOMS and not name.startswith("$")
+    ]
+    with suppress(InputError):
+        ground(database, goals, options)
+        return goals
+    errors = {}
+    for goal in goals:
+        try:
+            ground(database, [goal], options)
+        except InputError as error:
+            if isinstance(goal, str):  # it has no arguments to blame
+                raise
+            errors[goal] = error
+    listable = [goal for goal in goals if goal not in errors]
+    if not ground(database, listable, options).program.choices:
+        raise next(iter(errors.values()))
+    return listable
+
+
+def _network_of(source: ProgramSource, goals: Sequence[Term], options: Options) -> Definition:
+    """Ground twice, since an atom is sure to have all of its rules only if asked for by itself."""
+    database = source.parsed.database
+    terms = ground(database, goals, options).terms
+    atoms = dict.fromkeys(term for term in terms if term is not None and is_ground(term))
+    grounding = ground(database, atoms, options)
+    names = [term_key(term) if term in atoms else None for term in grounding.terms]
+    return ground_to_network(replace(grounding.program, atoms=names))
 
 
 def ground_to_network(program: GroundProgram) -> Definition:

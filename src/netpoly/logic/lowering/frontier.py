@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -27,8 +28,8 @@ from netpoly.logic.lowering.diagram import REJECT, Layer, distinct_rows
 from netpoly.logic.lowering.net import CONSTANT, Clause, Loop
 from netpoly.logic.lowering.sweep_order import MAX_FRONTIER, sweep_orders
 
-MAX_EDGES = 2**27
-"""In all layers together: about ten seconds of work, and half a GiB."""
+MAX_WORDS = 2**27
+"""The 64-bit words of all nodes that a sweep sorts: some ten seconds of work, and half a GiB."""
 
 _BUDGET_SHARES = (1 / 24, 1 / 6, 1)
 _LAYER_SHARE = 1 / 8  # a hopeless diagram passes this long before the total
@@ -61,7 +62,7 @@ def frontier_diagram(loop: Loop, sizes: Sequence[int]) -> list[Layer] | None:
     readings = _readings(loop.clauses)
     orders = sweep_orders(len(loop.variables), [reading.atoms for reading in readings])
     for share, order in zip(_BUDGET_SHARES, orders, strict=False):
-        layers = _sweep(loop, sizes, list(_steps(order, readings)), share * MAX_EDGES)
+        layers = _sweep(loop, sizes, list(_steps(order, readings)), share * MAX_WORDS)
         if layers is not None:
             return layers
     return None
@@ -81,9 +82,9 @@ def _sweep(
             variable, branches = reading.variable, frontier.read(reading, sizes[reading.variable])
         elif entering is not None:
             variable, branches = loop.variables[entering], frontier.guess(entering)
-        edges = len(frontier.nodes) * sizes[variable]
-        total += edges
-        if total > budget or edges > budget * _LAYER_SHARE:
+        words = len(frontier.nodes) * sizes[variable] * math.ceil(frontier.row_bytes / 8)
+        total += words
+        if total > budget or words > budget * _LAYER_SHARE:
             return None
         layers.append(Layer(variable, frontier.advance(list(branches), leaving)))
     return layers
@@ -96,6 +97,7 @@ class _Frontier:
         word = np.min_scalar_type(1 << width)
         self._false = word.type(1 << (8 * word.itemsize - 1))
         self.nodes: _Nodes = np.zeros((1, width), dtype=word)
+        self.row_bytes = width * word.itemsize
         self._columns: dict[int, int] = {}
         self._free = list(range(width))
 
