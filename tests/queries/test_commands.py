@@ -223,7 +223,7 @@ def test_a_pipe_is_plain_and_imports_nothing_heavy():
 
 def test_every_command_has_an_example_in_its_help():
     for name in main.list_commands(None):
-        assert f"netpoly {name} " in run(name, "--help").stdout.replace("Usage: netpoly", "")
+        assert f"netpoly {name}" in run(name, "--help").stdout.partition("\n")[2]
 
 
 def test_the_shell_completes_states():

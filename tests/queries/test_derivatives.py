@@ -116,6 +116,15 @@ def test_a_parameter_near_one_keeps_its_digits():
     assert by_state["a"] == pytest.approx(-0.25)
 
 
+def test_a_change_too_small_to_write_down_is_not_suggested():
+    network = netpoly.Network().add("A", ["y", "n"], [0.5, 0.5])
+    network.add("B", ["y", "n"], [[1e-30, 1], [1e-30, 1]], "A")
+    changes = network.sensitivity({"A": "y"}, {"B": "y"}).changes(0.9)
+    found = [(entry["state"], entry["new_value"]) for entry in changes if entry["variable"] == "B"]
+    assert [state for state, _ in found] == ["y", "y"]
+    assert_allclose([value for _, value in found], [1e-30 / 9, 9e-30])
+
+
 def test_a_change_that_makes_the_evidence_impossible_is_no_change():
     network = netpoly.Network().add("A", ["y", "n"], [0.3, 0.7]).add("B", ["y", "n"], [0.4, 0.6])
     changes = network.sensitivity({"A": "y"}, {"B": "y"}).changes(0.5)

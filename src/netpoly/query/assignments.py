@@ -49,6 +49,16 @@ class Assignments:
         names = np.array([*self.states[name], None], dtype=object)
         return names[self.codes[:, list(self.states).index(name)]]
 
+    def _repr_html_(self) -> str:
+        from netpoly.display import notebook
+
+        first = Assignments(self.states, self.codes[: notebook.ROWS_SHOWN])
+        columns: dict[str, Any] = {name: first[name] for name in self.states}
+        logs = [] if self.log_probability is None else [self.log_probability]
+        names = [*["log_probability"] * len(logs), *columns]
+        rows = list(zip(*logs, *columns.values(), strict=False))
+        return notebook.table(names, rows, total=len(self))
+
     def to_frame(self) -> Any:
         """Return a frame of pandas, polars or Arrow, with a categorical column a variable."""
         from netpoly.rows import make_frame

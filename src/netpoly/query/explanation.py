@@ -45,6 +45,7 @@ class Explanation(Tabular):
     log_bound: float
     above: bool | None = None
     world: dict[str, Any] = field(default_factory=dict)
+    headline = ("log_probability", "exact", "above")
 
     @property
     def exact(self) -> bool:

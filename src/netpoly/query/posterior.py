@@ -19,6 +19,7 @@ class Posterior(Tabular, Mapping[str, dict[str, float]]):
 
     marginals: dict[str, dict[str, float]]
     log_evidence: float
+    headline = ("log_evidence",)
 
     def __getitem__(self, name: str) -> dict[str, float]:
         return self.marginals[name]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,7 +100,7 @@ def _draw_forward(
     uniform, bound = np.empty(count), np.empty(max(count, 1))
     for variable, parents, strides, width, bounds in steps:
         # Narrow integers make the arithmetic on places several times cheaper.
-        integer = np.int16 if len(bounds) < 2**15 else np.int32
+        integer: Any = np.int16 if len(bounds) < 2**15 else np.int32
         place = np.zeros(count if parents else 1, dtype=integer)
         for parent, stride in zip(parents, strides, strict=True):
             place += lines[parent] * integer(stride)

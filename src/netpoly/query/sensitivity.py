@@ -20,11 +20,12 @@ from netpoly.query.covariation import Covariation
 from netpoly.query.tabular import Listing, Tabular
 
 _ROUNDING = 1e-12
-_STEEP = 1e-4
+_STEEP = 1e-4  # as a share of the steepest derivative
 _SCAN_POINTS = 128  # on each side of a tied parameter's value
 _ZOOM_POINTS = 16
 _MAX_ZOOMS = 60
 _LINEAR = 1e-7  # across a smaller rise than this, interpolation is exact to rounding
+_PRECISION = 1e-8  # of a suggested change, relative to its size
 _CELLS_PER_JOB = 2**22
 
 
@@ -43,6 +44,7 @@ class Sensitivity(Tabular):
     partials: FloatArray
     sides: Evidence
     case: Case
+    headline = ("probability",)
 
     def __repr__(self) -> str:
         return f"Sensitivity(probability={self.probability!r})"
@@ -106,11 +108,11 @@ class Sensitivity(Tabular):
             move = (target - self.probability) / ((1 - target) * with_q - target * without_q)
             # Both sides vanish, whatever the target, where a move makes the evidence impossible.
             possible = 1 + move * (with_q + without_q) > 1e3 * _ROUNDING
-            new = graph.parameters + move
-        top = np.where(rows.in_row, 1.0, np.inf)
-        inside = (new >= -_ROUNDING * graph.parameters) & (new <= top + _ROUNDING)
-        movable = np.abs(self.derivatives) > _ROUNDING * self.partials.min(axis=0)
-        return np.where(possible & inside & movable, np.clip(new, 0.0, top), np.nan)
+            new = np.clip(graph.parameters + move, 0.0, np.where(rows.in_row, 1.0, np.inf))
+            # A move is lost if it leaves the range, or is too small to show beside the value.
+            kept = np.abs(new - graph.parameters - move) <= _PRECISION * np.abs(move)
+        matters = np.abs(self.derivatives) > _ROUNDING * self.partials.min(axis=0)
+        return np.where(possible & kept & matters & np.isfinite(move), new, np.nan)
 
 
 def sensitivity(case: Case, name: str, state: int) -> Sensitivity:

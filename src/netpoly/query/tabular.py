@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,18 @@ class Listing(NamedTuple):
 class Tabular(ABC):
     """A result with a table form, which frames, terminals and pages all show."""
 
+    headline: ClassVar[tuple[str, ...]] = ()
+    """The attributes that a notebook shows under the table."""
+
     @abstractmethod
     def listing(self) -> Listing:
         """Return the result as rows of text and numbers."""
+
+    def _repr_html_(self) -> str:
+        from netpoly.display import notebook
+
+        facts = {name: getattr(self, name) for name in self.headline}
+        return notebook.table(*self.listing(), {k: v for k, v in facts.items() if v is not None})
 
     def to_frame(self) -> Any:
         """Return the result as a frame of pandas, polars or Arrow: the first that is installed."""
