@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from netpoly.api.base import Findings, Query, pairs_of
+from netpoly.api.base import Findings, Likelihoods, Query, pairs_of
+from netpoly.api.marginals import program_marginals
 from netpoly.api.model import Model
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.settings import Settings
@@ -18,7 +19,7 @@ from netpoly.logic.lowering import STATES
 from netpoly.logic.program import ParsedProgram, read_program
 from netpoly.logic.source import ProgramSource
 from netpoly.query.case import Case
-from netpoly.query.posterior import posterior
+from netpoly.query.posterior import Posterior, posterior
 
 
 class Program(Model):
@@ -71,14 +72,26 @@ class Program(Model):
         self.source.term(name)
         return STATES
 
+    def infer(
+        self,
+        query: Query = None,
+        evidence: Findings = None,
+        soft: Likelihoods = None,
+        do: Findings = None,
+    ) -> Posterior:
+        """Return exact posterior marginals and the log-probability of the evidence."""
+        findings, forced = pairs_of(evidence), pairs_of(do)
+        scope = _scope(query, [*(name for name, _ in findings), *(soft or ())], forced)
+        return program_marginals(
+            self.source.lower(scope), scope, lambda goals: self.case(goals, findings, soft, forced)
+        )
+
     def ground(self, query: Query = None, evidence: Findings = None, do: Findings = None) -> str:
         """Return the ground program of a question, as a ProbLog program with the same answers."""
-        goals = None if query is None else (query,) if isinstance(query, str) else tuple(query)
         findings = [
             (name, state_index(name, STATES, state) == 0) for name, state in pairs_of(evidence)
         ]
-        interventions = tuple((name, str(state)) for name, state in pairs_of(do))
-        scope = Scope(goals, tuple(name for name, _ in findings), interventions)
+        scope = _scope(query, [name for name, _ in findings], do)
         grounding, queries = self.source.ground(scope)
         observed = [(self.source.term(name), value) for name, value in findings]
         return ground_text(grounding, len(queries), [*self.source.evidence, *observed])
@@ -88,6 +101,11 @@ class Program(Model):
         from netpoly.api.saving import save
 
         save(self, path)
+
+
+def _scope(query: Query, observed: list[str], do: Findings) -> Scope:
+    goals = None if query is None else (query,) if isinstance(query, str) else tuple(query)
+    return Scope(goals, tuple(observed), tuple((name, str(state)) for name, state in pairs_of(do)))
 
 
 def _conditional(lowered: Lowered, key: str) -> float:

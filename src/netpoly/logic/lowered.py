@@ -7,10 +7,11 @@ from fractions import Fraction
 from functools import cached_property
 
 from netpoly.arrays import StateArray
+from netpoly.collector import paused
 from netpoly.errors import InputError, suggestion
-from netpoly.graph import Lowered
+from netpoly.graph import Graph, Lowered
 from netpoly.logic.grounder import Grounding
-from netpoly.logic.lowering import STATES, lower_ground
+from netpoly.logic.lowering import STATES, GroundGraph, lower_ground
 from netpoly.logic.syntax.writer import term_key
 from netpoly.logic.terms import Term
 
@@ -33,9 +34,7 @@ class LoweredProgram(Lowered):
         self.grounding = grounding
         keys = {term: term_key(term) for answers in grounding.answers for term, _ in answers}
         self.atoms = {keys[term]: atom for answers in grounding.answers for term, atom in answers}
-        self._ground = lower_ground(grounding.program, list(self.atoms.values()), worlds=worlds)
-        self.graph = self._ground.graph
-        self.variables = {key: self._ground.variables[atom] for key, atom in self.atoms.items()}
+        self._worlds = worlds
         self.evidence = {keys[goal]: "true" if value else "false" for goal, value in evidence}
         self._parse = parse
         self._distributions = grounding.program.distributions
@@ -44,11 +43,25 @@ class LoweredProgram(Lowered):
             for goal, answers in zip(queries, grounding.answers, strict=False)
         }
 
+    @cached_property
+    def graph(self) -> Graph:  # type: ignore[override]
+        """Made on first use, since queries that are answered apart never need it."""
+        return self._ground.graph
+
+    @cached_property
+    def variables(self) -> dict[str, int]:  # type: ignore[override]
+        return {key: self._ground.variables[atom] for key, atom in self.atoms.items()}
+
+    @cached_property
+    def _ground(self) -> GroundGraph:
+        with paused():
+            return lower_ground(self.grounding.program, self.atoms.values(), worlds=self._worlds)
+
     def resolve(self, name: str) -> str:
-        key = name if name in self.variables else term_key(self._parse(name))
-        if key not in self.variables:
+        key = name if name in self.atoms else term_key(self._parse(name))
+        if key not in self.atoms:
             raise InputError(
-                f"{name!r} is not a ground atom of this question{suggestion(key, self.variables)}"
+                f"{name!r} is not a ground atom of this question{suggestion(key, self.atoms)}"
             )
         return key
 

@@ -11,6 +11,7 @@ from netpoly.collector import paused
 from netpoly.errors import Error, InputError, LimitExceeded, Position, suggestion
 from netpoly.graph import Lowered, Scope
 from netpoly.logic.clauses import Kind
+from netpoly.logic.closure import linearized
 from netpoly.logic.engine.solver import Solver
 from netpoly.logic.engine.tables import matches
 from netpoly.logic.grounder import Grounding, extract, goal_answers
@@ -116,7 +117,8 @@ class ProgramSource:
             if not is_ground(observed[-1]):
                 raise InputError(f"evidence must be ground, and {name!r} has a variable")
         with paused():
-            return self._ground([*queries, *observed], self._forced(scope.do)), queries
+            goals, forced = [*queries, *observed], self._forced(scope.do)
+            return self._ground(goals, forced, linear=not scope.worlds), queries
 
     def _lower(self, scope: Scope) -> LoweredProgram:
         grounding, queries = self.ground(scope)
@@ -127,8 +129,10 @@ class ProgramSource:
                 raise InputError("t(_) has no value yet: learn it first", clause.position)
         return LoweredProgram(grounding, queries, self._observations, self.term, scope.worlds)
 
-    def _ground(self, goals: Sequence[Term], forced: Mapping[Term, bool]) -> Grounding:
-        solver = self._solver(forced)
+    def _ground(
+        self, goals: Sequence[Term], forced: Mapping[Term, bool], linear: bool = False
+    ) -> Grounding:
+        solver = self._solver(forced, linear)
         answers = []
         for goal in goals:
             try:
@@ -138,7 +142,7 @@ class ProgramSource:
                 raise
         return extract(solver, goals, answers)
 
-    def _solver(self, forced: Mapping[Term, bool]) -> Solver:
+    def _solver(self, forced: Mapping[Term, bool], linear: bool = False) -> Solver:
         def subquery(goal: Term, given: Term) -> float:
             if self._nesting >= limits.MAX_PROGRAM_NESTING:
                 raise LimitExceeded(f"over the limit of {self._nesting} queries inside queries")
@@ -150,7 +154,10 @@ class ProgramSource:
             lowered = LoweredProgram(grounding, [goal], [(given, True)], self.term, False)
             return self._conditional(lowered, term_key(goal))
 
-        return Solver(self.parsed.database, self.parsed.options, forced, subquery)
+        database, options = self.parsed.database, self.parsed.options
+        if linear and options.depth is None:
+            database = linearized(database, forced)
+        return Solver(database, options, forced, subquery)
 
     @cached_property
     def _observations(self) -> list[tuple[Term, bool]]:

@@ -191,4 +191,4 @@ def _novelty(value: Term, argument: Term) -> int:
     if value is argument:
         return 0
     text = value.text if type(value) is String else value
-    return len(text) // 64 if type(text) is str else size_of(value) // 2
+    return len(text) // 64 if type(text) is str else size_of(value) - 1

@@ -1,0 +1,98 @@
+"""Certain goals, solved as Prolog solves them."""
+
+import pytest
+
+from netpoly.logic.grounder import solve
+from netpoly.logic.program import read_program
+from netpoly.logic.syntax.writer import term_key
+from netpoly.logic.terms import variable
+
+FACTS = "age(ann,30). age(bob,20). age(cy,30). twice(X,Y) :- Y is 2*X. big(X) :- X > 1."
+
+
+def values(body, more="", dialect=None):
+    program = read_program(f"{FACTS} {more}\nanswer(R) :- {body}.", dialect=dialect)
+    answers = solve(program.database, ("answer", variable(0)), program.options)
+    return " ".join(term_key(answer[1]) for answer in answers)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("R is 2**3 + 7 mod 4 - abs(-1) + max(1,2)", "12"),
+        ("R is 2 ** -1", "0.5"),
+        ("between(1,inf,R), R*R > 500, !", "23"),
+        ("member(R,[1,2,3]), (R > 1 -> true)", "2 3"),
+        ("(member(R,[1,2,3]), R > 1 -> true ; R = none)", "2"),
+        ("(member(R,[1,2]) *-> true ; R = none)", "1 2"),
+        ("((member(X,[1,2]), !, X > 1) -> R = yes ; R = no)", "no"),
+        ("once(age(R,30)) ; R = end", "ann end"),
+        ("call((age(R,_), !)) ; R = end", "ann end"),
+        ("G = age(R), call(G,20)", "bob"),
+        ("X = f(X), R = cyclic", ""),
+        ("findall(A, age(_,A), R)", "[30,20,30]"),
+        ("findall(X, member(X,[a,b,a]), R)", "[a,b,a]"),
+        ("findall(X-_, member(X,[a,b]), R)", "[a-X1,b-X2]"),
+        ("bagof(N, age(N,A), L), R = A-L", "20-[bob] 30-[ann,cy]"),
+        ("setof(A, N^age(N,A), R)", "[20,30]"),
+        ("aggregate_all(count, age(_,_), C), aggregate_all(sum(A), age(_,A), S), R = C/S", "3/80"),
+        ("forall(age(_,A), A > 10), R = yes", "yes"),
+        ("append(X,Y,[1]), R = X+Y", "[]+[1] [1]+[]"),
+        ("nth1(R,[a,b,a],a)", "1 3"),
+        ("nth0(1,[a,b,c],X,Y), R = X-Y", "b-[a,c]"),
+        ("length(R,2)", "[X1,X2]"),
+        ("permutation([1,2],R)", "[1,2] [2,1]"),
+        ("flatten([a,[b,[],[c]]],F), reverse(F,R)", "[c,b,a]"),
+        ("delete([a,b,a],a,D), union([c,b],D,U), subtract(U,[b],R)", "[c]"),
+        ("msort([f(a),b,2,1.0,1,b],R)", "[1.0,1,2,b,b,f(a)]"),
+        ("sort(0,@>=,[1,3,1],R)", "[3,1,1]"),
+        ("numlist(1,3,L), maplist(twice,L,M), foldl(plus,M,0,R)", "12"),
+        ("include(big,[1,2,3],I), max_list(I,R)", "3"),
+        ("functor(T,f,2), arg(1,T,a), T =.. R", "[f,a,X1]"),
+        ("copy_term(X-X-Y,C), C = 1-R-2, var(X), var(Y)", "1"),
+        ("atom_concat(m,1,A), atom_chars(A,[_,C]), atom_number(C,R)", "1"),
+        ("atomic_list_concat(R,-,'a-b')", "[a,b]"),
+        ("sub_atom(banana,R,_,_,an)", "1 3"),
+    ],
+)
+def test_goal(body, expected):
+    assert values(body) == expected
+
+
+@pytest.mark.parametrize(
+    ("expression", "problog", "cplint"),
+    [
+        ("4/2", "2.0", "2"),
+        ("-7//2", "-4", "-3"),
+        ("-7 rem 2", "1", "-1"),
+        ("round(2.5)", "2", "3"),
+        ("integer(2.5)", "2", "3"),
+    ],
+)
+def test_arithmetic_follows_the_dialect(expression, problog, cplint):
+    assert values(f"R is {expression}", dialect="problog") == problog
+    assert values(f"R is {expression}", dialect="cplint") == cplint
+
+
+def test_cut_removes_later_clauses():
+    assert values("member(X,[1,5]), m(X,3,R)", "m(X,Y,X) :- X >= Y, !. m(_,Y,Y).") == "3 5"
+
+
+def test_a_program_may_redefine_what_the_library_uses():
+    own = "append(_,_,mine). length(_,mine)."
+    assert values("append(a,b,X), nth0(0,[a,b],_,Y), R = X-Y", own) == "mine-[b]"
+
+
+def test_findall_gives_each_answer_of_a_cycle_once():
+    ring = "e(1,2). e(2,1). p(X,Y) :- e(X,Y). p(X,Y) :- p(X,Z), e(Z,Y)."
+    assert values("findall(Y,p(1,Y),R)", ring) == "[2,1]"
+
+
+def test_long_lists_and_deep_recursion_need_no_stack():
+    count = "count([],0). count([_|T],N) :- count(T,M), N is M+1."
+    assert values("numlist(1,10000,L), reverse(L,K), count(K,R)", count) == "10000"
+
+
+def test_a_long_body():
+    assert values(", ".join(["age(ann,30)"] * 3000 + ["R = ok"])) == "ok"
+    assert values(" ; ".join(["fail"] * 3000 + ["R = ok"])) == "ok"

@@ -1,0 +1,147 @@
+"""Programs as users meet them: meanings, files, the ground program, and refusals."""
+
+import pickle
+
+import pytest
+
+from netpoly import ImpossibleEvidence, InputError, LimitExceeded, Program
+from tests.support import EXAMPLES, run, run_json
+
+SWITCH = ":- pita. values(c,[h,t]). :- set_sw(c,[0.6,0.4]). q :- msw(c,h), msw(c,h)."
+CHAIN = "n(0). n(N):0.5 :- N > 0, M is N-1, n(M)."
+
+
+def truths(program, *arguments, **more):
+    return {key: states["true"] for key, states in program.infer(*arguments, **more).items()}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("0.5::q. 0.5::q.", 0.75),
+        ("0.5::b(1). 0.5::b(2). 0.5::q :- \\+ b(X).", 0.125),
+        ("b(1):0.5. b(2):0.5. q:0.5 :- \\+ b(X).", 0.4375),
+        ("f(X):0.5. q :- f(_).", 0.5),
+        ("a:0.1. b:0.2. q :- a ; b.", 0.28),
+        ("v(1). v(2). q:0.5 :- v(X).", 0.75),
+        (":- set_pita(single_var,true). v(1). v(2). q:0.5 :- v(X).", 0.5),
+        (SWITCH, 0.36),
+        (f":- set_pita(prism_memoization,true). {SWITCH}", 0.6),
+        (":- set_pita(depth_bound,true). :- set_pita(depth,3). q :- n(3) ; n(4). " + CHAIN, 0),
+        (":- set_pita(depth_bound,true). :- set_pita(depth,4). q :- n(3). " + CHAIN, 0.125),
+        ("l([a,b,c,d]). c(X):uniform(X,L) :- l(L). q :- c(a) ; c(b).", 0.5),
+        ("0.5::c. 0.8::q. 0.5::\\+q :- c.", 0.6),
+        ("0.5::a. 0.4::b. q :- a, (1 < 2 -> b ; true).", 0.2),
+        ("0.4::b. q :- 1 < 2, !, b. q.", 0.4),
+        ("0.5::c(X). q :- maplist(c,[1,2,1]).", 0.25),
+        ("0.5::c(X). q :- include(c,[1,2,3],[_,_]).", 0.375),
+        ("0.5::a. 0.5::b. c :- a ; b. P::q :- subquery(a,P,[c]).", 2 / 3),
+        ("0.5::a. q :- a, \\+ r. r :- \\+ a, \\+ q.", 0.5),
+        (":- dynamic r/1. q :- \\+ r(1).", 1),
+        ("0.333334::q; 0.333334::r; 0.333334::s.", 1 / 3),
+        ("evidence(knife):0.3. q :- evidence(knife).", 0.3),
+    ],
+)
+def test_meaning(text, expected):
+    program = Program(text)
+    assert truths(program, "q") == pytest.approx({"q": expected}, abs=1e-12)
+    assert truths(Program(program.ground("q"))) == pytest.approx({"q": expected}, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a.\nq :- a, bb(1).\nb(1).", "2:1: unknown predicate bb/1.*'b/1'"),
+        ("a.\nquery(z).", "2:1: unknown predicate z/0"),
+        ("\n0.6::q; 0.6::b.", "2:1: .*sum to 1.2"),
+        ("\n1.5::q.", "2:1: .*not between 0 and 1"),
+        ("\nP::q; P::b :- P = 0.7.", "2:1: .*sum to 1.4"),
+        ("\nP::q.", "2:1: the probability P has no value"),
+        ("\nt(_)::q.", "2:1: .*learn it first"),
+        ("q :- f(_).\n0.5::f(X).", "2:1: .*f/1 is not ground"),
+        ("0.5::a.\nq :- a, !.", r"2:1: a cut follows an uncertain goal \(a\)"),
+        ("0.5::a.\nq :- (a -> true ; fail).", "2:1: .*if-then-else has an uncertain goal"),
+        ("0.5::a.\nq :- once((a, \\+ (a, fail))).", "2:1: .*uncertain goal"),
+        ("\nq :- \\+ r.\nr :- \\+ q.", r"[23]:1: .*\bq\b"),
+        ("\nq :- X is 1/0.", "2:1: .*division by zero"),
+        ("\nq :- X > 1.", "2:1: .*no value yet"),
+        ("\nq :- sum_list([a],_).", "2:1: a is not a number"),
+        ("\nq :- length(a,_).", "2:1: length/2 needs a list"),
+        ("\nq :- G.", "2:1: an unbound variable is called"),
+        ("\nq :- assertz(a).", "2:1: assertz/1 is not supported"),
+        ("q.\nh(X):gaussian(X,0,1).", "2:1: continuous"),
+        ("q.\nh ~ normal(0,1).", "2:1: a continuous"),
+        ("q.\na, b.", "2:1: .*built in"),
+        ("q.\nevidence(q,maybe).", "2:1: .*true, false or none"),
+        ("q.\n:- consult(absent).", "2:1: cannot consult absent.pl"),
+    ],
+)
+def test_errors_have_file_line_and_cause(text, message):
+    with pytest.raises(InputError, match=f"x.pl:{message}"):
+        Program(f"{text}\nquery(q).", name="x.pl").infer()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "p(0).\n0.5::p(N) :- p(M), N is M+1. query(p(_)).",
+        "\np(N) :- M is N+1, p(M). query(p(0)).",
+        "\np(X) :- p(f(X,X)). query(p(a)).",
+        "\np(X) :- p(f(X)). query(p(_)).",
+        "\np(X) :- Y is X*X, p(Y). query(p(2)).",
+        "\np(X) :- atom_concat(X,a,Y), p(Y). query(p(a)).",
+        "\np(X) :- length(_,X), X < 0. query(p(_)).",
+        "0.5::c(X).\np(L) :- findall(X,(between(1,30,X),c(X)),L). query(p(_)).",
+    ],
+)
+def test_endless_grounding_names_the_predicate(text):
+    with pytest.raises(LimitExceeded, match=r"x.pl:2:1: .*limit.*p/1"):
+        Program(f":- set_netpoly(max_steps,20000). {text}", name="x.pl").infer()
+
+
+def test_goals_as_queries_and_evidence():
+    program = Program("0.5::a(1). 0.4::a(2). b :- a(_). evidence(b).")
+    found = truths(program, ["a( X )", "\\+ a(1), a(2)", "a(3)"])
+    assert found == pytest.approx({"a(1)": 5 / 7, "a(2)": 4 / 7, "\\+a(1),a(2)": 2 / 7, "a(3)": 0})
+    assert truths(program, "a(2)", {"a( 1 )": False}) == pytest.approx({"a(2)": 1})
+    with pytest.raises(InputError, match="must be ground"):
+        program.infer("b", {"a(_)": True})
+    with pytest.raises(ImpossibleEvidence):
+        Program("0.5::a. evidence(a). evidence(\\+ a).").infer()
+
+
+def test_an_intervention_changes_one_atom_and_adds_answers():
+    program = Program("0.5::a(1); 0.3::a(2). b :- a(_).")
+    assert truths(program, "b", do={"\\+ a(1)": True}) == pytest.approx({"b": 0.3})
+    found = truths(program, "a(X)", do={"a(3)": True})
+    assert found == pytest.approx({"a(1)": 0.5, "a(2)": 0.3, "a(3)": 1})
+
+
+def test_an_explanation_lists_the_choices_that_fire(tmp_path):
+    path = tmp_path / "x.pl"
+    path.write_text("0.6::a.\n0.5::b :- a.\nquery(b).")
+
+    def choices(*evidence):
+        found = run_json("mpe", path, *evidence)["choices"]
+        return sorted((each["line"], each["clause"], each["head"]) for each in found)
+
+    assert choices() == [(1, "0.6::a.", None)]
+    assert choices("-e", "b") == [(1, "0.6::a.", "a"), (2, "0.5::b :- a.", "b")]
+
+
+def test_consulted_files_travel_with_a_program(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "main.pl").write_text(":- consult('parts/one'). :- ['parts/one.pl']. q :- a, b.")
+    (tmp_path / "parts/one.pl").write_text(":- consult(two), consult('../main'). 0.5::a.")
+    (tmp_path / "parts/two.pl").write_text("0.2::b. query(q).")
+    program = Program.from_file(tmp_path / "main.pl")
+    (tmp_path / "parts/two.pl").unlink()
+    assert truths(program) == pytest.approx({"q": 0.1})
+    assert pickle.loads(pickle.dumps(program.source)).queries == ["q"]
+
+
+def test_the_ground_command_keeps_the_answers():
+    path = EXAMPLES / "routes.pl"
+    printed = run("ground", path, "-e", "open(home,ford)=false").stdout
+    expected = truths(Program.from_file(path), evidence={"open(home,ford)": False})
+    assert truths(Program(printed)) == pytest.approx(expected)

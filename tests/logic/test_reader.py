@@ -1,0 +1,129 @@
+"""Text to terms and clauses, and back."""
+
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from netpoly import InputError
+from netpoly.logic.clauses import Kind, with_annotations
+from netpoly.logic.program import read_program
+from netpoly.logic.syntax.reader import SEPARATOR, parse_term, read_text
+from netpoly.logic.syntax.writer import term_key, term_text
+from netpoly.logic.terms import String, compound, detached, list_items, make_list, real, variable
+
+NAMES = st.sampled_from(
+    [
+        "a",
+        "B c",
+        "it's",
+        "\n",
+        "é",
+        "[]",
+        "-",
+        "+",
+        "\\+",
+        ",",
+        ";",
+        ":-",
+        "is",
+        "not",
+        "^",
+        "|",
+        "",
+    ]
+)
+TERMS = st.recursive(
+    NAMES
+    | st.integers(-3, 3)
+    | st.floats(allow_nan=False, allow_infinity=False).map(real)
+    | st.builds(String, st.text(max_size=3))
+    | st.integers(0, 2).map(variable),
+    lambda inner: (
+        st.lists(inner, max_size=3).map(make_list)
+        | st.builds(compound, NAMES, inner)
+        | st.builds(compound, NAMES, inner, inner)
+    ),
+    max_leaves=8,
+)
+
+
+@given(st.lists(TERMS, min_size=5, max_size=10))
+def test_written_terms_read_back(terms):
+    for term in map(detached, terms):
+        assert parse_term(term_key(term)) == term
+        assert parse_term(term_text(term)) == term
+
+
+@pytest.mark.parametrize(
+    ("written", "term"),
+    [
+        ("a:1/6", (":", "a", ("/", 1, 6))),
+        ("1-2-3", ("-", ("-", 1, 2), 3)),
+        ("2^3^4", ("^", 2, ("^", 3, 4))),
+        ("2*-1", ("*", 2, -1)),
+        ("- 1", ("-", 1)),
+        ("a:-\\+b", (":-", "a", ("\\+", "b"))),
+        ("\\+ (a,b)", ("\\+", (",", "a", "b"))),
+        ("7 mod(2)", ("mod", 7, 2)),
+        ("f(0x10, 0'a, 1e-13, 'abc', /* x */ *)", ("f", 16, 97, 1e-13, "abc", "*")),
+        ("m(+a, -#b)", ("m", ("+", "a"), ("-#", "b"))),
+        ("action :- table", (":-", "action", "table")),
+    ],
+)
+def test_syntax(written, term):
+    assert parse_term(written) == term
+
+
+def test_kinds_of_constant_differ():
+    assert len({parse_term(f"f({each})") for each in ("2", "2.0", "'2'", '"2"')}) == 4
+
+
+def test_plain_facts_read_as_the_full_parser_reads_them():
+    facts = ["0.5::e(a, -1,2.0)", "neg(e(a,b))", "e(a,1):0.25", "1::e(x_1,1e-3)"]
+    fast = list(read_text("".join(f"{fact}.\r\n" for fact in facts)))
+    assert all(sentence.spans is None for sentence in fast)
+    assert [each.term for each in fast] == [parse_term(f.replace(",", " ,")) for f in facts]
+    assert [each.position.line for each in fast] == [1, 2, 3, 4]
+
+
+def test_deep_terms_need_no_stack():
+    depth = 20_000
+    for text in "f(" * depth + "a" + ")" * depth, f"[{','.join(['1'] * depth)}]":
+        assert parse_term(text) == parse_term(text)
+        assert term_key(parse_term(text)) == text
+    assert len(list_items(parse_term(text))) == depth
+
+
+def test_separators_operators_and_pickling():
+    read = read_text(":- op(700, xfx, likes).\n--- one\nX likes f(X).", separators=True)
+    _, line, last = (sentence.term for sentence in read)
+    assert line == SEPARATOR
+    assert pickle.loads(pickle.dumps(last)) == ("likes", variable(0), ("f", variable(0)))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a.\nb :- c d.", "2:8: syntax error: expected an operator"),
+        ("a.\nb(1", "2:4: syntax error: .* the end of the text"),
+        ("a.\nb", "2:2: .*full stop"),
+        ("a('b).", "1:3: .*quoted atom is never closed"),
+        ("a. /* b", "1:4: .*comment is never closed"),
+        ("a(\u201cb).", "1:3: .*unexpected character"),
+    ],
+)
+def test_syntax_errors(text, message):
+    with pytest.raises(InputError, match=f"x.pl:{message}"):
+        list(read_text(text, "x.pl"))
+
+
+def test_annotations_are_replaced_in_place():
+    text = ":- sc.\nin([(a:t(_) ; b(X) : 1/4 :- c(X)), % why\n d:p(0.5), e])."
+    program = read_program(text)
+    first, second, _ = program.theory
+    assert [each.kind for each in first.annotations] == [Kind.TUNABLE, Kind.PLAIN]
+    assert second.position.line == 3
+    saved = with_annotations(program.text, {first: ["0.1", "0.2"], second: ["0.3"]})
+    assert saved == ":- sc.\nin([(a:0.1 ; b(X) : 0.2 :- c(X)), % why\n d:0.3, e])."
