@@ -74,11 +74,11 @@ def _facts(fit: Fit[Any]) -> dict[str, object]:
 def _notes(fit: Fit[Any]) -> list[str]:
     notes = list(fit.notes)
     if fit.interrupted:
-        notes.append("the run was interrupted; this is the best model so far")
+        notes.append("The run was interrupted; this is the best model so far.")
     if fit.hidden:
-        notes.append(f"hidden: {listed(fit.hidden)}")
+        notes.append(f"Hidden: {listed(fit.hidden)}")
     if fit.untouched:
-        notes.append(f"no example bears on: {listed(fit.untouched, '; ')}")
+        notes.append(f"No example bears on: {listed(fit.untouched, '; ')}")
     return notes
 
 
@@ -104,9 +104,6 @@ def _charts(trace: Sequence[Step]) -> list[Chart]:
     ]
     if any(step.gamma < 1 for step in trace):
         information = "What the hidden variables tell about the example, in nats."
-        gamma = "The weight on fitting the examples. At 1 the bottleneck is EM."
-        charts += [
-            chart("Information", information, "gamma", curves("gamma", "information")),
-            chart("Gamma", gamma, "iteration", curves("iteration", "gamma")),
-        ]
+        gamma = "gamma, the weight on fitting the examples; at 1 the bottleneck is EM"
+        charts.append(chart("Information", information, gamma, curves("gamma", "information")))
     return [each for each in charts if each]

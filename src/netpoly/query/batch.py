@@ -60,6 +60,13 @@ class Posteriors(Mapping[str, FloatArray]):
     def __len__(self) -> int:
         return len(self._case.query)
 
+    def _repr_html_(self) -> str:
+        from netpoly.display import notebook
+
+        first = slice(notebook.ROWS_SHOWN)
+        rows = np.column_stack([self.log_evidence[first], self.probabilities[first]]).tolist()
+        return notebook.table(header(self._case), rows, total=len(self.log_evidence))
+
     def to_frame(self) -> Any:
         """Return `log_evidence` and a column `X=x` for each state, in a frame like the input's."""
         columns = [self.log_evidence, *_columns_of(self.probabilities)]

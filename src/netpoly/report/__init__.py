@@ -1,1 +1,1 @@
-"""Pages and drawings."""
+"""What a page says about a model. `netpoly.display` turns it into HTML."""

@@ -1,0 +1,70 @@
+"""What a page is about: a model, what is asked of it, and what is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from netpoly.graph.states import state_index
+from netpoly.query.case import Case
+from netpoly.query.posterior import Posterior
+
+
+class Finding(NamedTuple):
+    """Something given about a variable. `role` is "observed", "soft" or "forced"."""
+
+    name: str
+    role: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """The model's own methods, with the evidence and interventions already put in.
+
+    Attributes:
+        asked: Each query as it was written, with a state or None; empty for the model's default.
+        prior: Like `infer`, but with the interventions alone.
+    """
+
+    title: str
+    asked: Sequence[tuple[str, object]]
+    do: Sequence[tuple[str, object]]
+    case_for: Callable[..., Case]
+    infer: Callable[[Sequence[str]], Posterior]
+    prior: Callable[[Sequence[str]], Posterior]
+
+    @property
+    def goals(self) -> list[str] | None:
+        """The queries without their states, as a model's methods take them."""
+        return [name for name, _ in self.asked] or None
+
+    @cached_property
+    def case(self) -> Case:
+        """The question, resolved."""
+        return self.case_for(self.goals)
+
+    @cached_property
+    def states(self) -> Mapping[str, str]:
+        """The state of each query that names one."""
+        lowered, chosen = self.case.lowered, {}
+        for written, state in self.asked:
+            for name in lowered.answers([written], ()) if state is not None else ():
+                states = lowered.states(name)
+                chosen[name] = states[state_index(name, states, state)]
+        return chosen
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The evidence, the model's own included, and then the interventions."""
+        case = self.case
+        found = [
+            Finding(name, "observed", f"{name}={case.lowered.states(name)[state]}")
+            for name, state in case.observed.items()
+        ]
+        for name, weights in case.soft.items():
+            ratio = " : ".join(f"{weight:g}" for weight in weights)
+            found.append(Finding(name, "soft", f"{name} ~ {ratio}"))
+        return found + [Finding(str(x), "forced", f"do({x}={state})") for x, state in self.do]

@@ -1,0 +1,184 @@
+"""A model as nodes and links, and the part of it that is small enough to draw."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from netpoly import limits
+from netpoly.display.layout import Drawing, Link, lay_out
+from netpoly.display.shapes import Card, Junction
+from netpoly.display.text import counted
+from netpoly.network import Definition
+
+_NAMES_IN_WHOLE, _NAMES_IN_PART = 60, 30  # by default; a part has to be taken in at a glance
+_LINKS_PER_VARIABLE = 4
+_JUNCTIONS_PER_VARIABLE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """Named nodes, which are variables or atoms, and junctions.
+
+    Attributes:
+        kind: What the model is.
+        noun: What one of its named nodes is.
+        size: What it has, in words.
+        reading: How to read its drawing, where arrows do not say it all.
+        hints: What a pointer over a named node shows.
+    """
+
+    kind: str
+    noun: str
+    size: str
+    nodes: Sequence[str | Junction]
+    links: Sequence[Link]
+    reading: str = ""
+    hints: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """The number of each named node."""
+        return {node: number for number, node in enumerate(self.nodes) if isinstance(node, str)}
+
+    @cached_property
+    def neighbours(self) -> list[list[int]]:
+        """For each node, those that link to it and then those to which it links."""
+        neighbours: list[list[int]] = [[] for _ in self.nodes]
+        for link in self.links:
+            neighbours[link.target].append(link.source)
+        for link in self.links:
+            neighbours[link.source].append(link.target)
+        return neighbours
+
+    def hub(self) -> list[str]:
+        """Return the name with the most neighbours, if there is any name."""
+        return sorted(self.numbers, key=lambda name: -len(self.neighbours[self.numbers[name]]))[:1]
+
+    def around(
+        self, centre: Iterable[str], most: int | None = None, reaching: Iterable[str] = ()
+    ) -> Part:
+        """Return the part with up to `most` names that lies nearest to some names.
+
+        Up to half of it goes to those names, and to the shortest paths from them to the first
+        names of `reaching`.
+        """
+        most = most or (_NAMES_IN_WHOLE if len(self.numbers) <= _NAMES_IN_WHOLE else _NAMES_IN_PART)
+        starts = self._numbered(centre)[: most // 2 + 1]
+        came_from = self._search(starts)
+        wanted = dict.fromkeys(starts)
+        for node in self._numbered(reaching):
+            path = []
+            while node in came_from and node not in wanted and len(path) <= most:
+                path.append(node)
+                node = came_from[node]
+            if len(wanted) + len(path) <= most // 2:
+                wanted.update(dict.fromkeys(reversed(path)))
+        wanted.update(dict.fromkeys(came_from))
+        if len(self.numbers) <= most:
+            wanted.update(dict.fromkeys(range(len(self.nodes))))
+        return Part(self, self._first(wanted, most))
+
+    def _numbered(self, names: Iterable[str]) -> list[int]:
+        return [self.numbers[name] for name in names if name in self.numbers]
+
+    def _search(self, starts: list[int]) -> dict[int, int]:
+        """Return each node that can be reached, nearest first, with the one before it."""
+        came_from = {node: node for node in starts}
+        queue = list(came_from)
+        for node in queue:
+            for neighbour in self.neighbours[node]:
+                if neighbour not in came_from:
+                    came_from[neighbour] = node
+                    queue.append(neighbour)
+        return came_from
+
+    def _first(self, wanted: Iterable[int], most: int) -> list[int]:
+        """Take nodes until there are too many names, junctions or links."""
+        chosen: set[int] = set()
+        names = links = 0
+        most_links = min(_LINKS_PER_VARIABLE * max(most, 20), limits.MAX_DRAWN_LINKS)
+        for node in wanted:
+            names += isinstance(self.nodes[node], str)
+            links += sum(neighbour in chosen for neighbour in self.neighbours[node])
+            junctions = len(chosen) + 1 - names
+            if names > most or junctions > _JUNCTIONS_PER_VARIABLE * most or links > most_links:
+                break
+            chosen.add(node)
+        return sorted(chosen)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some nodes of a structure, by number."""
+
+    structure: Structure
+    chosen: Sequence[int]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Those that have names."""
+        nodes = map(self.structure.nodes.__getitem__, self.chosen)
+        return [node for node in nodes if isinstance(node, str)]
+
+    def omission(self, centre: str, findings: Collection[str] = ()) -> str:
+        """Say what is left out, if anything is."""
+        structure = self.structure
+        if len(self.chosen) == len(structure.nodes):
+            return ""
+        total = len(structure.numbers)
+        drawn = sum(name in findings for name in self.names)
+        given = f", and {drawn:,} of {counted(len(findings), 'finding')}" if findings else ""
+        return (
+            f"This is the part around {centre}: {len(self.names):,} of "
+            f"{counted(total, structure.noun)}{given}. A badge such as +3 counts a node's "
+            "neighbours that are left out."
+        )
+
+    def draw(self, card: Callable[[str], Card] = Card) -> Drawing:
+        """Lay the part out, with a card for each name."""
+        structure = self.structure
+        places = {node: place for place, node in enumerate(self.chosen)}
+        shapes: list[Card | Junction] = []
+        for number in self.chosen:
+            node = structure.nodes[number]
+            if isinstance(node, str):
+                shape: Card | Junction = replace(card(node), hint=structure.hints.get(node, ""))
+            else:
+                shape = node
+            undrawn = len(set(structure.neighbours[number]).difference(places))
+            shapes.append(replace(shape, undrawn=undrawn))
+        links = [
+            Link(places[source], places[target], style)
+            for source, target, style in structure.links
+            if source in places and target in places
+        ]
+        return lay_out(shapes, links)
+
+
+def network_structure(
+    definition: Definition, parents: Callable[[str], Sequence[str]] | None = None
+) -> Structure:
+    """Return a network's arcs, or those that `parents` leaves; or a Markov network's potentials."""
+    nodes: list[str | Junction] = list(definition.variables)
+    numbers = {name: number for number, name in enumerate(definition.variables)}
+    hints = {name: each.label for name, each in definition.variables.items() if each.label}
+    size = counted(len(numbers), "variable")
+    if not definition.markov:
+        parents = parents or definition.parents
+        links = [Link(numbers[p], child) for name, child in numbers.items() for p in parents(name)]
+        size += f" and {counted(len(links), 'arc')}"
+        return Structure("Bayesian network", "variable", size, nodes, links, hints=hints)
+    links = []
+    for index, potential in enumerate(definition.potentials):
+        scope = sorted(numbers[name] for name in potential.scope)
+        if len(scope) == 2:
+            links.append(Link(scope[0], scope[1], "plain"))
+        elif len(scope) > 2:
+            links += [Link(variable, len(nodes), "plain") for variable in scope]
+            nodes.append(Junction(f"φ{index}", f"potential {index}"))
+    size += f" and {counted(len(definition.potentials), 'potential')}"
+    reading = "A line is a potential of two variables, and φ one of more."
+    unique = list(dict.fromkeys(links))
+    return Structure("Markov network", "variable", size, nodes, unique, reading, hints)
