@@ -1,14 +1,19 @@
 """Plans: their orders, their limits, and what happens when tables do not fit."""
 
+import copy
 import itertools
+import pickle
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from netpoly import LimitExceeded
+import netpoly
+from netpoly import InputError, LimitExceeded
 from netpoly.circuit import Job, Pass
 from netpoly.compile.elimination import OrderSearch, eliminate
 from netpoly.compile.jointree import jointree
@@ -18,6 +23,7 @@ from netpoly.graph import Evidence, Gate, Literal
 from netpoly.graph.flatten import flatten
 from tests.circuit.test_ranges import graph_of
 from tests.oracle import random_evidence, random_graph
+from tests.support import EXAMPLES
 
 NOTHING = Evidence.single()
 
@@ -154,3 +160,34 @@ def test_jointrees_have_maximal_clusters_with_running_intersections(seed):
         assert links == holders - 1
     tape = eliminate(tables, tree.order, stages=tree.stages)
     assert all(any(set(s.union) <= c for c in tree.clusters) for s in tape.contractions)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        Job(Pass.VALUE, Evidence.single({0: 2})),
+        Job(Pass.VALUE, Evidence.single({9: 0})),
+        Job(Pass.VALUE, Evidence.single({-1: 0})),
+        Job(Pass.VALUE, Evidence.single(soft={0: [1, 1, 1]})),
+        Job(Pass.VALUE, Evidence(np.array([0, 1]), np.zeros((1, 1), np.int16))),
+        Job(Pass.MARGINALS, NOTHING, np.array([9])),
+        Job(Pass.VALUE, NOTHING, parameters=np.ones(3)),
+        Job(Pass.COUNTS, NOTHING, weights=np.ones(3)),
+    ],
+)
+def test_a_job_that_does_not_fit_its_graph_never_reaches_a_kernel(job):
+    with pytest.raises(InputError):
+        PlannedCircuit(grid(3), Settings(executor="sliced")).run(job)
+
+
+def test_a_used_model_can_be_copied_and_shared_by_threads():
+    model = netpoly.load(EXAMPLES / "garden.bif", executor="sliced")
+    cases = [
+        {"Lawn": lawn, "Soil": soil} for lawn in ("wet", "dry") for soil in model.states("Soil")
+    ]
+    cases *= 30
+    expected = [model.infer(evidence=case).log_evidence for case in cases]
+    for other in (model, copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        with ThreadPoolExecutor(4) as threads:
+            found = [post.log_evidence for post in threads.map(partial(other.infer, None), cases)]
+        assert_allclose(found, expected)

@@ -30,11 +30,17 @@ class ModelBase:
         self.planner: Callable[[Graph, Settings], PlannedCircuit] = PlannedCircuit
         self._circuits: WeakKeyDictionary[Lowered, PlannedCircuit] = WeakKeyDictionary()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the circuits out of a copy or a pickle: they hold addresses of this process."""
+        return {name: value for name, value in vars(self).items() if name != "_circuits"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _circuits=WeakKeyDictionary())
+
     def configured(self, **settings: Any) -> Self:
         """Return the same model with another `compiler`, `executor`, `threads` or `max_memory`."""
         model = copy.copy(self)
         model.settings = replace(self.settings, **settings)
-        model._circuits = WeakKeyDictionary()
         return model
 
     def case(

@@ -33,7 +33,9 @@ class Entries:
     @classmethod
     def of(cls, tables: Tables, parameters: FloatArray) -> Entries:
         """Look up one vector of parameters, or one for each row."""
-        return cls(tables, np.atleast_2d(parameters).take(tables.slots, axis=1))
+        return cls(
+            tables, np.array(parameters, np.float64, copy=None, ndmin=2).take(tables.slots, axis=1)
+        )
 
     @cached_property
     def largest(self) -> FloatArray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -43,6 +44,25 @@ class Pool(Generic[Space]):
         self._idle.append(space)
 
 
+def interruptible(call: Callable[..., float]) -> Callable[..., float]:
+    """Return a kernel's call made in a thread of its own, which Ctrl-C leaves to finish alone."""
+    from concurrent.futures import Future
+
+    def wait_for(*arguments: object) -> float:
+        future: Future[float] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(call(*arguments))
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return future.result()
+
+    return wait_for
+
+
 def run_chunks(
     run: Callable[[int, int], tuple[FloatArray, FloatArray]],
     kind: Pass,
@@ -74,11 +94,14 @@ def _map(
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    # Only a few chunks are ever waiting, which bounds memory and lets Ctrl-C through.
-    with ThreadPoolExecutor(threads) as workers:
+    # Only a few chunks are ever waiting, which bounds the memory of their results.
+    workers = ThreadPoolExecutor(threads)
+    try:
         waiting: deque[Future[Space]] = deque()
         for span in spans:
             waiting.append(workers.submit(run, *span))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         yield from (future.result() for future in waiting)
+    finally:
+        workers.shutdown(cancel_futures=True)

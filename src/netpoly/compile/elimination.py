@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 
 import numpy as np
 
@@ -48,6 +49,7 @@ class OrderSearch:
         self._space = search.new_search(len(tables.sizes), self._scopes.offsets)
         self._attempt_work = _ATTEMPT_WORK * (len(tables.scopes) + 8)
         self._attempts = 0
+        self._lock = threading.Lock()  # two threads must not overwrite one workspace
         if order is not None:
             self._space.best[:], self._attempts = order, _MAX_ATTEMPTS
         self._search(max(self._attempts, 1), 0.0)
@@ -88,10 +90,11 @@ class OrderSearch:
         scopes, space, leaves = self._scopes, self._space, len(self._tables)
         attempts = (self._attempts, attempt_limit, attempt_work)
         seconds = self._seconds(attempt_limit + 0.5)
-        self.work = _search_orders.run(seconds, scopes, leaves, scopes.late, space, *attempts)
-        self.entries = Tape(self._tables, int_array(), space.layout, self.work).entries
-        self.order: IntArray = space.best.copy()
-        self._attempts = max(self._attempts, attempt_limit)
+        with self._lock:
+            self.work = _search_orders.run(seconds, scopes, leaves, scopes.late, space, *attempts)
+            self.entries = Tape(self._tables, int_array(), space.layout, self.work).entries
+            self.order: IntArray = space.best.copy()
+            self._attempts = max(self._attempts, attempt_limit)
 
 
 def eliminate(

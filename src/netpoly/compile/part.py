@@ -26,10 +26,10 @@ from netpoly.graph.tables import Tables
 if TYPE_CHECKING:
     from netpoly.circuit.nodes import NodeCircuit
 
-_WORK_PER_SEARCH_STEP = 60
-"""A step of d-DNNF search costs about 15 multiply-adds, and may take a quarter of their time."""
+_WORK_PER_SEARCH_STEP = 30
+"""A step of d-DNNF search costs about 15 multiply-adds, and may take half of their time."""
 
-_FIRST_TRY_WORK = 2e10  # d-DNNF gets this much before a thorough search for an order
+_FIRST_TRY_WORK = 1e10  # d-DNNF gets this much before a thorough search for an order
 
 
 class Part:
@@ -53,7 +53,7 @@ class Part:
 
     def run_easy(self, job: Job, is_repeated: bool) -> Result:
         """Run by tables. Rows that are over the memory budget, or slow, are left not done."""
-        limit = EASY_WORK if self.circuit.may_go_boolean else limits.MAX_WORK
+        limit = min(self._settings.max_work, EASY_WORK if self.circuit.may_go_boolean else math.inf)
         return self.restricted.run(job, lambda part: self.circuit.run(part, limit, is_repeated))
 
     def run_nodes(self, job: Job, rival_work: float = math.inf) -> Result:
@@ -81,8 +81,12 @@ class Part:
             tape, _memory(job, tape), cutset, self._settings, self.circuit.may_go_boolean
         )
 
-    def node_circuit(self, folds: bool, late: IntArray, budget: float) -> NodeCircuit:
+    def node_circuit(
+        self, folds: bool, late: IntArray, rival_work: float = math.inf
+    ) -> NodeCircuit:
         """Return a node circuit that decides the `late` variables first."""
+        work = min(rival_work, self._settings.max_work)
+        budget = min(work / _WORK_PER_SEARCH_STEP, limits.MAX_SEARCH_STEPS)
         key = (folds and (False, late.tobytes()) not in self.nodes, late.tobytes())
         return self.nodes.get(key, lambda: self._compile_ddnnf(key[0], late, budget))
 
@@ -123,8 +127,7 @@ class Part:
         else:
             is_map = job.kind == Pass.ASSIGNMENT and not maximized.all()
             late = np.flatnonzero(maximized & is_map)
-            budget = min(rival_work / _WORK_PER_SEARCH_STEP, limits.MAX_SEARCH_STEPS)
-            circuit = self.node_circuit(job.allows_folding and settings.simplify, late, budget)
+            circuit = self.node_circuit(job.allows_folding and settings.simplify, late, rival_work)
         asked = len(job.targets)
         if job.kind == Pass.ASSIGNMENT or (job.kind == Pass.VALUE and job.maximize):
             others = np.setdiff1d(np.flatnonzero(maximized), job.targets)

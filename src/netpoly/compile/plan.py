@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netpoly import limits
 from netpoly.circuit.tape import Tape
 from netpoly.circuit.tape.layout import MAX_AXES
 from netpoly.compile.conditioning import Cutset
@@ -57,7 +56,7 @@ class Plan:
         """The multiply-adds with any conditioning; infinite if tables are over a limit."""
         fits = self.memory <= self.settings.memory_budget
         work = self.cutset.work if self.cutset else self.work if fits else math.inf
-        return work if work <= limits.MAX_WORK else math.inf
+        return work if work <= self.settings.max_work else math.inf
 
     @property
     def route(self) -> str:
@@ -91,8 +90,11 @@ class Plan:
         if self.work == math.inf:
             return f"{over_memory}: the best plan needs a table of more than {MAX_AXES} variables"
         work = self.cutset.work if self.cutset else self.work
-        if work > limits.MAX_WORK and (self.cutset or self.memory <= self.settings.memory_budget):
-            return f"over the limit of {limits.MAX_WORK:.0e} multiply-adds: {work:.1e} are needed"
+        if work > self.settings.max_work and (
+            self.cutset or self.memory <= self.settings.memory_budget
+        ):
+            limit = self.settings.max_work
+            return f"over the limit of {limit:.0e} multiply-adds: {work:.1e} are needed"
         return (
             f"{over_memory}: the best plan, of width {self.width}, needs "
             f"{format_size(self.memory)}, and conditioning on a few variables is not enough"

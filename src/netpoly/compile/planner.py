@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netpoly import limits
 from netpoly.arrays import IntArray, int_array
 from netpoly.circuit import Job, Pass, Result
+from netpoly.circuit.checks import check_job
 from netpoly.circuit.sliced import executor as sliced
 from netpoly.circuit.tape import Tape
 from netpoly.circuit.task import blank_result, fill_rows
@@ -26,6 +27,9 @@ from netpoly.graph.tables import Tables
 
 if TYPE_CHECKING:
     from netpoly.circuit.nodes import NodeCircuit
+
+
+_JOBS_TO_COMPILE_WHOLE = 4  # until then d-DNNF is compiled for each job's evidence, which is easier
 
 
 class PlannedCircuit:
@@ -47,10 +51,15 @@ class PlannedCircuit:
         self.settings = settings or Settings()
         self._order = order
         self._parts: Memo[Part] = Memo()
-        self._has_run = False
+        self._jobs = 0
+        self._came_with_nodes = nodes is not None
         self._nodes = nodes if self.settings.compiler in ("auto", "ddnnf") else None
         if nodes is not None:
             self._whole.nodes.get((nodes.folded, b""), lambda: nodes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave the executors out of a copy or a pickle: they hold addresses of this process."""
+        return type(self), (self.graph, self.settings, self._order, self._nodes)
 
     @cached_property
     def tables(self) -> Tables:
@@ -61,11 +70,16 @@ class PlannedCircuit:
         """Make a pass, or raise LimitExceeded before allocating more than the memory budget."""
         if len(job.evidence) == 0:
             return blank_result(job, self.graph.sizes, len(self.graph.parameters))
+        check_job(job, self.graph)
+        self._jobs += 1
+        if self._jobs == _JOBS_TO_COMPILE_WHOLE and self._wants_whole_nodes(job):
+            with suppress(LimitExceeded):
+                self._nodes = self._whole.node_circuit(True, int_array(), EASY_WORK)
         if self._nodes is not None and self._suits(self._nodes, job):
             return self._whole.run_nodes(job)
         if self.settings.compiler == "ddnnf" or self.settings.executor == "nodes":
             return self._part(job).run_nodes(job)
-        is_repeated, self._has_run = self._has_run, True
+        is_repeated = self._jobs > 1
         part = self._whole if self._is_for_whole(job, is_repeated) else self._part(job)
         result = part.run_easy(job, is_repeated)
         if np.isnan(result.log_value).any():
@@ -106,10 +120,10 @@ class PlannedCircuit:
         """
         if self._nodes is None:
             plan = self.plan()
-            is_needed = plan.may_go_boolean and plan.total_work > limits.MAX_WORK
+            is_needed = plan.may_go_boolean and plan.total_work == math.inf
             if self.settings.compiler == "ddnnf" or is_needed:
-                self._nodes = self._whole.node_circuit(True, int_array(), limits.MAX_SEARCH_STEPS)
-            elif plan.total_work > limits.MAX_WORK:
+                self._nodes = self._whole.node_circuit(True, int_array())
+            elif plan.total_work == math.inf:
                 raise LimitExceeded(plan.refusal())
         return self._nodes
 
@@ -117,7 +131,13 @@ class PlannedCircuit:
     def _whole(self) -> Part:
         return Part(self.tables, len(self.graph.sizes), self.settings, order=self._order)
 
+    def _wants_whole_nodes(self, job: Job) -> bool:
+        is_asked = self.settings.compiler == "ddnnf" and self.settings.simplify
+        return is_asked and self._nodes is None and job.allows_folding
+
     def _suits(self, nodes: NodeCircuit, job: Job) -> bool:
+        if job.kind == Pass.SAMPLE and not self._came_with_nodes:
+            return False  # the draws for a seed must not depend on the jobs before
         is_map = job.kind == Pass.ASSIGNMENT and not self._whole.circuit.maximized(job).all()
         return not is_map and (job.allows_folding or not nodes.folded)
 

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 
+from netpoly import limits
 from netpoly.errors import InputError
 from netpoly.progress import Progress, silent
 
@@ -25,6 +28,8 @@ class Settings:
             they cannot do to the sliced executor.
         threads: How many threads share the rows; by default one for each core.
         max_memory: Bytes, or a size such as "2G"; by default half of the machine's memory.
+        max_work: The most multiply-adds of one pass for one row. The Boolean route gets about
+            as much time as they take.
         simplify: Whether to prune, shrink domains and plan again for each row.
         one_off: Whether the process ends after this job, as the command does. If not, a batch is
             taken as the first of many, which may be worth compiling the kernels for.
@@ -34,6 +39,7 @@ class Settings:
     executor: str = "auto"
     threads: int | None = None
     max_memory: int | str | None = None
+    max_work: float = limits.MAX_WORK
     simplify: bool = True
     one_off: bool = False
     progress: Progress = silent
@@ -53,13 +59,7 @@ class Settings:
     @cached_property
     def memory_budget(self) -> int:
         """The most bytes that a plan may use."""
-        if self.max_memory is not None:
-            return parse_size(self.max_memory)
-        if hasattr(os, "sysconf"):  # which spares a short command the import
-            return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
-        import psutil
-
-        return psutil.virtual_memory().total // 2
+        return machine_memory() // 2 if self.max_memory is None else parse_size(self.max_memory)
 
     @cached_property
     def thread_count(self) -> int:
@@ -69,6 +69,22 @@ class Settings:
         if hasattr(os, "sched_getaffinity"):
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
+
+
+@cache
+def machine_memory() -> int:
+    """Return the bytes that this process can have: the machine's, or its container's."""
+    if not hasattr(os, "sysconf"):
+        import psutil  # which the lines below spare a short command
+
+        return psutil.virtual_memory().total
+    import resource
+
+    sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    sizes.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    with suppress(OSError, ValueError):  # no control group, or one with no limit
+        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(size for size in sizes if size > 0)
 
 
 def parse_size(size: int | str) -> int:

@@ -19,19 +19,18 @@ from netpoly.circuit.sliced.records import (
 )
 from netpoly.circuit.tape import search
 from netpoly.circuit.task import LOG_SAFE_RATIO, Entries, Task, likelihoods
-from netpoly.circuit.threads import CHUNK_SECONDS, Pool, Resources, run_chunks
+from netpoly.circuit.threads import CHUNK_SECONDS, Pool, Resources, interruptible, run_chunks
 from netpoly.graph.tables import Tables
 from netpoly.native.arguments import Bound
 from netpoly.native.machine_code import Kernel
 
-KERNEL = Kernel(
-    "circuit.sliced.rows:run_rows",
-    (*search.SOURCES, "circuit/protocol.py", "circuit/tape/nest.py", "circuit/sliced/*.py"),
-    compile_seconds=15,
-)
+_SOURCES = (*search.SOURCES, "circuit/protocol.py", "circuit/tape/nest.py", "circuit/sliced/*.py")
+KERNEL = Kernel("circuit.sliced.rows:run_rows", _SOURCES, compile_seconds=15)
 
 _TABLE_SECONDS = 2.5e-7
 _WORK_SECONDS = 1e-9
+_SLOW_WORK = 5e8
+_KEPT_SHARE = 1 / 8  # of the memory budget: a larger arena is not kept for the next job
 # Stand-ins for arrays that are not read. An empty one would be slower to pass.
 _NONE = np.zeros((1, 1))
 _NO_INTEGERS = np.zeros(1, np.int64)
@@ -111,10 +110,8 @@ class SlicedExecutor:
 
     def mean_work(self, task: Task, strategy: Bound) -> float:
         """Return the mean work of a task's rows, by planning them without evaluating any."""
-        batch, plan = (
-            Bound(self._batch(task, task.blank_result())),
-            strategy.record._replace(work_limit=-1.0),
-        )
+        batch = Bound(self._batch(task, task.blank_result()))
+        plan = strategy.record._replace(work_limit=-1.0)
         rows = len(task.job.evidence)
         scratch = np.empty(rows * batch.record.state_count)
         return self._run_span(task, Bound(plan), batch, 0, rows, scratch, _NONE) / rows
@@ -135,13 +132,19 @@ class SlicedExecutor:
                 thread.space.is_prepared[0] = False
             tally, records = thread.space.tally, (self._model, strategy, batch, thread.bound)
             tally[TOTAL_WORK] = 0
-            while True:
-                first = int(KERNEL(*records, thread.arena, len(thread.arena), first, end, *outputs))
-                if first == end:
-                    return float(tally[TOTAL_WORK])
+            limit = strategy.record.entry_limit
+            # A row that may take seconds must not keep Ctrl-C waiting.
+            kernel = KERNEL if strategy.record.settled_work < _SLOW_WORK else interruptible(KERNEL)
+            while end > (
+                first := int(
+                    kernel(*records, thread.arena, len(thread.arena), first, end, *outputs)
+                )
+            ):
                 thread.arena = _NONE  # free it first
-                size = min(2 * tally[ROW_ENTRIES], strategy.record.entry_limit)
-                thread.arena = np.empty(int(size))
+                thread.arena = np.empty(int(min(1.25 * tally[ROW_ENTRIES], limit)))
+            if len(thread.arena) > _KEPT_SHARE * limit:
+                thread.arena = _NONE
+            return float(tally[TOTAL_WORK])
 
     def _batch(self, task: Task, result: Result) -> Batch:
         job, sizes = task.job, self._tables.sizes
