@@ -47,3 +47,47 @@ def test_recorded_answers(family):
         posterior = Program(generate(family, *map(int, case.split(",")))).infer()
         found = {atom: states["true"] for atom, states in posterior.items()}
         assert found == pytest.approx(answers, abs=1e-9)
+
+
+def edges_of(family, size):
+    return "".join(line for line in generate(family, size, 1).splitlines(True) if "::edge" in line)
+
+
+RIGHT = "path(X,Y) :- edge(X,Y). path(X,Y) :- edge(X,Z), path(Z,Y)."
+LEFT = "path(X,Y) :- edge(X,Y). path(X,Y) :- path(X,Z), edge(Z,Y)."
+DOUBLE = "path(X,Y) :- edge(X,Y). path(X,Y) :- path(X,Z), path(Z,Y)."
+
+
+def true_marginals(text, *question):
+    return {atom: states["true"] for atom, states in Program(text).infer(*question).items()}
+
+
+@pytest.mark.parametrize(("family", "size", "source"), [("graph", 12, "n0"), ("grid", 5, "n0_0")])
+@pytest.mark.parametrize("rules", [RIGHT, DOUBLE])
+def test_paths_to_every_target(family, size, source, rules):
+    edges = edges_of(family, size)
+    first = edges[edges.index("edge") : edges.index(".\n")]
+    question = f"path({source},X)", {first: False}
+    expected = true_marginals(edges + LEFT, *question)
+    assert len(expected) >= size
+    assert true_marginals(edges + rules, *question) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("do", [None, {"p(a,b)": False}, {"p(c,d)": True}])
+@pytest.mark.parametrize("more", ["", "p(X,Y) :- p(Y,X).", "0.5::p(X,Y) :- p(Y,X).", "p(d,a)."])
+def test_a_rewritten_closure_means_the_same(more, do):
+    facts = "0.5::p(a,b); 0.3::p(b,a). 0.6::p(b,c) :- p_step(a,a). 0.9::p_step(a,a). 0.2::p(c,d). "
+    rewritten, as_written = (
+        true_marginals(f"{facts} {more} p(X,Z) :- p(X,Y), p(Y,Z){end}", "p(X,Y)", None, None, do)
+        for end in (".", ", true.")
+    )
+    assert rewritten == pytest.approx(as_written, abs=1e-12)
+
+
+def test_the_ground_program_of_a_rewritten_closure_has_its_answers():
+    text = "0.5::p(a,b); 0.2::q; 0.3::p(b,a). 0.4::p(b,c). p(X,Z) :- p(Y,Z), p(X,Y)."
+    listed = Program(text).ground(["q", "p(X,Y)"])
+    assert "p_step" in listed
+    expected = true_marginals(text, ["q", "p(X,Y)"])
+    assert true_marginals(listed) == pytest.approx(expected)
+    assert expected["p(a,c)"] == pytest.approx(0.2)

@@ -46,7 +46,10 @@ def _with_steps(database: Database, key: Indicator) -> Database:
                 own = replace(clause, heads=((name, x, z),), body=body, variables=("X", "Y", "Z"))
                 closure.add(own.heads[0], own)
         else:
-            heads = (*clause.heads[: outcome - 1], renamed, *clause.heads[outcome:])
+            heads = tuple(
+                compound(step, *each[1:]) if indicator(each) == key else each
+                for each in clause.heads
+            )
             # The closure of symmetric steps is symmetric, so only the steps need to be.
             body = compound(step, *clause.body[1:]) if _is_symmetric(clause) else clause.body
             steps.add(renamed, replace(clause, heads=heads, body=body), outcome)
