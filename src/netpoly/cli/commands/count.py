@@ -25,7 +25,7 @@ _DIGITS = 17  # all that a reader's double can hold
 @click.argument("path", metavar="FILE", type=options.FILE)
 @click.option(
     "--max-steps",
-    type=click.FloatRange(0, 2**62),
+    type=click.FloatRange(min=0),
     metavar="N",
     help="Give up after this much work, such as 1e9.  [default: no limit]",
 )
@@ -39,7 +39,7 @@ def command(path: str, max_steps: float | None, settings: dict[str, Any], as_jso
 
     \b
     Example:
-      netpoly count alarm.cnf --json
+      netpoly count weather.cnf --json
     """
     count = _count(path, max_steps, Settings(**settings))
     value = to_decimal(count) if isinstance(count, int) else count
