@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -199,8 +200,9 @@ class CompiledFormulas:
         return counts
 
 
-class FormulaTerms(NamedTuple):
-    """The terms of the likelihood that are formulas: an `Evaluator` for the learners."""
+@dataclass(eq=False)
+class FormulaTerms:
+    """The terms of the likelihood that are formulas: what `Problem.formulas` holds."""
 
     formulas: CompiledFormulas
     observed: IntArray

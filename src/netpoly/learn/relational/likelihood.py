@@ -61,10 +61,7 @@ class Likelihood:
         self._possible = self._formulas.evaluate(self._inside).log_shares[self._observed] > -np.inf
         self.underivable = [
             Underivable(tally.targets[0], label, tally)
-            for ((_, label), tally), possible in zip(
-                self._closed.items(), self._possible, strict=True
-            )
-            if not possible
+            for (_, label), tally in compress(self._closed.items(), ~self._possible)
         ]
         self.examples = [_examples_of(shape) for shape in self._shapes]
 
@@ -108,9 +105,8 @@ class Likelihood:
 
     def _derivable(self, rows: ShapeRows, examples: GroundExamples) -> GroundExamples:
         """Return the rows of a shape without the labels that no parameters can give."""
-        hopeless = (
-            self._log_chances(examples, self._inside)[examples.atoms, examples.states] == -np.inf
-        )
+        logs = self._log_chances(examples, self._inside)
+        hopeless = logs[examples.atoms, examples.states] == -np.inf
         for (labels, tally), flags in zip(rows.rows.items(), hopeless, strict=True):
             self.underivable += [
                 Underivable(tally.targets[i], labels[i], tally)

@@ -180,7 +180,8 @@ class MeanField:
 
     @cached_property
     def _literals(self) -> FloatArray:
-        return self.q.take(self.layout.literal_entries).clip(min=_FACTOR_FLOOR)
+        chances: FloatArray = np.maximum(self.q[self.layout.literal_entries], _FACTOR_FLOOR)
+        return chances
 
     @cached_property
     def _bodies(self) -> FloatArray:
@@ -196,7 +197,8 @@ class MeanField:
     @cached_property
     def _other_literals(self) -> FloatArray:
         """For each hidden literal, the probability of the rest of its body."""
-        return self._bodies.take(self.layout.literal_clauses) / self._literals
+        bodies: FloatArray = self._bodies[self.layout.literal_clauses]
+        return bodies / self._literals
 
     @cached_property
     def _gains(self) -> FloatArray:
