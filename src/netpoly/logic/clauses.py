@@ -169,12 +169,11 @@ def probability(expression: Term, dialect: Dialect) -> Probability:
     return min(max(value if isinstance(value, float) else Fraction(value), 0.0), 1.0)
 
 
-def checked_sum(probabilities: Sequence[Probability]) -> tuple[Probability, ...]:
-    """Return the probabilities of a clause's heads, unless they sum to more than 1."""
+def check_sum(probabilities: Sequence[Probability]) -> None:
+    """Refuse the probabilities of a clause's heads if they sum to more than 1."""
     total = math.fsum(probabilities)
     if total > 1 + SUM_TOLERANCE:
         raise InputError(f"the probabilities of the heads sum to {total:.10g}, which is above 1")
-    return tuple(probabilities)
 
 
 def _split(term: Term) -> tuple[Term, Term]:
@@ -202,7 +201,7 @@ def _annotated_heads(
             raise InputError("a head with uniform or discrete must be its clause's only head")
         heads.append(head)
         annotations.append(annotation)
-    checked_sum([annotation.value or 0 for annotation in annotations])
+    check_sum([annotation.value or 0 for annotation in annotations])
     return tuple(heads), tuple(annotations)
 
 

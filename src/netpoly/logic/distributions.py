@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from netpoly.errors import InputError
 from netpoly.logic.arithmetic import as_fraction
-from netpoly.logic.clauses import Annotation, Clause, Kind, Probability, checked_sum, probability
+from netpoly.logic.clauses import Annotation, Clause, Kind, Probability, check_sum, probability
 from netpoly.logic.options import Dialect
 from netpoly.logic.syntax.writer import brief
 from netpoly.logic.terms import Term, is_ground, list_items, rename
@@ -55,11 +55,17 @@ def head_probabilities(
         return (first.value,)
     if first.kind is Kind.DISCRETE:
         pairs = alternatives(first.term[0], instantiated(first.term[2], values), dialect)
-        return checked_sum([as_fraction(chance) for _, chance in pairs])
+        return _normalized([as_fraction(chance) for _, chance in pairs])
     known = [_value(annotation, clause, values, dialect) for annotation in clause.annotations]
     rest = max(1 - sum([as_fraction(value or 0) for value in known], Fraction(0)), Fraction(0))
     share = rest / (known.count(None) + 1)
-    return checked_sum([share if value is None else as_fraction(value) for value in known])
+    return _normalized([share if value is None else as_fraction(value) for value in known])
+
+
+def _normalized(probabilities: list[Fraction]) -> tuple[Fraction, ...]:
+    check_sum(probabilities)
+    total = sum(probabilities)
+    return tuple([each / total for each in probabilities] if total > 1 else probabilities)
 
 
 def _value(
