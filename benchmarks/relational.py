@@ -132,7 +132,7 @@ def _rib_beside_em(folder: Path, scratch: Path, quick: bool) -> Report:
     report = Report(
         "RIB beside EM",
         f"The examples that come with RIB, in {_RIB_FOLDS} folds that take every fifth model. The "
-        "default method is circuit IB-EM where the program has hidden atoms, and EM otherwise. "
+        "default method is `ib` where the program has hidden atoms, and EM otherwise. "
         "hmml2 has no negative examples.",
         ["set", "method", "training log-likelihood", *_HELD_OUT],
     )
@@ -170,21 +170,20 @@ def _too_wide(scratch: Path, quick: bool) -> Report:
     report = Report(
         "RIB on a program too wide to compile",
         "An illness starts in a person with probability 0.1, and passes along each of three random "
-        "contacts with probability 0.25. There are 50 rows with half of their cells empty. Exact "
-        "EM has 1 GB and 30 s of CPU. The difference from the true values is RIB's bias.",
+        "contacts with probability 0.25. There are 20 rows with half of their cells empty. Exact "
+        "EM has 1 GB and 30 s of CPU. The difference from the true values is RIB's bias. Its "
+        "time includes finding that the likelihood cannot be computed.",
         ["people", "exact EM", "RIB: starts", "RIB: passes on", "steps", "CPU s", "peak MB"],
     )
     model, table = scratch / "contagion.pl", scratch / "contagion.csv"
-    for people in (1000,) if quick else (1000, 4000):
-        for path, text in zip((model, table), contagion(people, 50), strict=True):
-            path.write_text(text)
-        learn = ["learn", model, table, "--max-memory", "1G", "--method"]
-        exact = run_process([*NETPOLY, *learn, "em"], 30)
-        outcome = {0: "learned", 4: "refused"}.get(exact.status, "out of time")
-        process, fit = _run(*learn, "rib", "--no-polish")
-        (starts,), (passes,) = fit["parameters"]
-        peak = process.peak_bytes // 10**6
-        report.rows.append(
-            [people, outcome, starts, passes, fit["iterations"], process.cpu_seconds, peak]
-        )
+    people = 2000 if quick else 4000
+    for path, text in zip((model, table), contagion(people, 20), strict=True):
+        path.write_text(text)
+    learn = ["learn", model, table, "--max-memory", "1G", "--method"]
+    exact = run_process([*NETPOLY, *learn, "em"], 30)
+    outcome = {0: "learned", 4: "refused"}.get(exact.status, "out of time")
+    process, fit = _run(*learn, "rib", "--no-polish")
+    (starts,), (passes,) = fit["parameters"]
+    cost = [fit["iterations"], process.cpu_seconds, process.peak_bytes // 10**6]
+    report.rows.append([people, outcome, starts, passes, *cost])
     return report

@@ -267,8 +267,13 @@ def test_split_files(tmp_path):
         assert learned(tmp_path / "p.cpl", *arguments) == near(0.25 / 0.8)
 
 
-def test_data_may_hold_the_examples_alone(write, tmp_path):
-    (tmp_path / "more.pl").write_text(models("h.", "", "", "", ""))
+@pytest.mark.parametrize(
+    "examples",
+    [models("h.", "", "", "", ""), "h(1). neg(h(2)). neg(h(3)). neg(h(4)). neg(h(5))."],
+    ids=["models", "keys"],
+)
+def test_data_may_hold_the_examples_alone(write, tmp_path, examples):
+    (tmp_path / "more.pl").write_text(examples)
     assert learned(write("h:0.5.", "output(h/0).\n" + models("h.")), tmp_path / "more.pl") == near(
         0.2
     )

@@ -44,7 +44,10 @@ def has_mega_examples(program: ParsedProgram, data: object | None) -> bool:
         return False
     if files.extension(data) in (".kb", ".l"):
         return True
-    return files.extension(data) in _PROLOG and _MARKS.search(files.read_text(data)) is not None
+    if files.extension(data) not in _PROLOG:
+        return False
+    text = files.read_text(data)
+    return _MARKS.search(text) is not None or (program.is_learning and "evidence(" not in text)
 
 
 def gather(program: ParsedProgram, data: files.PathLike | None) -> Sources:
