@@ -310,6 +310,21 @@ def test_a_long_ring_needs_no_recursion_and_few_factors():
     assert len(graph.factors) < 4 * 3000
 
 
+def test_a_long_diagram_does_not_underflow():
+    builder = Builder()
+    builder.choice({"n0": 0.5})
+    for node, step in itertools.product(range(40), (1, 2, 3)):
+        builder.choice({f"e{node}_{step}": 1e-30}, tie="edge")
+        builder.rule(f"n{node + step}", f"n{node}", f"e{node}_{step}")
+        builder.rule(f"n{node}", f"n{node + step}", f"e{node}_{step}")
+    last = builder.atom("n42")
+    lowered = lower_ground(builder.build(), [last], worlds=False)
+    assert any(isinstance(f, Table) and not f.conditional for f in lowered.graph.factors)
+    job = Job(Pass.VALUE, Evidence.single({lowered.variables[last]: 0}))
+    (log_value,) = PlannedCircuit(lowered.graph).run(job).log_value
+    assert log_value == pytest.approx(math.log(0.5) + 14 * math.log(1e-30), rel=1e-12)
+
+
 def test_a_hopeless_cycle_is_refused_by_name(monkeypatch):
     for setting in [*NO_DIAGRAMS, (limits, "MAX_UNFOLDED_RULES", 10)]:
         monkeypatch.setattr(*setting)

@@ -59,9 +59,8 @@ class GroundGraph:
         parameters = [Fraction(0), Fraction(1)]
         for distribution in self.distributions:
             heads = [Fraction(str(p)) for p in distribution.probabilities]
-            total = max(sum(heads, Fraction(0)), Fraction(1))
-            if outcome_probabilities(distribution.probabilities)[0] == 0:
-                total = sum(heads, Fraction(0))
+            is_exhaustive = outcome_probabilities(distribution.probabilities)[0] == 0
+            total = sum(heads, Fraction(0)) if is_exhaustive else Fraction(1)
             parameters += [1 - sum(heads) / total, *(p / total for p in heads)]
         return parameters
 
