@@ -155,10 +155,11 @@ def _sensitivity(networks: dict[str, netpoly.Network]) -> Report:
         "Sensitivity to every parameter",
         "CPU time of `sensitivity`, which gives all derivatives and here names the steepest ten, "
         "over that of one `infer` of all marginals with no evidence and `simplify=False`. Both "
-        "are compiled.",
+        "run on the sliced executor, already planned.",
         ("network", "parameters", "sensitivity, ms", "inference, ms", "inferences"),
     )
-    for name, network in networks.items():
+    for name, loaded in networks.items():
+        network = loaded.configured(executor="sliced")
         evidence = _named(network, _cases(network, 1, 0.1)[0])
         asked = next(variable for variable in network.variables if variable not in evidence)
         query = {asked: max(table := network.infer(asked, evidence)[asked], key=table.get)}
@@ -168,6 +169,8 @@ def _sensitivity(networks: dict[str, netpoly.Network]) -> Report:
         )
         count = len(network.source.parameters) - 2
         report.rows.append((name, count, 1e3 * ours, 1e3 * plain, ours / plain))
+    mean = statistics.geometric_mean(row[-1] for row in report.rows)
+    report.rows.append(("geometric mean", None, None, None, mean))
     return report
 
 
