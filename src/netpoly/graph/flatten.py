@@ -18,6 +18,7 @@ from netpoly.graph.tables import Tables
 
 _Levels: TypeAlias = tuple[tuple[int, ...], ...]
 _WHOLE_GATE_ROWS = 8  # up to three Boolean inputs, a chain is no smaller than the table
+_HOPELESS = 1e30  # entries of all cliques: no chain would make such a graph fit in tables
 
 
 def flatten(graph: Graph) -> Tables:
@@ -57,7 +58,7 @@ def _chain_ranks(graph: Graph) -> list[int]:
     offsets = offsets_of([len(scope) for scope in scopes])
     variables = int_array([variable for scope in scopes for variable in scope])
     sketch = varying_scopes(graph.sizes, offsets, variables)
-    postorder = elimination_tree(sketch, elimination_order(sketch)).postorder()
+    postorder = elimination_tree(sketch, elimination_order(sketch, most=_HOPELESS)).postorder()
     ranks: list[int] = np.argsort(postorder).tolist()
     return ranks
 

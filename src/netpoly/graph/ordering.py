@@ -38,14 +38,18 @@ def interpreted_seconds(scopes: Scopes) -> float:
     return INTERPRETED_SECONDS * len(scopes.variables) + filling
 
 
-def elimination_order(scopes: Scopes, attempts: int = 1) -> IntArray:
-    """Return the best of some greedy orders, by the total size of their cliques."""
+def elimination_order(scopes: Scopes, attempts: int = 1, most: float = math.inf) -> IntArray:
+    """Return the best of some greedy orders, by the total size of their cliques.
+
+    Once that total passes `most`, the rest of an order is arbitrary.
+    """
     graph = new_interaction(scopes.variable_count, scopes.offsets)
     greedy = partial(_greedy_order.run, interpreted_seconds(scopes))
     best, least = np.arange(scopes.variable_count), math.inf
     for attempt in range(attempts):
         order = np.empty_like(best)
-        total = greedy(scopes, len(scopes.offsets) - 1, graph, attempt, least, order)
+        cutoff = min(least, most)
+        total = greedy(scopes, len(scopes.offsets) - 1, graph, attempt, cutoff, order)
         if total < least or attempt == 0:
             best, least = order, total
     return best
