@@ -62,7 +62,7 @@ def fit(
         log_likelihood=best.checkpoint.log_likelihood,
         method="ib" if bottleneck else "em",
         iterations=trace[-1].iteration,
-        converged=best.converged,
+        converged=best.converged and not interrupted,
         trace=trace,
         untouched=parameters.untouched(best.counts),
         interrupted=interrupted,

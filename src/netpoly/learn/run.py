@@ -26,6 +26,8 @@ Cluster: TypeAlias = Callable[
 ]
 """Places a table's examples on other machines for as long as the block lasts."""
 
+_WORK_FOR_A_LIKELIHOOD = 5e8  # a row; whoever asks for RIB alone should not wait for a circuit
+
 
 class Run:
     """One use of a task."""
@@ -81,6 +83,9 @@ class Run:
             return rough
         passes = options.max_iter if options.polish else 0
         exact = replace(self._stated(options), method="em", restarts=1, max_iter=passes)
+        if not passes:
+            most = min(self._settings.max_work, _WORK_FOR_A_LIKELIHOOD)
+            self._settings = replace(self._settings, max_work=most)
         try:
             with self._examples() as examples:
                 return self._polish(rough, examples, exact, prior)
@@ -94,8 +99,9 @@ class Run:
         self, rough: Outcome, examples: Examples, options: Options, prior: Prior
     ) -> Outcome:
         if not options.max_iter:
+            total = log_likelihood(examples, rough.values)
             self._notes.append("the result is RIB's approximation, with no exact EM after it")
-            return replace(rough, log_likelihood=log_likelihood(examples, rough.values))
+            return replace(rough, log_likelihood=total)
         parameters = self._parameters(prior)
         fine = fit(parameters, examples, options, self._settings.progress, rough.values)
         later = [step._replace(iteration=step.iteration + rough.iterations) for step in fine.trace]
