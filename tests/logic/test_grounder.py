@@ -101,3 +101,12 @@ def test_an_extended_database_leaves_its_parent_alone():
     goal, child = parse_term("p(X)"), program.database.extended([("e", 2)])
     assert solve(child, goal, program.options) == [("p", 1), ("p", 2)]
     assert solve(program.database, goal, program.options) == [("p", 1)]
+
+
+@pytest.mark.parametrize("link", ["e({},{})", "at(e({},{}),now)"])
+def test_joins_use_an_index(link):
+    facts = "".join(f"{link.format(i, i + 1)}. " for i in range(500))
+    rule = f"two(X,Z) :- {link.format('X', 'Y')}, {link.format('Y', 'Z')}."
+    others = "at(e,now). at(f(1,2),now). at(Any,never) :- fail."
+    program = read_program(f":- set_netpoly(max_steps,40000). {facts} {others} {rule}")
+    assert len(solve(program.database, parse_term("two(X,Z)"), program.options)) == 499

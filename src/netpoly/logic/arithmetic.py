@@ -45,8 +45,12 @@ def _truncated(left: Number, right: Number) -> Number:
     return -(-left // right) if (left < 0) != (right < 0) else left // right
 
 
+def _sign(value: Number) -> int:
+    return int(value > 0) - int(value < 0)
+
+
 def _round_away(value: Number) -> int:
-    return int(math.copysign(1, value)) * math.floor(abs(Fraction(value)) + Fraction(1, 2))
+    return _sign(value) * math.floor(abs(Fraction(value)) + Fraction(1, 2))
 
 
 _FROM_MATH = "sqrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log log2 log10"
@@ -61,7 +65,6 @@ _COMMON: Functions = {
     ("-", 1): operator.neg,
     ("\\", 1): operator.invert,
     ("abs", 1): abs,
-    ("sign", 1): lambda value: type(value)((value > 0) - (value < 0)),
     ("ceiling", 1): math.ceil,
     ("truncate", 1): math.trunc,
     ("float", 1): float,
@@ -95,6 +98,7 @@ FUNCTIONS: Mapping[Dialect, Functions] = {
         ("/", 2): operator.truediv,
         ("//", 2): operator.floordiv,
         ("rem", 2): operator.mod,
+        ("sign", 1): _sign,
         ("round", 1): round,
         ("integer", 1): math.trunc,
     },
@@ -103,6 +107,7 @@ FUNCTIONS: Mapping[Dialect, Functions] = {
         ("/", 2): _divide_whole,
         ("//", 2): _truncated,
         ("rem", 2): lambda left, right: left - right * _truncated(left, right),
+        ("sign", 1): lambda value: type(value)(_sign(value)),
         ("round", 1): _round_away,
         ("integer", 1): _round_away,
     },

@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import TypeAlias
 
 from netpoly.logic.clauses import Clause
-from netpoly.logic.terms import Indicator, Term, indicator, is_ground
+from netpoly.logic.terms import Indicator, Term, Var, indicator, is_ground
 
 Entry: TypeAlias = tuple[int, Term, Clause | None, int]
 """A head: its place in its predicate, its term, its clause, and its number there, from 1.
@@ -15,12 +15,31 @@ Entry: TypeAlias = tuple[int, Term, Clause | None, int]
 A certain fact needs no clause.
 """
 
+Path: TypeAlias = int | tuple[int, int]
+"""The position of an argument, or of a part of a compound argument (0 for its name)."""
+
 _Index: TypeAlias = list[tuple[Callable[[Term], Term], dict[Term, list[Entry]]]]
 
 
 def is_fact(clause: Clause | None) -> bool:
     """Return whether a clause is ground and has no body."""
     return clause is None or (not clause.variables and clause.body == "true")
+
+
+def _part(term: Term, path: Path) -> Term:
+    """Return what is at a path: a variable on the way to it, or None if there is no such part."""
+    if isinstance(path, int):
+        return term[path]
+    argument = term[path[0]]
+    if isinstance(argument, tuple) and path[1] < len(argument):
+        return argument[path[1]]
+    return argument if type(argument) is Var else None
+
+
+def _key(paths: tuple[Path, ...]) -> Callable[[Term], Term]:
+    if all(isinstance(path, int) for path in paths):
+        return itemgetter(*paths or (0,))
+    return lambda term: tuple([_part(term, path) for path in paths])
 
 
 class Predicate:
@@ -37,7 +56,7 @@ class Predicate:
         self.entries: list[Entry] = []
         self.only_facts = True
         self.internal = internal
-        self._indexes: dict[tuple[int, ...], _Index] = {}
+        self._indexes: dict[tuple[Path, ...], _Index] = {}
 
     def add(self, head: Term, clause: Clause | None = None, outcome: int = 1) -> None:
         """Add a head after the others."""
@@ -53,8 +72,8 @@ class Predicate:
         other.entries, other.only_facts = self.entries.copy(), self.only_facts
         return other
 
-    def candidates(self, call: Term, bound: tuple[int, ...]) -> Sequence[Entry]:
-        """Return, in order, the heads whose ground arguments equal the call's at `bound`."""
+    def candidates(self, call: Term, bound: tuple[Path, ...]) -> Sequence[Entry]:
+        """Return, in order, the heads whose ground parts equal the call's at `bound`."""
         if not bound:
             return self.entries
         index = self._indexes.get(bound)
@@ -66,18 +85,18 @@ class Predicate:
                 found = sorted([*found, *bucket]) if found else bucket
         return found
 
-    def _index(self, bound: tuple[int, ...]) -> _Index:
+    def _index(self, bound: tuple[Path, ...]) -> _Index:
         """Hash each head on those of the bound positions at which it is ground."""
-        groups: dict[tuple[int, ...], list[Entry]] = {}
+        groups: dict[tuple[Path, ...], list[Entry]] = {}
         if self.only_facts:
             groups[bound] = self.entries
         else:
             for entry in self.entries:
-                ground = tuple([place for place in bound if is_ground(entry[1][place])])
+                ground = tuple([place for place in bound if is_ground(_part(entry[1], place))])
                 groups.setdefault(ground, []).append(entry)
         index: _Index = []
         for places, entries in groups.items():
-            key = itemgetter(*places or (0,))
+            key = _key(places)
             buckets: dict[Term, list[Entry]] = {}
             for entry in entries:
                 buckets.setdefault(key(entry[1]), []).append(entry)

@@ -18,7 +18,7 @@ from netpoly import limits
 from netpoly.errors import Error, InputError, LimitExceeded
 from netpoly.logic.arithmetic import FUNCTIONS
 from netpoly.logic.clauses import Clause
-from netpoly.logic.database import Database, Predicate, is_fact
+from netpoly.logic.database import Database, Path, Predicate, is_fact
 from netpoly.logic.engine.tables import (
     FACT,
     TRUE,
@@ -150,7 +150,7 @@ class Machine(ABC):
             return self.context(None, context.proofs)
         return context
 
-    def _fill(self, table: Table, predicate: Predicate, bound: tuple[int, ...]) -> None:
+    def _fill(self, table: Table, predicate: Predicate, bound: tuple[Path, ...]) -> None:
         entries = predicate.candidates(table.call, bound)
         self.steps_left -= 4 + len(entries)
         if self.forced and self._intervene(table):
@@ -304,13 +304,19 @@ def _fact_derivation(clause: Clause | None, outcome: int) -> Derivation:
     return ((), clause, (), outcome) if clause and clause.annotations else FACT
 
 
-def _modes(call: Term) -> tuple[tuple[int, ...] | None, tuple[int, ...]]:
-    """Return the positions of a call's variables, if it is simple, and of its ground arguments."""
+def _modes(call: Term) -> tuple[tuple[int, ...] | None, tuple[Path, ...]]:
+    """Return the positions of a call's variables, if it is simple, and of its ground parts."""
     if type(call) is str:
         return (), ()
     places = range(1, len(call))
     if not is_ground(call):
-        return None, tuple([place for place in places if is_ground(call[place])])
+        paths: list[Path] = []
+        for place in places:
+            if is_ground(argument := call[place]):
+                paths.append(place)
+            elif isinstance(argument, tuple):
+                paths += [(place, i) for i, part in enumerate(argument) if is_ground(part)]
+        return None, tuple(paths)
     if None not in call:
         return (), tuple(places)
     free = tuple([place for place in places if call[place] is None])
