@@ -190,5 +190,7 @@ def _novelty(value: Term, argument: Term) -> int:
     """Return what a builtin's result costs in steps, beyond the argument that it was given."""
     if value is argument:
         return 0
+    if not is_ground(value):
+        return 3 * copying_cost(value)  # built, scanned for variables, and bound
     text = value.text if type(value) is String else value
     return len(text) // 64 if type(text) is str else size_of(value) - 1
