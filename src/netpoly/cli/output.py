@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
+from netpoly.display.text import as_text
 from netpoly.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -122,16 +123,7 @@ def note(message: str) -> None:
 
 def text(value: object) -> str:
     """Return a value as people read it. Control characters are spelt out, never obeyed."""
-    if isinstance(value, Bar):
-        value = value.value
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    written = "-" if value is None else str(value)
-    if written.isprintable():
-        return written
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in written)
+    return as_text(value.value if isinstance(value, Bar) else value)
 
 
 def progress() -> Progress:

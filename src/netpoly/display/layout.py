@@ -76,7 +76,8 @@ def _drawing(
     for link in links:
         graph.edge(link.source, link.target)
     # The default routes are orthogonal. Diagonal ones may pass behind a node, which misleads.
-    layout = graphlay.layout(graph, options={"direction": direction, "spacing": _SPACING})
+    options = {"direction": direction, "spacing": _SPACING, "compaction": {"mode": "priority"}}
+    layout = graphlay.layout(graph, options=options)
     low, high = layout.bounds["min"], layout.bounds["max"]
 
     def point(raw: dict[str, float]) -> complex:

@@ -30,7 +30,7 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader("netpoly.display"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: value if isinstance(value, Markup) else text.cell(value),
+        finalize=lambda value: value if isinstance(value, Markup) else text.as_text(value),
         trim_blocks=True,
         lstrip_blocks=True,
     )

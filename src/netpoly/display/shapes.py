@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple, TypeAlias
 from netpoly.display import text
 
 _TITLE_SIZE, _TEXT_SIZE = 14.4, 11  # of fonts, in pixels; a title is 13, but bold and so wider
-_TITLE_ROOM, _STATE_ROOM = 230, 84
+_TITLE_ROOM, _STATE_ROOM = 230, 104
 _HEAD, _ROW, _PADDING = 28, 16, 9
 _BAR, _NUMBER = 52, 54
 _STATES_DRAWN = 8
@@ -128,6 +128,7 @@ def bars_of(posterior: Mapping[str, float], prior: Mapping[str, float] | None) -
     ]
     if len(bars) <= _STATES_DRAWN:
         return bars
-    likeliest = set(heapq.nlargest(_STATES_DRAWN - 1, bars, key=lambda bar: bar.value))
+    possible = [bar for bar in bars if bar.value]
+    likeliest = set(heapq.nlargest(_STATES_DRAWN - 1, possible, key=lambda bar: bar.value))
     rest = [bar.value for bar in bars if bar not in likeliest]
     return [*(bar for bar in bars if bar in likeliest), Bar(f"({len(rest)} more)", sum(rest))]

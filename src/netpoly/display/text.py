@@ -17,7 +17,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def cell(value: object) -> str:
+def as_text(value: object) -> str:
     """Return any value of a table as text."""
     if isinstance(value, bool):
         return "yes" if value else "no"

@@ -85,7 +85,7 @@ def _circuit(case: Case) -> tuple[NodeCircuit, dict[str, int]]:
         _refuse(f"it has {counted(leaves, 'parameter')} over {len(tables.sizes):,} variables")
     tape = eliminate(tables, OrderSearch(tables).order)
     if tape.work > _WORK_PER_NODE * limits.MAX_DRAWN_NODES:
-        _refuse(f"it needs {tape.work:.3g} products")
+        _refuse(f"it needs {tape.work:,.0f} products")
     numbers = {name: int(renumbered[v]) for name, v in case.lowered.variables.items()}
     return expand(tape), {name: number for name, number in numbers.items() if number >= 0}
 

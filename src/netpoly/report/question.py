@@ -67,4 +67,9 @@ class Question:
         for name, weights in case.soft.items():
             ratio = " : ".join(f"{weight:g}" for weight in weights)
             found.append(Finding(name, "soft", f"{name} ~ {ratio}"))
-        return found + [Finding(str(x), "forced", f"do({x}={state})") for x, state in self.do]
+        for written, forced in self.do:
+            name = str(written)
+            is_literal = name.startswith("\\+") and str(forced).lower() == "true"
+            label = f"do({name})" if is_literal else f"do({name}={forced})"
+            found.append(Finding(name, "forced", label))
+        return found

@@ -69,7 +69,7 @@ class Structure:
         came_from = self._search(starts)
         wanted = dict.fromkeys(starts)
         for node in self._numbered(reaching):
-            path = []
+            path: list[int] = []
             while node in came_from and node not in wanted and len(path) <= most:
                 path.append(node)
                 node = came_from[node]
@@ -98,7 +98,7 @@ class Structure:
         """Take nodes until there are too many names, junctions or links."""
         chosen: set[int] = set()
         names = links = 0
-        most_links = min(_LINKS_PER_VARIABLE * max(most, 20), limits.MAX_DRAWN_LINKS)
+        most_links = min(_LINKS_PER_VARIABLE * max(most, _NAMES_IN_PART), limits.MAX_DRAWN_LINKS)
         for node in wanted:
             names += isinstance(self.nodes[node], str)
             links += sum(neighbour in chosen for neighbour in self.neighbours[node])
