@@ -100,7 +100,8 @@ def _cross_validation(folder: Path, scratch: Path, quick: bool) -> Report:
         "cplint's example sets, with their own folds and default options. Each fold is held out "
         "in turn, and the figures are means over the folds; shop has one split, and hmm has no "
         "held-out fold and no negative examples. Times are those of the whole `netpoly learn` "
-        "process on one thread. cplint itself was not run.",
+        "process on one thread. A held-out log-likelihood is -inf where some fold learned a "
+        "parameter of exactly 0 or 1 that its test data contradicts. cplint itself was not run.",
         ["set", "folds", "objective", "targets learned from", *_HELD_OUT, "peak MB"],
     )
     for name, (file, splits) in _SETS.items():
