@@ -18,6 +18,7 @@ from netpoly.learn.examples import LocalExamples
 from netpoly.learn.expectation import Measure, Request
 from netpoly.learn.ground import GroundExamples, group_of
 from netpoly.learn.parameters import Parameters
+from netpoly.learn.prepare import prepare
 from netpoly.learn.problem import Problem
 from netpoly.learn.programs import InterpretationTask
 from tests.logic.worlds import Worlds, random_program
@@ -180,11 +181,15 @@ def test_a_column_that_no_clause_derives_is_reported_with_the_nearest_atom():
 
 
 def test_examples_about_different_individuals_share_their_circuits(tmp_path):
-    truths = ["true", "true", "true", "false"] * 50
+    truths = ["true", "true", "true", "false"] * 100
     text = "---\n".join(f"evidence(b({i}),{truth}).\n" for i, truth in enumerate(truths))
     program = Program("t(_)::a(X). b(X) :- a(X).")
-    fit = program.fit(evidence_file(tmp_path, text), "em")
-    assert (fit.examples, fit.parameters) == (200, [[0.75]])
+    data = evidence_file(tmp_path, text)
+    fit = program.fit(data)
+    assert (fit.method, fit.examples, fit.parameters) == ("ib", 400, [[pytest.approx(0.75)]])
+    problem = InterpretationTask(program.source, data, None, Settings(), learning=True).problem()
+    (part,) = prepare(problem.groups, len(problem.parameters.values)).parts
+    assert sorted(part.weights) == [100, 300]
 
 
 def test_examples_too_wide_together_are_taken_apart(monkeypatch):
@@ -195,6 +200,15 @@ def test_examples_too_wide_together_are_taken_apart(monkeypatch):
     task = InterpretationTask(program.source, data, None, Settings(), learning=False)
     assert len(task.problem().groups) == 25
     assert program.score(data).log_likelihood == pytest.approx((25 + 2 * 325) * math.log(0.5))
+
+
+def test_the_heads_of_a_hidden_disjunction_get_the_bottleneck():
+    kinds = "t(_)::kind(1); t(_)::kind(2); t(_)::kind(3)."
+    program = Program(f"{kinds} t(_,K,X)::buys(X) :- kind(K).")
+    fit = program.fit({"buys(tea)": [1, 1, 0, 0], "buys(cake)": [1, 1, 0, 0]}, restarts=1)
+    assert (fit.method, sorted(fit.hidden)) == ("ib", ["kind(1)", "kind(2)", "kind(3)"])
+    assert fit.log_likelihood == pytest.approx(4 * math.log(0.5), abs=1e-6)
+    assert fit.trace[-1].information > 0.1
 
 
 def test_nothing_to_learn_is_refused_but_can_be_scored():

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
@@ -64,6 +66,16 @@ def group_of(examples: GroundExamples, observed_elsewhere: Container[str] = ()) 
         ),
         prune_by_row=True,
     )
+
+
+def with_hidden_roles(group: Group) -> Group:
+    """Name each hidden atom by its predicate and its place among that predicate's.
+
+    Examples about different individuals then share their marginals, and so their circuits.
+    """
+    places: defaultdict[str, Iterator[int]] = defaultdict(count)
+    predicates = {variable: str(key).partition("(")[0] for variable, key in group.hidden.items()}
+    return replace(group, hidden={v: (name, next(places[name])) for v, name in predicates.items()})
 
 
 def _hidden_atoms(ground: GroundProgram, observed: list[int]) -> list[int]:

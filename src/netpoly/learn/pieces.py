@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -118,6 +119,7 @@ def prune(piece: Piece, by_row: bool) -> Piece:
     With `by_row`, a factor that only some rows depend on is switched off in the others, by a new
     observed variable. There it would only add counts that repeat the current parameters, and a
     choice that matters to one row in a thousand would take thousands of passes to learn.
+    Hidden variables are then all kept: a hidden atom may be a leaf that only reads a choice.
     """
     observed = piece.evidence.states != UNOBSERVED
     if not by_row or observed.all():
@@ -125,13 +127,16 @@ def prune(piece: Piece, by_row: bool) -> Piece:
     everywhere = (1 << len(observed)) - 1
     rows_of = dict(zip(piece.columns, map(_bits, observed.T), strict=True))
     relevance = _spread(piece.factors, rows_of, everywhere)
+    kept = relevance
+    if by_row and piece.hidden:
+        kept = _spread(piece.factors, rows_of | dict.fromkeys(piece.hidden, 1), everywhere)
     sizes, factors, switches = list(piece.sizes), [], []
-    for factor, rows in zip(piece.factors, relevance, strict=True):
-        if rows == everywhere or (rows and not _has_parameters(factor)):
+    for factor, rows in compress(zip(piece.factors, relevance, strict=True), kept):
+        if rows == everywhere or not _has_parameters(factor):
             factors.append(factor)
-        elif rows:
+        else:
             factors.append(_switched(factor, len(sizes)))
-            switches.append(_flags(rows, len(observed)))
+            switches.append(_flags(rows, len(piece.weights)))
             sizes.append(2)
     evidence = piece.evidence
     if switches:

@@ -17,7 +17,7 @@ from netpoly.errors import InputError, suggestion
 from netpoly.graph import UNOBSERVED, Scope
 from netpoly.learn.cases import Cases, arranged, column_keys, from_file, from_table
 from netpoly.learn.clauses import ClauseParameters, Entry
-from netpoly.learn.ground import GroundExamples, group_of
+from netpoly.learn.ground import GroundExamples, group_of, with_hidden_roles
 from netpoly.learn.parameters import Parameters
 from netpoly.learn.priors import Block
 from netpoly.learn.problem import Group, Problem
@@ -129,6 +129,8 @@ class InterpretationTask(ProgramTask):
         observed = {key for cases in batches for key in cases.keys}
         groups = [group_of(self._grounded(cases), observed) for cases in batches]
         self._hidden = list({str(name): 0 for group in groups for name in group.hidden.values()})
+        if len(groups) > 1:
+            groups = list(map(with_hidden_roles, groups))
         return Problem(self.parameters(), groups, float(sum(c.weights.sum() for c in batches)))
 
     def shared_table(self) -> tuple[CaseTable, Callable[[CaseTable], Problem]]:
