@@ -42,7 +42,9 @@ def _counting(data: Path, folder: Path, quick: bool) -> Report:
     for name, path in _formula_files(data, folder, quick):
         formula = read_cnf(path)
         runs = [_run_counter(tool, path) for tool in _COUNTERS]
-        if len({run["count"] for run in runs if run}) > 1:
+        counts = [run and run["count"] for run in runs]
+        wrapped = {count % 2**64 for count in counts if count is not None}  # SDD counts in 64 bits
+        if len(set(counts[:2]) - {None}) > 1 or len(wrapped) > 1:
             raise AssertionError(f"the counts of {name} differ: {runs}")
         ours, *peers = (run and run["seconds"] for run in runs)
         best = min(filter(None, peers), default=None)
@@ -172,7 +174,7 @@ def _time_one_counter(tool: str, path: str) -> None:
     start = time.process_time()
     models = count(formula)
     seconds = time.process_time() - start
-    print(json.dumps({"count": models % 2**64, "seconds": seconds}))  # SDD counts in 64 bits
+    print(json.dumps({"count": models, "seconds": seconds}))
 
 
 if __name__ == "__main__":
