@@ -5,6 +5,7 @@ import itertools
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -191,3 +192,16 @@ def test_a_used_model_can_be_copied_and_shared_by_threads():
         with ThreadPoolExecutor(4) as threads:
             found = [post.log_evidence for post in threads.map(partial(other.infer, None), cases)]
         assert_allclose(found, expected)
+
+
+def test_any_memory_limit_gives_the_answer_or_a_refusal():
+    for seed, compiler in itertools.product(range(6), ("elimination", "jointree")):
+        rng = np.random.default_rng(seed)
+        graph = random_graph(rng, variables=7)
+        job = Job(Pass.MARGINALS, random_evidence(rng, graph, 2, soft=True), np.arange(7))
+        expected = PlannedCircuit(graph).run(job)
+        for budget in np.geomspace(100, 20_000, 25).astype(int).tolist():
+            with suppress(LimitExceeded):
+                assert_same(
+                    PlannedCircuit(graph, Settings(compiler, max_memory=budget)).run(job), expected
+                )

@@ -10,6 +10,7 @@ from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.settings import Settings
 from netpoly.graph import Evidence, Graph, Table
+from tests.oracle import Enumeration, random_evidence, random_graph
 
 pytestmark = pytest.mark.parametrize(
     "settings",
@@ -96,3 +97,32 @@ def test_retraction_of_a_finding_that_the_rest_makes_very_unlikely(settings):
         job = Job(Pass.DERIVATIVES, all_observed(range(4)), FIRST, states_only=states_only)
         expected = [math.log(1.0), 3 * math.log(0.5 / 1e-200)]
         assert_allclose(circuit.run(job).states[0], expected, rtol=1e-12, atol=1e-9)
+
+
+def test_random_graphs_with_extreme_numbers_equal_enumeration_in_log_space(settings):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        graph = random_graph(rng, variables=7, potentials=seed % 2 == 0)
+        exponents = rng.choice(
+            [0, 0, -60, -150, -305, 140 * (seed % 3 == 0)], len(graph.parameters)
+        )
+        parameters = graph.parameters * 10.0**exponents
+        parameters[:2] = 0, 1
+        evidence, oracle = random_evidence(rng, graph, 3, soft=True), Enumeration(graph)
+        circuit, everything = PlannedCircuit(graph, settings), np.arange(7)
+        posterior, best = (
+            circuit.run(Job(kind, evidence, everything, parameters=parameters))
+            for kind in (Pass.MARGINALS, Pass.ASSIGNMENT)
+        )
+        for row in range(3):
+            with np.errstate(divide="ignore"):
+                logs = np.log(parameters)[oracle.slots].sum(axis=1)
+                logs += np.log(oracle.likelihoods(evidence, row))
+            total = np.logaddexp.reduce(logs)
+            assert_allclose(posterior.log_value[row], total, rtol=1e-12, atol=1e-9)
+            assert_allclose(best.log_value[row], logs.max(), rtol=1e-12, atol=1e-9)
+            if total > -np.inf:
+                expected = [oracle.joint(np.exp(logs - total), [v]) for v in everything]
+                assert_allclose(posterior.states[row], np.concatenate(expected), atol=1e-9)
+                chosen = (oracle.worlds == best.assignment[row]).all(axis=1)
+                assert_allclose(logs[chosen], logs.max(), rtol=1e-12, atol=1e-9)

@@ -73,7 +73,9 @@ def run_conditioned(
 
     Not for DERIVATIVES: a case of weight 0 can have a derivative, which its logarithm would lose.
     """
-    settings = np.indices(sizes[cutset].tolist(), np.int16).reshape(len(cutset), -1).T
+    settings = (
+        np.indices(sizes[cutset].tolist(), np.int16).reshape(len(cutset), sizes[cutset].prod()).T
+    )
     given = job.evidence.columns(job.evidence.states[0] != UNOBSERVED)
     states = np.hstack([given.states.repeat(len(settings), axis=0), settings])
     evidence = Evidence(np.append(given.variables, cutset), states, given.soft)

@@ -241,8 +241,10 @@ class TableCircuit:
         seconds += numpy_executor.seconds_needed(len(self.tables), route.search.work, rows)
         if rows == 1 and self.may_go_boolean and route.search.work > EASY_WORK:
             seconds = LOAD_SECONDS  # d-DNNF may well answer before a kernel is compiled
-        if rows >= _BATCH_ROWS and not self._settings.one_off:
-            seconds *= _EXPECTED_BATCHES
+        if self._settings.one_off:
+            return kernel.pays(seconds)
+        # A session that has a batch, or a second question, will have many more.
+        seconds *= _EXPECTED_BATCHES if rows >= _BATCH_ROWS else 1
         return kernel.pays(max(seconds, LOAD_SECONDS) if is_repeated else seconds)
 
     def _prefers_lanes(self, task: Task, route: Route, work_limit: float) -> bool:
