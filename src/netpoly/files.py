@@ -7,7 +7,6 @@ import errno
 import gzip
 import io
 import os
-import re
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +22,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 WESTERN = "cp1252"
 ALPHABETIC_PAGES = (WESTERN, *(f"cp{page}" for page in (874, 1250, 1251, *range(1253, 1258))))
 EAST_ASIAN_PAGES = ("cp932", "gb18030", "cp949", "big5hkscs")
+CODE_PAGES = (*ALPHABETIC_PAGES, *EAST_ASIAN_PAGES)
+_SURE = 0.15  # up to this confidence chardet can take a Western word for one of another code page
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _BLOCK_BYTES = 2**21
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -73,7 +74,10 @@ def read_text(path: PathLike) -> str:
 
 
 def decoded(blocks: Iterable[bytes], file: str, code_pages: Sequence[str] = ()) -> Iterator[str]:
-    """Yield the text of a file in UTF-8, UTF-16 or a Windows code page, block by block."""
+    """Yield the text of a file in UTF-8, UTF-16 or a Windows code page, block by block.
+
+    `code_pages` are those that the caller can accept. Without them a doubtful text is refused.
+    """
     decoder, line = None, 1
     try:
         for block in blocks:
@@ -94,19 +98,21 @@ def decoded(blocks: Iterable[bytes], file: str, code_pages: Sequence[str] = ()) 
 def _encoding(block: bytes, file: str, code_pages: Sequence[str]) -> str:
     import chardet
 
-    # Only lines beyond ASCII tell code pages apart, and a few accents are too little to go on.
-    telling = b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-    any_page = (*ALPHABETIC_PAGES, *EAST_ASIAN_PAGES)
-    pages = code_pages or (any_page if re.search(rb"[\x80-\xff]{4}", telling) else [WESTERN])
+    # Only lines beyond ASCII tell code pages apart, and the others would drown them.
     wide = b"\0" in block
-    encoding = chardet.detect(
-        block if wide else telling,
-        include_encodings=["utf-8", "utf-8-sig", *pages, *(_WIDE if wide else ())],
-        no_match_encoding=None,
-    )["encoding"]
+    lines = block.splitlines(keepends=True)
+    sample = b"".join(line for line in lines if wide or not line.isascii())
+    candidates = ["utf-8", "utf-8-sig", *(code_pages or CODE_PAGES), *(_WIDE if wide else ())]
+    found = chardet.detect(sample, include_encodings=candidates, no_match_encoding=None)
+    encoding = found["encoding"]
     if encoding is None:
         raise InputError("not a text file, or in a rare encoding; save it as UTF-8", Position(file))
-    return encoding
+    if code_pages or found["confidence"] >= _SURE:
+        return encoding
+    if sample.decode(encoding, "replace") != sample.decode(WESTERN, "replace"):
+        cause = f"cannot tell whether the text is in {encoding} or Windows-1252; save it as UTF-8"
+        raise InputError(cause, Position(file))
+    return WESTERN
 
 
 @contextmanager

@@ -15,11 +15,29 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 SHORT = ["0.5::é.", "a\n°C\n", "x\n€5\n", "naïve", "Å\nø\n", "% it’s “ok”\n", "Fièvre,Âge\r\nà,é"]  # noqa: RUF001
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("text", SHORT)
 def test_short_texts_are_decoded(tmp_path, text, encoding):
     (tmp_path / "f").write_bytes(text.encode(encoding))
     assert files.read_text(tmp_path / "f") == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((text, "cp1252") for text in SHORT),
+        ("variable Ból { średni, słaby }", "cp1250"),
+        ("variable Horečka { ano, ne }", "cp1250"),
+        ("variable Ateş { yüksek, düşük }", "cp1254"),
+        ("variable 頭痛 { yes, no }", "cp932"),
+    ],
+)
+def test_a_few_accents_are_read_right_or_refused(tmp_path, text, encoding):
+    (tmp_path / "f").write_bytes(text.encode(encoding))
+    try:
+        assert files.read_text(tmp_path / "f") == text
+    except InputError as error:
+        assert "save it as UTF-8" in str(error)
 
 
 @pytest.mark.parametrize(
@@ -30,6 +48,8 @@ def test_short_texts_are_decoded(tmp_path, text, encoding):
         ("variable 发烧 { 严重, 没有 }", "gbk"),
         ("variable plain { a, b }", "utf-16-le"),
         ("variable âge { jeune, âgé }", "cp1252"),
+        ("variable Größe { groß, klein }", "cp1252"),
+        ("variable Año { sí, no }", "cp1252"),
         ("variable 👩‍🔧 { é }", "utf-8"),
     ],
 )
@@ -41,8 +61,8 @@ def test_a_name_far_into_a_file_decides_the_encoding(tmp_path, line, encoding):
 
 def test_a_later_line_is_no_byte_order_mark(tmp_path):
     (tmp_path / "f").write_bytes(b"first\n\xff\xfe\xff\xff")
-    text = files.read_text(tmp_path / "f")
-    assert (text[:6], len(text)) == ("first\n", 10)
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        files.read_text(tmp_path / "f")
 
 
 def test_ascii_needs_no_detector(tmp_path):

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from netpoly.errors import InputError, suggestion
-from netpoly.files import ALPHABETIC_PAGES, EAST_ASIAN_PAGES, WESTERN
+from netpoly.files import ALPHABETIC_PAGES, CODE_PAGES, EAST_ASIAN_PAGES, WESTERN
 from netpoly.rows.cells import BAD, SPELLINGS, fold, is_missing, match_state, spelling_indexes
 from netpoly.rows.columns import Vocabulary
 
@@ -122,10 +122,14 @@ class Names:
         return best[0], place
 
     def code_pages(self) -> list[str]:
-        """Return the Windows code pages in which a table of this model could be written."""
+        """Return the Windows code pages in which a table of this model could be written.
+
+        There are none to offer if the table may bring names of its own, in atoms or as states.
+        """
         text = "".join(name + "".join(states) for name, states in self.vocabulary.items())
         if text.isascii():
-            return []
+            listed = (states and _ANY_ARGUMENTS not in k for k, states in self.vocabulary.items())
+            return list(CODE_PAGES) if all(listed) else []
         pages = _able_to_write(text, ALPHABETIC_PAGES) or _able_to_write(text, EAST_ASIAN_PAGES)
         return [WESTERN] if WESTERN in pages else pages
 
