@@ -170,6 +170,28 @@ def test_a_merged_cell_holds_in_each_of_its_rows(tmp_path):
     assert [row["Flu"] for row in decoded(tmp_path / "t.xlsx")] == ["no", "no"]
 
 
+def test_an_error_cell_is_refused_unless_it_means_not_available(tmp_path):
+    def with_error(error):
+        with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["Dose", 1])
+            sheet.write("B1", "Flu")
+            sheet.write_formula("B2", "=Z9", None, error)
+        return tmp_path / "t.xlsx"
+
+    assert decoded(with_error("#N/A")) == [{"Dose": "1"}]
+    with pytest.raises(InputError, match=r"t\.xlsx:2: 'Flu' has no state '#REF!'"):
+        decoded(with_error("#REF!"))
+
+
+def test_the_private_and_public_ways_to_a_pandas_column_agree(monkeypatch):
+    frame = FRAMES["pandas categories"]()
+    assert hasattr(frame, "_iter_column_arrays"), "pandas dropped it: remove its use in frames.py"
+    assert decoded(frame) == MEANING
+    monkeypatch.setattr(pd.DataFrame, "_iter_column_arrays", None)
+    assert decoded(frame) == MEANING
+
+
 def test_workbooks(tmp_path):
     path = tmp_path / "t.xlsx"
     rows = [[], ["Flu study"], list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]

@@ -79,8 +79,16 @@ def _read_sheets(path: Path) -> dict[str, Sequence[Sequence[object]]]:
 
 
 def _cells_of(sheet: Any) -> list[list[object]]:
-    """Return a sheet's rows. A cell that is merged downwards holds in each row that it spans."""
-    rows: list[list[object]] = sheet.to_python(skip_empty_area=False)
+    """Return a sheet's rows. A cell that is merged downwards holds in each row that it spans.
+
+    An error cell is its text, such as #REF!, as it would be in a CSV file.
+    """
+    from python_calamine import CellError
+
+    rows: list[list[object]] = [
+        [cell.value if isinstance(cell, CellError) else cell for cell in row]
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
     for (top, column), (bottom, _) in sheet.merged_cell_ranges:
         for row in rows[top + 1 : bottom + 1]:
             row[column : column + 1] = rows[top][column : column + 1]
