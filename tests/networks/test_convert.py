@@ -35,6 +35,16 @@ def test_evidence_goes_beside_a_uai_file(tmp_path):
     )
 
 
+def test_other_evidence_beside_a_uai_file_is_kept(tmp_path):
+    convert(GARDEN, tmp_path / "out.uai", *WET)
+    convert(GARDEN, tmp_path / "out.uai", *WET)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = run("convert", GARDEN, tmp_path / "out.uai", "-e", "Rain=no", "--do", "Sprinkler=on")
+    assert result.exit_code == 2
+    assert "out.uai.evid: this file holds other evidence" in result.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
 def test_a_network_becomes_a_program_with_its_evidence(tmp_path):
     convert(GARDEN, tmp_path / "out.pl", *WET)
     answer = run_json("infer", tmp_path / "out.pl")

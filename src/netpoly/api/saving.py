@@ -11,7 +11,7 @@ from netpoly.api.base import Findings, Likelihoods, pairs_of
 from netpoly.api.network import Network
 from netpoly.arrays import int_array
 from netpoly.errors import InputError, Position
-from netpoly.files import PathLike, extension, is_gzip_name, write_text
+from netpoly.files import PathLike, extension, is_gzip_name, read_bytes, write_text
 from netpoly.formats import catalog
 from netpoly.formats.catalog import Note
 from netpoly.graph import Scope
@@ -49,14 +49,10 @@ def save(
         write_text(path, _program_text(model, findings, forced, note))
     else:
         definition = _intervened(_definition(model, note), forced)
-        observed = _observed(definition, findings)
-        catalog.write_network(definition, path, note)
-        if observed:
-            from netpoly.formats.uai import format_evidence
-
-            beside = Path(path).with_suffix("") if is_gzip_name(path) else path
-            write_text(f"{beside}.evid", format_evidence(definition, observed))
-            note(f"the evidence is in {beside}.evid")
+        if findings:
+            _save_with_evidence_file(definition, path, findings, note)
+        else:
+            catalog.write_network(definition, path, note)
 
 
 def check_target(path: PathLike, given: Mapping[str, object]) -> None:
@@ -75,6 +71,22 @@ def check_target(path: PathLike, given: Mapping[str, object]) -> None:
     for kind, findings in given.items():
         if findings and kind not in held:
             raise InputError(f"a {suffix} file cannot hold {kind}", Position(str(path)))
+
+
+def _save_with_evidence_file(
+    definition: Definition, path: PathLike, evidence: Sequence[tuple[str, object]], note: Note
+) -> None:
+    """Write a UAI file and OUT.evid. Nobody named the second, so other evidence there is kept."""
+    from netpoly.formats.uai import format_evidence
+
+    text = format_evidence(definition, _observed(definition, evidence))
+    beside = f"{Path(path).with_suffix('') if is_gzip_name(path) else path}.evid"
+    if Path(beside).exists() and read_bytes(beside).split() != text.encode().split():
+        cause = "this file holds other evidence; remove it, or choose another name for the model"
+        raise InputError(cause, Position(beside))
+    catalog.write_network(definition, path, note)
+    write_text(beside, text)
+    note(f"the evidence is in {beside}")
 
 
 def _save_boolean(
