@@ -1,4 +1,5 @@
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from numpy.testing import assert_allclose
 import netpoly
 from netpoly.circuit import Pass
 from tests.queries.models import engines, examples, garden
+from tests.support import EXAMPLES
 
 
 def values(table):
@@ -140,3 +142,13 @@ def test_results_become_frames():
         (model.retract(), (0, 3)),
     ):
         assert result.to_frame().shape == shape
+
+
+@pytest.mark.parametrize("compiler", ["auto", "jointree", "ddnnf"])
+def test_no_evidence_has_a_logarithm_of_exactly_zero(compiler):
+    for name in ("garden.bif", "fever.xdsl", "damp.pl"):
+        assert netpoly.load(EXAMPLES / name, compiler=compiler).infer().log_evidence == 0
+    garden = netpoly.load(EXAMPLES / "garden.bif", compiler=compiler)
+    rows = garden.infer_many([{}, {"Season": "summer"}]).log_evidence
+    assert rows.tolist() == [0, pytest.approx(math.log(0.4))]
+    assert netpoly.load(EXAMPLES / "ring.uai", compiler=compiler).infer().log_evidence != 0

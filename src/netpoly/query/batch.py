@@ -13,7 +13,7 @@ from netpoly.arrays import FloatArray, int_array, offsets_of
 from netpoly.circuit import Job, Pass
 from netpoly.errors import Error
 from netpoly.files import PathLike
-from netpoly.graph import Evidence
+from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.progress import Progress, silent
 from netpoly.query.case import Case
 from netpoly.rows import CaseTable, Rows, make_frame, writing_table
@@ -24,6 +24,7 @@ Only: TypeAlias = Collection[tuple[str, str]] | None
 """The pairs of name and state that get a column, or None for all those of the query."""
 
 _NUMBERS_AT_ONCE = 2**22  # posteriors of one batch while streaming: 32 MiB
+_ROUNDING = 1e-9  # only rows whose log-evidence is this near 0 can have observed nothing
 _TRANSPOSED_ROWS = 256  # a block this tall is turned into columns within the processor's cache
 
 
@@ -122,6 +123,9 @@ def marginals(case: Case, rows: Evidence) -> tuple[FloatArray, FloatArray]:
     if not len(rows):
         return np.empty(0), np.empty((0, case.lowered.graph.sizes[targets].sum()))
     result = case.circuit.run(Job(Pass.MARGINALS, with_case(case, rows), targets))
+    if not case.observed and not case.soft and case.sums_to_one:
+        near = np.flatnonzero(result.log_value > -_ROUNDING)
+        result.log_value[near[(rows.states[near] == UNOBSERVED).all(axis=1)]] = 0.0
     return result.log_value, result.states
 
 

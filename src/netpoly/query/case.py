@@ -68,6 +68,11 @@ class Case:
         """The hard and soft evidence, as one encoded row."""
         return self._encode(self.observed, self.soft)
 
+    @property
+    def sums_to_one(self) -> bool:
+        """Whether having no evidence has probability exactly 1, as in all but a Markov network."""
+        return len(self.lowered.graph.distributions) > 1
+
     def variables(self, names: Collection[str]) -> IntArray:
         """Return the graph variables of some names."""
         return np.fromiter(map(self.lowered.variables.__getitem__, names), np.int64, len(names))

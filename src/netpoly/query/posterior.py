@@ -38,7 +38,9 @@ class Posterior(Tabular, Mapping[str, dict[str, float]]):
 def posterior(case: Case) -> Posterior:
     """Return the marginals of the case's query, or raise ImpossibleEvidence."""
     result = run_possible(case, Job(Pass.MARGINALS, case.evidence, case.variables(case.query)))
-    return Posterior(by_state(case, case.query, result.states[0]), float(result.log_value[0]))
+    is_certain = not case.observed and not case.soft and case.sums_to_one
+    log_evidence = 0.0 if is_certain else float(result.log_value[0])
+    return Posterior(by_state(case, case.query, result.states[0]), log_evidence)
 
 
 def run_possible(case: Case, job: Job) -> Result:
