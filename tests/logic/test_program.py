@@ -39,6 +39,12 @@ def truths(program, *arguments, **more):
         ("0.5::a. q :- a, \\+ r. r :- \\+ a, \\+ q.", 0.5),
         (":- dynamic r/1. q :- \\+ r(1).", 1),
         ("0.333334::q; 0.333334::r; 0.333334::s.", 1 / 3),
+        ("evidence(knife). q:0.3 :- evidence(knife).", 0.3),
+        (":- begin_lpad. q:0.5. c:0.5. c :- q. evidence(c,true). :- end_lpad.", 2 / 3),
+        (":- begin_lpad. q:0.5. c:0.5. c :- q. :- end_lpad. evidence(\\+ c).", 0),
+        (":- begin_lpad. q:0.5. evidence(knife). evidence(q) :- q. :- end_lpad.", 0.5),
+        ("0.5::a(1). 0.5::a(2). q :- a(1), a(2). evidence(a(_)).", 1),
+        ("0.5::a(1). 0.5::a(2). 0.2::q. q :- a(_). evidence(\\+ a(_)).", 0.2),
         ("evidence(knife):0.3. q :- evidence(knife).", 0.3),
     ],
 )
@@ -73,6 +79,7 @@ def test_meaning(text, expected):
         ("q.\nh ~ normal(0,1).", "2:1: a continuous"),
         ("q.\na, b.", "2:1: .*built in"),
         ("q.\nevidence(q,maybe).", "2:1: .*true, false or none"),
+        ("q. a(1) :- fail.\nevidence(a(_)).", "2:1: .*cannot be listed"),
         ("q.\n:- consult(absent).", "2:1: cannot consult absent.pl"),
     ],
 )

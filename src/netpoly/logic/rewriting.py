@@ -9,6 +9,7 @@ from netpoly.errors import InputError
 from netpoly.logic.clauses import Clause
 from netpoly.logic.recursion import Recursive, finish
 from netpoly.logic.terms import (
+    Indicator,
     Term,
     compound,
     indicator,
@@ -40,6 +41,20 @@ def map_goals(body: Term, change: Callable[[Term], Term]) -> Term:
         return compound(*parts)
 
     return finish(mapped(body))
+
+
+def called_predicates(clauses: Iterable[Clause]) -> set[Indicator]:
+    """Return the predicates that the bodies of some clauses name as goals."""
+    called = set()
+
+    def noted(goal: Term) -> Term:
+        called.add(indicator(goal))
+        return goal
+
+    for clause in clauses:
+        if clause.body != "true":
+            map_goals(clause.body, noted)
+    return called
 
 
 def with_switch_draws(clause: Clause, memoized: bool) -> Clause:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -13,16 +13,17 @@ from netpoly.graph import Lowered, Scope
 from netpoly.logic.clauses import Kind
 from netpoly.logic.closure import linearized
 from netpoly.logic.engine.solver import Solver
-from netpoly.logic.engine.tables import matches
+from netpoly.logic.engine.tables import Answer, matches
 from netpoly.logic.grounder import Grounding, extract, goal_answers
 from netpoly.logic.lowered import LoweredProgram
 from netpoly.logic.lowering import STATES
 from netpoly.logic.options import Dialect
 from netpoly.logic.program import ParsedProgram, read_program
-from netpoly.logic.rewriting import is_negation
+from netpoly.logic.rewriting import called_predicates, is_negation
 from netpoly.logic.syntax.reader import parse_term
 from netpoly.logic.syntax.writer import atom_text, brief, indicator_text, term_key
 from netpoly.logic.terms import (
+    Indicator,
     Term,
     compound,
     detached,
@@ -36,6 +37,7 @@ Conditional: TypeAlias = Callable[[Lowered, str], float]
 """Works out the probability that a key is true, given a lowered program's evidence."""
 
 _LOWERINGS_KEPT = 8
+_EVIDENCE = frozenset({("evidence", 1), ("evidence", 2)})
 
 
 class ProgramSource:
@@ -56,8 +58,7 @@ class ProgramSource:
     @cached_property
     def queries(self) -> list[Term]:
         """The goals of the program's own `query` clauses."""
-        outside = [each.term for each in self.parsed.outside if is_callable(each.term)]
-        stated = self._stated("query", 1) + [t for t in outside if indicator(t) == ("query", 1)]
+        stated = self._stated("query", 1) + self._outside({("query", 1)})
         for term in stated:
             if not is_callable(term[1]):
                 raise InputError(f"{brief(term)} must give an atom or a goal", self._position(term))
@@ -65,23 +66,25 @@ class ProgramSource:
 
     @cached_property
     def evidence(self) -> list[tuple[Term, bool]]:
-        """The program's own observations. A cplint model may use the name for an ordinary atom."""
-        is_ordinary = self.parsed.dialect is Dialect.CPLINT and any(
-            clause.annotations and indicator(clause.heads[0])[0] == "evidence"
-            for clause in self.parsed.clauses
-        )
-        if is_ordinary or self.parsed.has_sections:
-            return []
+        """The program's own observations. One with variables observes each of its instances."""
         observations = []
-        for term in (*self._stated("evidence", 1), *self._stated("evidence", 2)):
-            _, goal, value = term if len(term) == 3 else (*term, "true")
-            if value not in (*STATES, "none") or not (is_callable(goal) and is_ground(goal)):
+        for term in self._evidence_terms():
+            _, written, value = term if len(term) == 3 else (*term, "true")
+            goal, truth = _literal(written, value == "true")
+            if value not in (*STATES, "none") or not is_callable(goal):
                 raise InputError(
-                    f"{brief(term)} must give a ground atom and true, false or none",
+                    f"{brief(term)} must give an atom and true, false or none",
                     self._position(term),
                 )
-            if value != "none":
-                observations.append(_literal(goal, value == "true"))
+            if value == "none":
+                continue
+            instances = [goal] if is_ground(goal) else [each for each, _ in self._instances(goal)]
+            if (truth and not instances) or not all(map(is_ground, instances)):
+                raise InputError(
+                    f"{brief(term)} has variables, and its instances cannot be listed",
+                    self._position(term),
+                )
+            observations += [(instance, truth) for instance in instances]
         return observations
 
     def vocabulary(self) -> Mapping[str, tuple[str, ...]]:
@@ -173,12 +176,42 @@ class ProgramSource:
         predicates = self.parsed.database.predicates
         return {atom_text(name) + "(_)" * (arity > 0): STATES for name, arity in predicates}
 
+    def _evidence_terms(self) -> list[Term]:
+        """Return the `evidence` answers, but for those of a cplint model's ordinary predicate."""
+        parsed, predicates = self.parsed, self.parsed.database.predicates
+        clauses = [
+            c for key in _EVIDENCE & predicates.keys() for *_, c, _ in predicates[key].entries if c
+        ]
+        if parsed.is_learning or (
+            parsed.dialect is Dialect.CPLINT
+            and clauses
+            and (
+                any(clause.annotations for clause in clauses)
+                or not _EVIDENCE.isdisjoint(called_predicates(parsed.clauses))
+            )
+        ):
+            return []
+        if not parsed.has_sections:
+            return [*self._stated("evidence", 1), *self._stated("evidence", 2)]
+        facts = [clause.heads[0] for clause in clauses if clause.body == "true"]
+        return [
+            term
+            for term in facts + self._outside(_EVIDENCE)
+            if is_callable(atom := _literal(term[1], True)[0]) and indicator(atom) in predicates
+        ]
+
+    def _outside(self, keys: Container[Indicator]) -> list[Term]:
+        terms = (sentence.term for sentence in self.parsed.outside)
+        return [term for term in terms if is_callable(term) and indicator(term) in keys]
+
+    def _instances(self, goal: Term) -> Sequence[Answer]:
+        with paused():
+            return self._solver({}).answers(goal)
+
     def _stated(self, name: str, arity: int) -> list[Term]:
         if (name, arity) not in self.parsed.database:
             return []
-        goal = (name, *map(variable, range(arity)))
-        with paused():
-            answers = self._solver({}).answers(goal)
+        answers = self._instances((name, *map(variable, range(arity))))
         for term, atom in answers:
             if atom and name == "evidence":
                 raise InputError(f"{brief(term)} depends on a choice", self._position(term))
