@@ -19,6 +19,7 @@ def truths(program, *arguments, **more):
     ("text", "expected"),
     [
         ("0.5::q. 0.5::q.", 0.75),
+        ("q:sqrt(0.25).", 0.5),
         ("0.5::b(1). 0.5::b(2). 0.5::q :- \\+ b(X).", 0.125),
         ("b(1):0.5. b(2):0.5. q:0.5 :- \\+ b(X).", 0.4375),
         ("f(X):0.5. q :- f(_).", 0.5),
@@ -80,6 +81,9 @@ def test_meaning(text, expected):
         ("q.\na, b.", "2:1: .*built in"),
         ("q.\nevidence(q,maybe).", "2:1: .*true, false or none"),
         ("q. a(1) :- fail.\nevidence(a(_)).", "2:1: .*cannot be listed"),
+        ("0.1::q.\n0.5:q.", "2:1: .*two colons"),
+        ("0.1::q.\n0.5::(q :- true).", "2:1: a head cannot hold :-"),
+        ("\nq :- format(atom(A),'~w',[a]), A = b.", "2:1: format/3 cannot write"),
         ("q.\n:- consult(absent).", "2:1: cannot consult absent.pl"),
     ],
 )

@@ -216,6 +216,8 @@ def _annotated_head(
             if dialect is not Dialect.CPLINT:
                 raise InputError("head:probability is cplint's notation; ProbLog's is p::head")
             _, head, written = head
+        elif head[0] == ":" and isinstance(head[1], float):
+            raise InputError("probability:head needs two colons, as in 0.5::a")
     if not is_callable(head):
         hint = "; abduction's constraints are not supported" * isinstance(head, float)
         raise InputError(f"{brief(head, names)} cannot be the head of a clause{hint}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from netpoly.errors import InputError
+from netpoly.logic.arithmetic import FUNCTIONS
 from netpoly.logic.clauses import CONTINUOUS, written_heads
 from netpoly.logic.options import Dialect
 from netpoly.logic.syntax.reader import Sentence
@@ -85,6 +86,10 @@ def _is_annotated(head: Term) -> bool:
     match head:
         case (":", _, int() | float() | Var() | ("t", Var() | float(), *_) | ("p", float())):
             return True
-        case (":", _, (name, _, _, *_)):
-            return name in _ANNOTATIONS
+        case (":", _, (name, _, _, *_)) if name in _ANNOTATIONS:
+            return True
+        case (":", _, tuple(expression)):
+            return indicator(expression) in FUNCTIONS[Dialect.CPLINT] and all(
+                isinstance(part, int | float | tuple) for part in expression[1:]
+            )
     return False

@@ -62,6 +62,7 @@ _UNSUPPORTED_HEADS = {
     ("-->", 2): "a grammar rule (-->)",
     ("~", 2): "a continuous variable or distributional clause (~)",
 }
+_CLAUSE_SYNTAX = {(":-", 2), ("<-", 2), ("::", 2)}
 _NEGATIONS = {("\\+", 1), ("not", 1)}
 _SWITCHES = ("depth_bound", "single_var", "prism_memoization")
 _COUNTS = ("depth", "max_steps")
@@ -174,6 +175,8 @@ def _check_heads(database: Database) -> None:
         position = clause.position if clause else None
         if key in _UNSUPPORTED_HEADS:
             raise InputError(f"{_UNSUPPORTED_HEADS[key]} is not supported", position)
+        if key in _CLAUSE_SYNTAX:
+            raise InputError(f"a head cannot hold {key[0]}; write p::head :- body", position)
         if key in CONTROL and key not in _NEGATIONS:
             hint = "; is a full stop typed as a comma?" if key == (",", 2) else ""
             cause = f"{indicator_text(key)} is built in and cannot be defined{hint}"

@@ -273,3 +273,10 @@ for _name, _arity in itertools.product(
     ("nl", "write", "writeln", "writenl", "print", "format", "debugprint"), range(6)
 ):
     RELATIONS[_name, _arity] = lambda *arguments: [arguments]
+
+
+@_relation("format")
+def _format(sink: Term, text: Term, values: Term) -> Solutions:
+    if isinstance(sink, tuple):
+        raise InputError(f"format/3 cannot write to {brief(sink)}; use atomic_list_concat")
+    return [(sink, text, values)]
