@@ -156,3 +156,10 @@ def test_the_ground_command_keeps_the_answers():
     printed = run("ground", path, "-e", "open(home,ford)=false").stdout
     expected = truths(Program.from_file(path), evidence={"open(home,ford)": False})
     assert truths(Program(printed)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("option", ["-q", "-e", "--do"])
+def test_a_mistyped_state_is_not_a_unification(option):
+    result = run("infer", EXAMPLES / "routes.pl", option, "open(home,ford)=flase")
+    assert result.exit_code == 2
+    assert "true or false" in result.stderr

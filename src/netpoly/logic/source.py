@@ -97,6 +97,10 @@ class ProgramSource:
         if not is_callable(term):
             hint = " (a name that starts with a capital is a variable)" * name[:1].isupper()
             raise InputError(f"{name!r} is not an atom or a goal{hint}")
+        match term:
+            case ("=", atom, state) if is_callable(atom) and is_ground(state):
+                if indicator(atom) in self.parsed.database:  # a state was meant, not unification
+                    raise InputError(f"{name!r} is not an atom with the state true or false")
         return term
 
     def lower(self, scope: Scope) -> LoweredProgram:
