@@ -16,7 +16,7 @@ from netpoly.learn.rib.network import choice_network
 from netpoly.logic.ground_program import CERTAIN, Rule
 from tests.logic.worlds import Builder
 from tests.rib.programs import Clause, field_of, parameters_of, shape_of
-from tests.support import SHARED, needs_shared, run, run_json
+from tests.support import SHARED, needs_shared
 
 pytestmark = pytest.mark.filterwarnings("ignore::netpoly.api.learning.DataWarning")
 
@@ -125,13 +125,14 @@ def test_an_interruption_keeps_the_values_so_far():
     assert 0.3 < fit.trace[-1].gamma < 1
 
 
-def test_a_program_too_wide_to_compile(tmp_path, monkeypatch):
-    monkeypatch.setattr("netpoly.limits.MAX_WORK", 10)  # so that a small program is refused
-    model, table = tmp_path / "wide.pl", tmp_path / "wide.csv"
-    for path, text in zip((model, table), contagion(people=20, rows=60), strict=True):
-        path.write_text(text)
-    arguments = ("learn", model, table, "--compiler", "jointree")
-    assert run(*arguments).exit_code == 4
-    result = run_json(*arguments, "--method", "rib")
-    assert result["log_likelihood"] is None
-    assert result["parameters"] == [pytest.approx([p], abs=0.12) for p in (0.1, 0.25)]
+def test_a_program_too_wide_to_compile(tmp_path):
+    text, rows = contagion(people=20, rows=60)
+    table = tmp_path / "wide.csv"
+    table.write_text(rows)
+    # The limit is tiny so that a small program is over it; the benchmark has a truly wide one.
+    program = netpoly.Program(text).configured(max_work=10, compiler="jointree")
+    with pytest.raises(netpoly.LimitExceeded):
+        program.fit(table, "em")
+    fit = program.fit(table, "rib")
+    assert fit.log_likelihood is None
+    assert fit.parameters == [pytest.approx([p], abs=0.12) for p in (0.1, 0.25)]
