@@ -27,6 +27,7 @@ _NARROW = 45
 _VARIABLES_PER_WIDTH = 10
 
 _HOPELESS_WIDTH = 100  # no other order would bring it within reach
+_MODEL_CLIQUES = 2.0**160  # a tree that wide guides nothing, and finishing it takes long
 _MOST_TRIANGLES = 4e8  # ordering a graph with more takes many seconds, and gigabytes
 _MOST_ATTEMPTS = 64
 _ORDERING_VISITS = 2 * 10**6  # to the variables of scopes, in all further attempts
@@ -62,7 +63,7 @@ def outline_tables(
     """
     offsets = offsets_of([len(scope) for scope in scopes])
     members = int_array([variable for scope in scopes for variable in scope])
-    tree, scope_homes = _decompose(varying_scopes(sizes, offsets, members, first))
+    tree, scope_homes = _decompose(varying_scopes(sizes, offsets, members, first), _MODEL_CLIQUES)
     priorities = np.append(_priorities(tree, first, True), np.full(len(scopes), -np.inf))
     return Outline(
         parents=tree.parents + scope_homes.tolist(),
@@ -83,9 +84,9 @@ def outline_clauses(offsets: IntArray, members: IntArray, first: BoolArray) -> O
     return Outline(tree.parents, tree.separators, np.arange(variables), homes, priorities)
 
 
-def _decompose(scopes: Scopes) -> tuple[EliminationTree, IntArray]:
+def _decompose(scopes: Scopes, most: float = math.inf) -> tuple[EliminationTree, IntArray]:
     """Return an elimination tree, and the home of each scope: its first variable to go."""
-    tree = _best_tree(scopes) or _path(scopes)
+    tree = _best_tree(scopes, most) or _path(scopes)
     order, lengths = int_array(tree.postorder()), np.diff(scopes.offsets)
     ranks = np.argsort(order)[scopes.variables]
     homes = np.full(len(lengths), ROOT)
@@ -93,11 +94,11 @@ def _decompose(scopes: Scopes) -> tuple[EliminationTree, IntArray]:
     return tree, homes
 
 
-def _best_tree(scopes: Scopes) -> EliminationTree | None:
+def _best_tree(scopes: Scopes, most: float) -> EliminationTree | None:
     """Try more orders the more there is to gain. Return None if the graph is far too dense."""
     if _triangles(scopes) > _MOST_TRIANGLES:
         return None
-    tree = elimination_tree(scopes, elimination_order(scopes))
+    tree = elimination_tree(scopes, elimination_order(scopes, most=most))
     visits = len(scopes.variables)
     if _width(tree) <= _HOPELESS_WIDTH and (entries := _entries(scopes, tree)) > 2 * visits > 0:
         attempts = min(min(entries, _ORDERING_VISITS) // visits, _MOST_ATTEMPTS)
