@@ -57,16 +57,20 @@ class ModelBase:
 
         `columns` are further names that rows may observe; `worlds` is that of `Scope`.
         """
-        goals = None if query is None else (query,) if isinstance(query, str) else tuple(query)
-        findings = pairs_of(evidence)
-        soft = soft or {}
-        observed = (*[name for name, _ in findings], *soft, *columns)
-        interventions = tuple((name, str(state)) for name, state in pairs_of(do))
-        lowered = self.source.lower(Scope(goals, observed, interventions, worlds))
+        findings, soft = pairs_of(evidence), soft or {}
+        scope = scope_of(query, findings, [*soft, *columns], do)._replace(worlds=worlds)
+        lowered = self.source.lower(scope)
         circuit = self._circuits.get(lowered)
         if circuit is None:
             circuit = self._circuits[lowered] = self.planner(lowered.graph, self.settings)
-        return Case.resolve(lowered, circuit, goals, findings, soft)
+        return Case.resolve(lowered, circuit, scope.query, findings, soft)
+
+
+def scope_of(query: Query, evidence: Findings, observed: Iterable[str], do: Findings) -> Scope:
+    """Return what a question touches. `observed` are names besides those of `evidence`."""
+    goals = None if query is None else (query,) if isinstance(query, str) else tuple(query)
+    names = (*[name for name, _ in pairs_of(evidence)], *observed)
+    return Scope(goals, names, tuple((name, str(state)) for name, state in pairs_of(do)))
 
 
 def pairs_of(findings: Findings) -> list[tuple[str, object]]:

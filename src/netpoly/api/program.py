@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from netpoly.api.base import Findings, Likelihoods, Query, pairs_of
+from netpoly.api.base import Findings, Likelihoods, Query, pairs_of, scope_of
 from netpoly.api.marginals import program_marginals
 from netpoly.api.model import Model
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.settings import Settings
 from netpoly.files import PathLike, read_text
-from netpoly.graph import Lowered, Scope
+from netpoly.graph import Lowered
 from netpoly.graph.states import state_index
 from netpoly.logic.listing import ground_text
 from netpoly.logic.lowering import STATES
@@ -81,7 +81,7 @@ class Program(Model):
     ) -> Posterior:
         """Return exact posterior marginals and the log-probability of the evidence."""
         findings, forced = pairs_of(evidence), pairs_of(do)
-        scope = _scope(query, [*(name for name, _ in findings), *(soft or ())], forced)
+        scope = scope_of(query, findings, soft or (), forced)
         return program_marginals(
             self.source.lower(scope), scope, lambda goals: self.case(goals, findings, soft, forced)
         )
@@ -91,8 +91,7 @@ class Program(Model):
         findings = [
             (name, state_index(name, STATES, state) == 0) for name, state in pairs_of(evidence)
         ]
-        scope = _scope(query, [name for name, _ in findings], do)
-        grounding, queries = self.source.ground(scope)
+        grounding, queries = self.source.ground(scope_of(query, findings, (), do))
         observed = [(self.source.term(name), value) for name, value in findings]
         return ground_text(grounding, len(queries), [*self.source.evidence, *observed])
 
@@ -101,11 +100,6 @@ class Program(Model):
         from netpoly.api.saving import save
 
         save(self, path)
-
-
-def _scope(query: Query, observed: list[str], do: Findings) -> Scope:
-    goals = None if query is None else (query,) if isinstance(query, str) else tuple(query)
-    return Scope(goals, tuple(observed), tuple((name, str(state)) for name, state in pairs_of(do)))
 
 
 def _conditional(lowered: Lowered, key: str) -> float:
