@@ -97,3 +97,10 @@ def test_names_stay_text():
 def test_a_markov_network_is_refused():
     with pytest.raises(InputError, match="Markov"):
         network_to_program(netpoly.load(EXAMPLES / "ring.uai").source)
+
+
+def test_a_parameter_without_a_value_is_not_written_as_a_number():
+    with pytest.raises(InputError, match="learn it first"):
+        translated("t(_)::a.")
+    with pytest.raises(InputError, match="learn it first"):
+        Program("t(_)::a.").ground("a")

@@ -82,7 +82,7 @@ def _network_of(source: ProgramSource, goals: Sequence[Term], options: Options) 
     database = source.parsed.database
     terms = ground(database, goals, options).terms
     atoms = dict.fromkeys(term for term in terms if term is not None and is_ground(term))
-    grounding = ground(database, atoms, options)
+    grounding = ground(database, atoms, options).with_values()
     names = [term_key(term) if term in atoms else None for term in grounding.terms]
     return ground_to_network(replace(grounding.program, atoms=names))
 

@@ -45,6 +45,17 @@ class Grounding:
     terms: Sequence[Term]
     clauses: Sequence[Clause]
 
+    def with_values(self) -> Grounding:
+        """Return it, unless a `t(_)` has only the placeholder from which learning starts."""
+        for clause in dict.fromkeys(self.clauses):
+            for kind, value, _, _ in clause.annotations:
+                if kind is Kind.TUNABLE and value is None:
+                    raise InputError(
+                        "t(_) has no value yet: learn it first, or give one as in t(0.5)",
+                        clause.position,
+                    )
+        return self
+
 
 def solve(database: Database, goal: Term, options: Options) -> list[Term]:
     """Return the distinct instances of a goal that is certain, in order."""

@@ -10,7 +10,6 @@ from netpoly import limits
 from netpoly.collector import paused
 from netpoly.errors import Error, InputError, LimitExceeded, Position, suggestion
 from netpoly.graph import Lowered, Scope
-from netpoly.logic.clauses import Kind
 from netpoly.logic.closure import linearized
 from netpoly.logic.engine.solver import Solver
 from netpoly.logic.engine.tables import Answer, matches
@@ -129,11 +128,6 @@ class ProgramSource:
 
     def _lower(self, scope: Scope) -> LoweredProgram:
         grounding, queries = self.ground(scope)
-        for clause in grounding.clauses:
-            if any(
-                kind is Kind.TUNABLE and value is None for kind, value, *_ in clause.annotations
-            ):
-                raise InputError("t(_) has no value yet: learn it first", clause.position)
         return LoweredProgram(grounding, queries, self._observations, self.term, scope.worlds)
 
     def _ground(
@@ -147,7 +141,7 @@ class ProgramSource:
             except Error as error:
                 error.position = error.position or self._where_asked(goal)
                 raise
-        return extract(solver, goals, answers)
+        return extract(solver, goals, answers).with_values()
 
     def _solver(self, forced: Mapping[Term, bool], linear: bool = False) -> Solver:
         def subquery(goal: Term, given: Term) -> float:
