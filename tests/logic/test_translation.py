@@ -11,8 +11,8 @@ from tests.logic.worlds import Worlds, random_program
 from tests.support import EXAMPLES
 
 
-def translated(text):
-    return Network(program_to_network(Program(text).source))
+def translated(text, note=lambda _: None):
+    return Network(program_to_network(Program(text).source, note))
 
 
 def test_acyclic_programs_keep_their_joint_distribution():
@@ -104,3 +104,23 @@ def test_a_parameter_without_a_value_is_not_written_as_a_number():
         translated("t(_)::a.")
     with pytest.raises(InputError, match="learn it first"):
         Program("t(_)::a.").ground("a")
+
+
+@pytest.mark.parametrize("asked", ["", "query(a)."])
+def test_a_misspelt_callee_is_an_error(asked):
+    with pytest.raises(InputError, match=r"2:1: unknown predicate persn/1.*person/1"):
+        translated(f"0.5::a. person(x).\n0.5::p(X) :- persn(X). {asked}")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("0.5::a. 0.5::p(X) :- X > 1.", "atoms of p/1"),
+        ("0.5::a. 0.5::b. b :- c. c :- b. query(a).", "only what the queries"),
+        ("0.5::a. 0.5::p(1). query(a).", None),
+    ],
+)
+def test_what_is_left_out_is_said(text, said):
+    notes = []
+    assert "a" in translated(text, notes.append).variables
+    assert [said in note for note in notes] == [True] * bool(said)

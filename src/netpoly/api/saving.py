@@ -15,7 +15,7 @@ from netpoly.files import PathLike, extension, is_gzip_name, read_bytes, write_t
 from netpoly.formats import catalog
 from netpoly.formats.catalog import Note
 from netpoly.graph import Scope
-from netpoly.network import Definition, Deterministic, checks
+from netpoly.network import Definition, Deterministic
 
 if TYPE_CHECKING:
     from netpoly.api.program import Program
@@ -146,14 +146,14 @@ def _definition(model: Network | Program, note: Note) -> Definition:
 
     if model.source.evidence:
         note("a network holds no evidence: the program's own is left out")
-    return program_to_network(model.source)
+    return program_to_network(model.source, note)
 
 
 def _observed(
     definition: Definition, evidence: Sequence[tuple[str, object]]
 ) -> list[tuple[str, str]]:
-    variables = [(definition.variable(name), state) for name, state in evidence]
-    return [(v.name, v.states[checks.state_number(v, state)]) for v, state in variables]
+    observed = Network(definition).case((), evidence).observed if evidence else {}
+    return [(name, definition.variables[name].states[state]) for name, state in observed.items()]
 
 
 def _intervened(definition: Definition, do: Sequence[tuple[str, object]]) -> Definition:

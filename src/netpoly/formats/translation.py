@@ -14,6 +14,8 @@ import numpy as np
 
 from netpoly.arrays import BoolArray
 from netpoly.errors import Error, InputError
+from netpoly.formats.catalog import Note
+from netpoly.logic.engine.solver import UnknownPredicate
 from netpoly.logic.ground_program import CERTAIN, GroundProgram, Rule
 from netpoly.logic.grounder import ground
 from netpoly.logic.lowering import STATES
@@ -22,59 +24,65 @@ from netpoly.logic.lowering.dependencies import components_of, relevant_rules
 from netpoly.logic.lowering.naming import list_atoms, position_of
 from netpoly.logic.options import Options
 from netpoly.logic.source import ProgramSource
-from netpoly.logic.syntax.writer import atom_text, term_key
-from netpoly.logic.terms import Term, is_ground, variable
+from netpoly.logic.syntax.writer import atom_text, indicator_text, term_key
+from netpoly.logic.terms import Term, indicator, is_ground, variable
 from netpoly.network import Conditional, Definition, Deterministic, NoisyMax, Variable
 from netpoly.network.nodes import Node, certain
 
 _MAX_ROWS = 256  # a longer body, or more rules for one atom, goes through further variables
 _WHOLE_PROGRAM_STEPS = 200_000  # a fraction of a second; then only the queries are translated
-_NOT_ATOMS = {("query", 1), ("evidence", 1), ("evidence", 2)}
 
 _Finding: TypeAlias = tuple[str, int]
 """A variable and one of its states."""
 
 
-def program_to_network(source: ProgramSource) -> Definition:
+def program_to_network(source: ProgramSource, note: Note) -> Definition:
     """Return the network of a program: a variable for each atom, and one for each ground choice.
 
     It covers the queries, the evidence, and every predicate whose answers can be listed. Where
     there are queries or evidence, a cycle or a limit elsewhere leaves just what those depend on.
+    `note` is told what is left out.
     """
     asked = [*source.queries, *(goal for goal, _ in source.evidence)]
     options = source.parsed.options
     try:
         bounded = replace(options, max_steps=_WHOLE_PROGRAM_STEPS) if asked else options
-        return _network_of(source, [*asked, *_listable(source, bounded)], options)
-    except Error:
-        if not asked:
+        listable, unlisted = _listable(source, bounded)
+        network = _network_of(source, [*asked, *listable], options)
+    except Error as error:
+        if not asked or isinstance(error, UnknownPredicate):
             raise
-    return _network_of(source, asked, options)
+        network = _network_of(source, asked, options)
+        note(f"the network has only what the queries and evidence depend on ({error})")
+        return network
+    for goal, cause in unlisted.items():
+        shown = indicator_text(indicator(goal))
+        note(f"the network has only those atoms of {shown} that others call ({cause})")
+    return network
 
 
-def _listable(source: ProgramSource, options: Options) -> list[Term]:
-    """Return the most general goal of each predicate that needs no argument to be given."""
+def _listable(source: ProgramSource, options: Options) -> tuple[list[Term], dict[Term, InputError]]:
+    """Return the most general goals that can be solved, and why each of the others cannot."""
     database = source.parsed.database
     goals = [
         (name, *map(variable, range(arity))) if arity else name
-        for name, arity in database.predicates
-        if (name, arity) not in _NOT_ATOMS and not name.startswith("$")
+        for name, arity in database.own_predicates()
     ]
     with suppress(InputError):
         ground(database, goals, options)
-        return goals
+        return goals, {}
     errors = {}
     for goal in goals:
         try:
             ground(database, [goal], options)
         except InputError as error:
-            if isinstance(goal, str):  # it has no arguments to blame
-                raise
+            if isinstance(goal, str) or isinstance(error, UnknownPredicate):
+                raise  # no unbound argument is to blame
             errors[goal] = error
     listable = [goal for goal in goals if goal not in errors]
     if not ground(database, listable, options).program.choices:
         raise next(iter(errors.values()))
-    return listable
+    return listable, errors
 
 
 def _network_of(source: ProgramSource, goals: Sequence[Term], options: Options) -> Definition:

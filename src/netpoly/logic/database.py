@@ -18,6 +18,9 @@ A certain fact needs no clause.
 Path: TypeAlias = int | tuple[int, int]
 """The position of an argument, or of a part of a compound argument (0 for its name)."""
 
+QUESTIONS = frozenset({("query", 1), ("evidence", 1), ("evidence", 2)})
+"""The predicates that state what a program asks and observes."""
+
 _Index: TypeAlias = list[tuple[Callable[[Term], Term], dict[Term, list[Entry]]]]
 
 
@@ -120,6 +123,10 @@ class Database:
     def size(self) -> int:
         """Return the number of heads."""
         return sum(len(predicate.entries) for predicate in self.predicates.values())
+
+    def own_predicates(self) -> list[Indicator]:
+        """Return the model's predicates, without queries, evidence and those made by rewriting."""
+        return [key for key in self.predicates if key not in QUESTIONS and key[0][:1] != "$"]
 
     def declare(self, key: Indicator) -> Predicate:
         """Make a predicate known, even if it stays empty, and return it for adding to."""

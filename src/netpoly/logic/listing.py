@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from netpoly.logic.clauses import Probability
+from netpoly.logic.database import QUESTIONS
 from netpoly.logic.engine.code import CONTROL
 from netpoly.logic.ground_program import CERTAIN, Rule
 from netpoly.logic.grounder import Grounding
 from netpoly.logic.syntax.writer import term_key
 from netpoly.logic.terms import Term, indicator, is_ground
 
-_RESERVED = CONTROL | {("query", 1), ("evidence", 1), ("evidence", 2)}
+_RESERVED = CONTROL | QUESTIONS
 
 
 def ground_text(grounding: Grounding, queries: int, evidence: Sequence[tuple[Term, bool]]) -> str:

@@ -14,7 +14,7 @@ from netpoly.collector import paused
 from netpoly.errors import Error, InputError, LimitExceeded
 from netpoly.logic import dialects
 from netpoly.logic.clauses import Clause, make_clause
-from netpoly.logic.database import Database
+from netpoly.logic.database import QUESTIONS, Database
 from netpoly.logic.engine.code import CONTROL
 from netpoly.logic.options import Dialect, Options
 from netpoly.logic.rewriting import with_switch_draws, without_negative_heads
@@ -107,7 +107,7 @@ class ParsedProgram:
             depth=stated.get("depth", _DEFAULT_DEPTH) if is_bounded else None,
             single_var=stated.get("single_var") == "true",
             unknown_fails=self.is_learning or stated.get("unknown") == "fail",
-            unbounded=frozenset({("values", 2), ("query", 1), ("evidence", 1), ("evidence", 2)}),
+            unbounded=QUESTIONS | {("values", 2)},
             max_steps=stated.get("max_steps"),
         )
 

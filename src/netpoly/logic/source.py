@@ -225,7 +225,7 @@ class ProgramSource:
                 raise InputError(f"an intervention needs a ground atom, not {name!r}")
             if indicator(atom) not in self.parsed.database:
                 shown = indicator_text(indicator(atom))
-                known = map(indicator_text, self.parsed.database.predicates)
+                known = map(indicator_text, self.parsed.database.own_predicates())
                 raise InputError(
                     f"cannot intervene on {shown}: it has no clauses{suggestion(shown, known)}"
                 )

@@ -52,6 +52,10 @@ _UNSUPPORTED = {
 }
 
 
+class UnknownPredicate(InputError):
+    """A goal calls a predicate that has no clauses."""
+
+
 @cache
 def _library_clauses() -> list[Clause]:
     content = files("netpoly.logic.engine").joinpath("library.pl").read_text(encoding="utf-8")
@@ -181,9 +185,9 @@ class Solver(Machine):
             raise InputError(f"{indicator_text(key)} is not supported ({_UNSUPPORTED[key[0]]})")
         if self.options.unknown_fails or call in self.forced:
             return Predicate()
-        known = [indicator_text(other) for other in self.database.predicates]
         shown = indicator_text(key)
-        raise InputError(f"unknown predicate {shown}: it has no clauses{suggestion(shown, known)}")
+        hint = suggestion(shown, map(indicator_text, self.database.own_predicates()))
+        raise UnknownPredicate(f"unknown predicate {shown}: it has no clauses{hint}")
 
 
 def _novelty(value: Term, argument: Term) -> int:
