@@ -135,3 +135,12 @@ def test_a_bad_cell_leaves_the_earlier_output(folder):
     assert result.exit_code == 2
     assert "in.csv:3: 'Flu' has no state 'yep'" in result.stderr
     assert (folder / "out.csv").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("data", ["in.csv", "."])
+def test_posteriors_never_replace_their_rows(folder, data):
+    (folder / "in.csv").write_text("Flu\nyes\n")
+    result = run("infer", "m.bif", "--data", data, "-o", folder / "in.csv")
+    assert result.exit_code == 2
+    assert "would replace the rows" in result.stderr
+    assert (folder / "in.csv").read_text() == "Flu\nyes\n"

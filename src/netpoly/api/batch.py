@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from netpoly.api.base import Findings, Likelihoods, ModelBase, Query, pairs_of
+from netpoly.errors import InputError, Position
 
 if TYPE_CHECKING:
     from netpoly.cluster import Scheduler
@@ -72,6 +73,9 @@ class Batch(ModelBase):
         from netpoly.query.batch import header, write_posteriors
 
         table, case, question = self._ask(rows, query, evidence, soft, do)
+        if path is not None and table.is_read_from(path):
+            cause = "the posteriors would replace the rows that they are for; write another file"
+            raise InputError(cause, Position(str(path)))
         if client is None:
             return write_posteriors(case, table, path, only, self.settings.progress)
         from netpoly.cluster.inference import write_on_workers

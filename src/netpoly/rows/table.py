@@ -7,17 +7,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
 from netpoly.errors import InputError, Position, suggestion
+from netpoly.files import PathLike
 from netpoly.graph import Evidence
 from netpoly.rows.cells import BAD, bad_cell, fold, is_missing, number_of, state_map
 from netpoly.rows.columns import EMPTY, Chunk, Column, Partition, Rows, Vocabulary
 from netpoly.rows.header import Names
-from netpoly.rows.sources import open_partition, partitions_of
+from netpoly.rows.sources import File, open_partition, partitions_of
 
 BATCH_ROWS = 2**14
 """Enough rows to hide the cost of a call, and few enough to hold in a few megabytes."""
@@ -141,6 +143,11 @@ class CaseTable:
             for texts, column in zip(found.values(), chunk.columns, strict=False):
                 texts.update(text.strip() for text in column.used() if not is_missing(text))
         return {name: sorted(texts) for name, texts in found.items()}
+
+    def is_read_from(self, path: PathLike) -> bool:
+        """Return whether a path is one of the table's files, under any name."""
+        paths = (part.path for part in self.parts if isinstance(part, File))
+        return Path(path).is_file() and any(p.exists() and p.samefile(path) for p in paths)
 
     def position(self, row: int) -> Position:
         """Return where a row, counted from 0, stands. This reads the table again."""
