@@ -45,6 +45,13 @@ def test_other_evidence_beside_a_uai_file_is_kept(tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_repeated_finding_is_written_once_and_a_contradiction_not_at_all(tmp_path):
+    assert run("convert", GARDEN, tmp_path / "out.uai", *WET, "-e", "Lawn=dry").exit_code == 3
+    assert not list(tmp_path.iterdir())
+    convert(GARDEN, tmp_path / "out.uai", *WET, *WET)
+    assert (tmp_path / "out.uai.evid").read_text() == "1 3 0\n"
+
+
 def test_a_network_becomes_a_program_with_its_evidence(tmp_path):
     convert(GARDEN, tmp_path / "out.pl", *WET)
     answer = run_json("infer", tmp_path / "out.pl")
