@@ -159,6 +159,7 @@ def test_impossible_evidence_is_refused_by_every_method():
         ("infer --data rows.csv --retract", 2),
         ("infer -q Rain --above 0.5", 2),
         ("infer --soft Rain=a,b", 2),
+        ("infer --soft Rain=1e-200,1e-200 --soft Rain=1e-200,1e-200", 4),
         ("infer --soft Rain=-1,1 --soft Rain=-1,1", 2),
         ("sensitivity -q Rain=yes --target 2", 2),
         ("map -q Rain --time-limit nan", 2),

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TypedDict
 
 import netpoly
-from netpoly.errors import InputError, suggestion
+from netpoly.errors import InputError, LimitExceeded, suggestion
 from netpoly.graph.states import state_index
 
 if TYPE_CHECKING:
@@ -98,8 +100,19 @@ def _likelihoods(texts: Sequence[str]) -> dict[str, list[float]]:
             raise InputError(
                 f"--soft gives {name!r} both {len(earlier)} and {len(weights)} numbers"
             )
-        # Independent reports multiply. A negative number is kept, for the query to refuse.
-        likelihoods[name] = [
-            a * b if min(a, b) >= 0 else min(a, b) for a, b in zip(earlier, weights, strict=True)
-        ]
+        likelihoods[name] = [_both(name, *pair) for pair in zip(earlier, weights, strict=True)]
     return likelihoods
+
+
+def _both(name: str, first: float, second: float) -> float:
+    """Multiply independent reports. A negative number is kept, for the query to refuse."""
+    if min(first, second) < 0:
+        return min(first, second)
+    product = first * second
+    is_ordinary = all(0 < factor < math.inf and factor != 1 for factor in (first, second))
+    if is_ordinary and not sys.float_info.min <= product < math.inf:
+        raise LimitExceeded(
+            f"the product of the --soft reports on {name!r} is past the limit of floating point, "
+            "1e-308 to 1e308; combine them into one"
+        )
+    return product
