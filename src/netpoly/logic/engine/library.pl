@@ -3,8 +3,10 @@
 
 % Control
 
-once(Goal) :- ( call(Goal) -> true ).
+% A ground goal has no answers to choose among, so it may be uncertain.
+once(Goal) :- ( ground(Goal) -> \+ \+ call(Goal) ; call(Goal) -> true ).
 ignore(Goal) :- ( call(Goal) -> true ; true ).
+on_fail(Goal, Otherwise) :- ( call(Goal) ; \+ call(Goal), call(Otherwise) ).
 forall(Condition, Action) :- \+ ( call(Condition), \+ call(Action) ).
 _ ^ Goal :- call(Goal).
 dif(A, B) :- ( A \= B -> true ; A \== B, '$refuse'('dif/2 needs its arguments bound') ).
@@ -94,6 +96,10 @@ nextto(A, B, [A, B|_]).
 nextto(A, B, [_|Rest]) :- nextto(A, B, Rest).
 last([Item], Item).
 last([_, Second|Rest], Item) :- last([Second|Rest], Item).
+proper_length(List, Length) :- '$proper'(List), length(List, Length).
+make_list(Length, Item, List) :- findall(Item, between(1, Length, _), List).
+sub_list(List, Before, Length, After, Part) :-
+    append(Before, Rest, List), append(Part, After, Rest), length(Part, Length).
 same_length([], []).
 same_length([_|As], [_|Bs]) :- same_length(As, Bs).
 
@@ -184,6 +190,9 @@ foldl(Goal, [A|As], Sofar, Value) :- call(Goal, A, Sofar, Next), foldl(Goal, As,
 foldl(_, [], [], Value, Value).
 foldl(Goal, [A|As], [B|Bs], Sofar, Value) :-
     call(Goal, A, B, Sofar, Next), foldl(Goal, As, Bs, Next, Value).
+convlist(_, [], []).
+convlist(Goal, [A|As], [B|Bs]) :- call(Goal, A, B), convlist(Goal, As, Bs).
+convlist(Goal, [A|As], Bs) :- \+ call(Goal, A, _), convlist(Goal, As, Bs).
 
 partition(_, [], [], []).
 partition(Goal, [A|As], [A|In], Out) :- call(Goal, A), partition(Goal, As, In, Out).
