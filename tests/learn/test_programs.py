@@ -195,7 +195,7 @@ def test_examples_about_different_individuals_share_their_circuits(tmp_path):
 def test_examples_too_wide_together_are_taken_apart(monkeypatch):
     monkeypatch.setattr(cases, "_SPARSE", math.inf)
     pairs = list(itertools.combinations(range(26), 2))
-    program = Program("t(_)::on(X). 0.5::both(X,Y) :- on(X), on(Y).")
+    program = Program("0.5::on(X). 0.5::both(X,Y) :- on(X), on(Y).")
     data = [{f"both({x},{y})": 1 if x == i else None for x, y in pairs} for i in range(25)]
     task = InterpretationTask(program.source, data, None, Settings(), learning=False)
     assert len(task.problem().groups) == 25
@@ -209,6 +209,11 @@ def test_the_heads_of_a_hidden_disjunction_get_the_bottleneck():
     assert (fit.method, sorted(fit.hidden)) == ("ib", ["kind(1)", "kind(2)", "kind(3)"])
     assert fit.log_likelihood == pytest.approx(4 * math.log(0.5), abs=1e-6)
     assert fit.trace[-1].information > 0.1
+
+
+def test_a_program_with_no_values_yet_cannot_be_scored():
+    with pytest.raises(InputError, match="no value yet"):
+        Program("t(_)::a.").score(rows(a=[1]))
 
 
 def test_nothing_to_learn_is_refused_but_can_be_scored():

@@ -157,7 +157,7 @@ class InterpretationTask(ProgramTask):
 
     def _ground(self, keys: Iterable[str]) -> tuple[GroundProgram, IntArray, IntArray]:
         keys = tuple(dict.fromkeys([*keys, *(term_key(atom) for atom, _ in self.source.evidence)]))
-        grounding, _ = self.source.ground(Scope((), keys))
+        grounding, _ = self.source.ground(Scope((), keys, worlds=True), self.learning)
         answers = grounding.answers[len(grounding.answers) - len(keys) :]
         atoms = int_array([atom for ((_, atom),) in answers])
         heads = {rule.head for rule in grounding.program.rules}

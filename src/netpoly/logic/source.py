@@ -114,8 +114,11 @@ class ProgramSource:
             del self._lowerings[next(iter(self._lowerings))]
         return lowered
 
-    def ground(self, scope: Scope) -> tuple[Grounding, list[Term]]:
-        """Return a scope's grounding, and the queries with which its goals start."""
+    def ground(self, scope: Scope, learning: bool = False) -> tuple[Grounding, list[Term]]:
+        """Return a scope's grounding, and the queries with which its goals start.
+
+        Only for `learning` may it hold a `t(_)`, which has no value.
+        """
         queries = self.queries if scope.query is None else list(map(self.term, scope.query))
         observed = [goal for goal, _ in self._observations]
         for name in scope.observed:
@@ -124,7 +127,8 @@ class ProgramSource:
                 raise InputError(f"evidence must be ground, and {name!r} has a variable")
         with paused():
             goals, forced = [*queries, *observed], self._forced(scope.do)
-            return self._ground(goals, forced, linear=not scope.worlds), queries
+            grounding = self._ground(goals, forced, linear=not scope.worlds)
+        return grounding if learning else grounding.with_values(), queries
 
     def _lower(self, scope: Scope) -> LoweredProgram:
         grounding, queries = self.ground(scope)
@@ -141,7 +145,7 @@ class ProgramSource:
             except Error as error:
                 error.position = error.position or self._where_asked(goal)
                 raise
-        return extract(solver, goals, answers).with_values()
+        return extract(solver, goals, answers)
 
     def _solver(self, forced: Mapping[Term, bool], linear: bool = False) -> Solver:
         def subquery(goal: Term, given: Term) -> float:
@@ -149,7 +153,7 @@ class ProgramSource:
                 raise LimitExceeded(f"over the limit of {self._nesting} queries inside queries")
             self._nesting += 1
             try:
-                grounding = self._ground([goal, given], forced)
+                grounding = self._ground([goal, given], forced).with_values()
             finally:
                 self._nesting -= 1
             lowered = LoweredProgram(grounding, [goal], [(given, True)], self.term, False)
