@@ -15,7 +15,15 @@ from netpoly.compile.planner import PlannedCircuit
 from netpoly.errors import InputError, LimitExceeded
 from netpoly.graph import ZERO, Choice, Evidence, Gate, Table
 from netpoly.logic.ground_program import CERTAIN
-from netpoly.logic.lowering import diagram, frontier, loops, lower_ground, tabulation, truth_table
+from netpoly.logic.lowering import (
+    diagram,
+    digits,
+    frontier,
+    loops,
+    lower_ground,
+    tabulation,
+    truth_table,
+)
 from tests.logic.worlds import Builder, Worlds, random_program, random_weights
 from tests.oracle import slot_of
 
@@ -24,6 +32,7 @@ NO_DIAGRAMS = [(frontier, "MAX_WORDS", -1), (truth_table, "MAX_CASES", -1)]
 METHODS = {
     "default": [],
     "no tables": [(tabulation, "CELLS_PER_RULE", 0)],
+    "digits": [(digits, "MANY_READERS", 3)],
     "frontier": NO_GATES,
     "short runs": [*NO_GATES, (diagram, "_TABLE_COST", -1000)],
     "truth table": [*NO_GATES, (frontier, "MAX_WORDS", -1)],

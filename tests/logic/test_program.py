@@ -1,10 +1,12 @@
 """Programs as users meet them: meanings, files, the ground program, and refusals."""
 
+import math
 import pickle
 
 import pytest
 
 from netpoly import ImpossibleEvidence, InputError, LimitExceeded, Program
+from netpoly.graph.flatten import flatten
 from tests.support import EXAMPLES, run, run_json
 
 SWITCH = ":- pita. values(c,[h,t]). :- set_sw(c,[0.6,0.4]). q :- msw(c,h), msw(c,h)."
@@ -167,3 +169,16 @@ def test_a_mistyped_state_is_not_a_unification(option):
     result = run("infer", EXAMPLES / "routes.pl", option, "open(home,ford)=flase")
     assert result.exit_code == 2
     assert "true or false" in result.stderr
+
+
+def test_many_heads_are_read_without_a_table_over_all_of_them_for_each():
+    size = 1000
+    program = Program(
+        f"h(X):discrete(X,L) :- findall(I:I/500500, between(1,{size},I), L). "
+        "0.5::q(X) :- h(X). any :- q(_)."
+    )
+    found = truths(program, "h(_)", {"any": True})
+    assert found == pytest.approx({f"h({i})": i / 500500 for i in range(1, size + 1)})
+    best = program.mpe({"any": True})
+    assert math.exp(best.log_probability) == pytest.approx(0.5 * size / 500500)
+    assert flatten(program.case("h(_)").lowered.graph).slots.size < size**2 / 4

@@ -15,6 +15,7 @@ from netpoly.logic.lowering.absorption import PrivateDraws
 from netpoly.logic.lowering.atoms import AtomTests
 from netpoly.logic.lowering.choices import Choices
 from netpoly.logic.lowering.dependencies import relevant_rules
+from netpoly.logic.lowering.digits import read_by_digits
 from netpoly.logic.lowering.loops import Loops
 from netpoly.logic.lowering.negation import stratify
 from netpoly.logic.lowering.net import Cube, Junction, Lookup, Net, Selection, Test
@@ -56,6 +57,7 @@ def lower_ground(
         for variable in live:
             private.absorb_into(variable)
         loops.solve(set(live), private.weights)
+    read_by_digits(net, roots)
     writer = _Writer(net, roots)
     return GroundGraph(
         writer.graph(choices.starts),
