@@ -110,6 +110,16 @@ def test_building_after_a_query_leaves_copies_alone():
     assert copy.variables == ("Rain", "Wet")
 
 
+def test_other_settings_hold_whichever_copy_is_asked_first():
+    network = rain()
+    early = network.configured(max_memory=1)
+    with pytest.raises(LimitExceeded):
+        early.infer()
+    assert network.infer()["Wet"]["yes"] == pytest.approx(0.26)
+    with pytest.raises(LimitExceeded):
+        network.configured(max_memory=1).infer()
+
+
 def test_a_markov_network_gives_its_partition_function():
     network = Network().add_variable("A", YES_NO).add_variable("B", YES_NO)
     network.add_variable("Idle", range(3)).add_potential(["A", "B"], [[1, 2], [3, 4]])

@@ -49,7 +49,7 @@ class Network(Model):
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__, _parts=self.source)
+        twin.__setstate__({**self.__getstate__(), "_parts": self.source})
         return twin
 
     def __repr__(self) -> str:
