@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 
 from netpoly import limits
 from netpoly.errors import InputError, LimitExceeded
@@ -85,7 +85,7 @@ class Collect(_Subgoal):
             raise InputError(f"findall needs a list as its last argument, not {brief(result)}")
         self.note_modes(table, env)
         lists = _possible_lists(machine, list(self._solutions(callee, env)))
-        machine.deliver_lazily((self.next, table, env, body), self.result, None, lists)
+        machine.stack.append((_NextList(self, lists), table, env, body))
 
     def _solutions(self, callee: Table, env: Environment) -> Iterator[Answer]:
         """Yield the template for each answer, each with variables of its own."""
@@ -100,7 +100,25 @@ class Collect(_Subgoal):
             yield item, literal
 
 
-def _possible_lists(machine: Machine, solutions: list[Answer]) -> Iterator[Answer]:
+class _NextList(Step):
+    """Goes on with one list of a findall, and leaves a task for the others.
+
+    The list's conditions join the body, so that lowering sees the rules as rows of one table.
+    """
+
+    def __init__(self, collect: Collect, lists: Iterator[tuple[Term, Body]]) -> None:
+        self.clause = collect.clause
+        self._collect, self._lists = collect, lists
+
+    def run(self, machine: Machine, table: Table, env: Environment, body: Body) -> None:
+        for listed, conditions in islice(self._lists, 1):
+            if conditions:
+                machine.stack.append((self, table, env, body))
+            task = (self._collect.next, table, env, (*body, *conditions))
+            machine.deliver(task, self._collect.result, None, [(listed, TRUE)])
+
+
+def _possible_lists(machine: Machine, solutions: list[Answer]) -> Iterator[tuple[Term, Body]]:
     conditions = list(dict.fromkeys(max(literal, ~literal) for _, literal in solutions if literal))
     if len(conditions) > limits.MAX_UNCERTAIN_SOLUTIONS:
         raise LimitExceeded(
@@ -111,4 +129,4 @@ def _possible_lists(machine: Machine, solutions: list[Answer]) -> Iterator[Answe
         holding = {TRUE, *world}
         items = [item for item, literal in solutions if literal in holding]
         machine.charge(1 + len(solutions) // 2)
-        yield make_list(items), machine.atoms.new(None, [(world, None, (), 0)]) if world else TRUE
+        yield make_list(items), world
