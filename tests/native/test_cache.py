@@ -4,8 +4,10 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
+from numba.extending import register_jitable
 
 from netpoly.native import compiler
 from netpoly.native.machine_code import Kernel
@@ -72,6 +74,21 @@ def test_a_cache_that_cannot_be_written_costs_only_time(cache, compilations):
     assert Total().pays(2)
     assert Total()(VALUES, 3) == Total()(VALUES, 3) == 7
     assert len(compilations) == 2
+
+
+def test_a_cache_that_cannot_be_looked_at_counts_as_empty(tmp_path, monkeypatch):
+    """A name that is too long fails for root as another user's home does for anyone else."""
+    monkeypatch.setenv("NETPOLY_CACHE_DIR", str(tmp_path / ("x" * 300)))
+    assert not Total().pays(0.5)
+    assert Total().run(2, VALUES, 3) == 7
+
+
+def test_numba_switched_off_for_debugging_still_compiles_kernels(cache, monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", True)
+    twice = register_jitable(lambda number: 2 * number)
+    monkeypatch.setattr(Total, "_function", staticmethod(lambda number: twice(number)))
+    assert Total()(3.5) == 7
+    assert numba.config.DISABLE_JIT
 
 
 def test_a_filled_cache_is_only_read(cache, compilations):

@@ -88,7 +88,12 @@ def compile_object(
     """Return object code that exports the function, with a C signature, as `symbol`."""
     _register_callees(function)
     signature = types.float64(*map(_numba_type, layouts))
-    compiled = numba.cfunc(signature, **_OPTIONS)(function)
+    # NUMBA_DISABLE_JIT is for debugging a user's own functions, and would stop ours compiling.
+    was_disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+    try:
+        compiled = numba.cfunc(signature, **_OPTIONS)(function)
+    finally:
+        numba.config.DISABLE_JIT = was_disabled
     module = llvm.parse_assembly(compiled.inspect_llvm())
     _cut_off_runtime(module)
     for value in (*module.functions, *module.global_variables):

@@ -97,19 +97,20 @@ class Kernel:
         self._seconds_without += seconds_without
         if self._seconds_without < LOAD_SECONDS:
             return False
-        if self._seconds_without >= self._compile_seconds or any(self._folder.glob("*.o")):
+        if self._seconds_without >= self._compile_seconds:
             return True
-        return self._add_to_ledger(seconds_without) >= self._compile_seconds
+        try:
+            is_cached = any(self._folder.glob("*.o"))
+            return is_cached or self._add_to_ledger(seconds_without) >= self._compile_seconds
+        except OSError:  # a folder that cannot be searched or written
+            return False
 
     def _add_to_ledger(self, seconds: float) -> float:
         """Return the time that all processes have spent without the kernel, a byte a tick."""
-        try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with (self._folder / "time-without").open("ab") as ledger:
-                ledger.write(bytes(int(seconds / LOAD_SECONDS)))
-                return ledger.tell() * LOAD_SECONDS
-        except OSError:
-            return 0.0
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with (self._folder / "time-without").open("ab") as ledger:
+            ledger.write(bytes(int(seconds / LOAD_SECONDS)))
+            return ledger.tell() * LOAD_SECONDS
 
     @property
     def _function(self) -> Callable[..., Any]:
