@@ -288,6 +288,8 @@ def test_data_may_hold_the_examples_alone(write, tmp_path, examples):
         ("output(h/0).\nbegin(model(1)).\nh.\n", "problem.pl:6:1: begin(model(1)) has no end"),
         ("output(h/0).\nbegin(model(1)).\nbegin(model(2)).\n", "problem.pl:7:1: expected end("),
         ("output(h/0).\nend(model(1)).\n", "has no begin"),
+        ("output(h/0).\n" + models("h.") + models(""), "problem.pl:9:1: there is already a model"),
+        ("output(h/0).\n" + models("v. h :- v."), "problem.pl:7:4: a model holds only facts"),
         ("output(h/zero).\n", "name/arity"),
         ("output(h/0).\n" + models("prob(-1)."), "problem.pl:7:1: the weight"),
         ("output(h/0).\n" + models("v(X)."), "cannot have variables"),

@@ -190,6 +190,9 @@ class Dataset:
             raise InputError(f"end(model({term_key(key)})) has no begin", sentence.position)
         if not is_ground(key):
             raise InputError("the name of a model cannot be a variable", sentence.position)
+        if mark == "begin" and key in self.sections:
+            cause = f"there is already a model({term_key(key)}); each needs a name of its own"
+            raise InputError(cause, sentence.position)
         self._section = self.example(key, sentence) if mark == "begin" else None
         self.sections[key] = None
 
@@ -197,6 +200,9 @@ class Dataset:
         rule = make_clause(sentence, Dialect.CPLINT)
         if rule.annotations:
             raise _misplaced(sentence)
+        if self._section is not None:
+            cause = "a model holds only facts; put this rule between begin_bg and end_bg"
+            raise InputError(cause, sentence.position)
         self.rules.append(rule)
 
     def _read_fact(self, atom: Term, sentence: Sentence, holds: bool) -> None:
