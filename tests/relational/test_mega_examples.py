@@ -333,3 +333,22 @@ def test_both_objectives_equal_enumeration_on_random_theories(write, seed):
     for objective, total in expected.items():
         result = run_json("score", path, "--objective", objective)
         assert result["log_likelihood"] == pytest.approx(total, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "w(1). w(2). w(3).\n:- begin_bg.\nv :- w.\n:- end_bg.",
+        "w(1). w(2). w(3). colour(red). v(M) :- w(M), colour(_).",
+    ],
+    ids=["through the background", "through a keyed rule"],
+)
+def test_a_key_whose_facts_reach_the_theory_is_an_example(write, rest):
+    fit = run_json("learn", write("h:0.5 :- v.", f"output(h/0). input_cw(v/0). h(1).\n{rest}\n"))
+    assert (fit["examples"], fit["parameters"]) == (3, [near(1 / 3)])
+
+
+def test_keys_in_no_fold_are_reported(write):
+    path = write("h:0.5 :- v.", "output(h/0). input_cw(v/0). h(1). v(1). v(2). fold(a, [1]).")
+    assert "in no fold, and are left out: 2" in run("learn", path).stderr
+    assert "no fold" not in run("learn", path, "--folds", "a").stderr

@@ -15,13 +15,14 @@ from netpoly.learn.ground import GroundExamples
 from netpoly.learn.options import OBJECTIVES
 from netpoly.learn.problem import Problem
 from netpoly.learn.relational.dataset import Dataset, MegaExample, head_predicates
-from netpoly.learn.relational.folds import select
+from netpoly.learn.relational.folds import keyed_examples, select
 from netpoly.learn.relational.labels import Labeller
 from netpoly.learn.relational.likelihood import Likelihood, spelled
 from netpoly.learn.relational.sources import gather
 from netpoly.learn.relational.symmetry import Symmetry
 from netpoly.learn.relational.terms import Collector, by_context
 from netpoly.learn.relational.theory import Theory
+from netpoly.learn.task import listed
 from netpoly.logic.program import ParsedProgram
 from netpoly.logic.syntax.writer import indicator_text, term_key
 
@@ -62,6 +63,9 @@ class MegaExamples:
             raise InputError(f"the examples have no atom of {outputs}", self._dataset.position)
         self.examples, self.objective = len(self._labelled), objective
         self.restarts = self._dataset.settings.restarts
+        used = {example.key for example, _ in self._labelled}
+        others = keyed_examples(self._dataset) if folds is None else ()
+        self._in_no_fold = [term_key(key) for key in others if key not in used]
         self._why_not_joint: str | None = None
         self._theory: Theory
         self._likelihood: Likelihood
@@ -103,6 +107,8 @@ class MegaExamples:
         bound = f", with a depth bound of {depth}" if depth else ""
         if self._why_not_joint:
             notes.append(f"the objective is atoms{bound}, since {self._why_not_joint}")
+        if self._in_no_fold:
+            notes.append(f"these keys are in no fold, and are left out: {listed(self._in_no_fold)}")
         if self._likelihood.underivable:
             target, label, tally = self._likelihood.underivable[0]
             notes.append(

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from netpoly.errors import InputError, suggestion
-from netpoly.learn.relational.dataset import OPTIONS, Dataset, MegaExample
+from netpoly.learn.relational.dataset import NEG, OPTIONS, Dataset, MegaExample, goals_in
 from netpoly.learn.relational.declarations import arguments_of
 from netpoly.logic.database import Database
 from netpoly.logic.grounder import solve
 from netpoly.logic.syntax.reader import Sentence
 from netpoly.logic.syntax.writer import term_key
 from netpoly.logic.terms import (
+    Indicator,
     Term,
     indicator,
     is_callable,
@@ -69,20 +70,36 @@ def _keys_of(dataset: Dataset, names: Sequence[str]) -> list[Term]:
 
 
 def _all_keys(dataset: Dataset) -> list[Term]:
-    """Return the sections and the members of the folds or, without folds, the keys of labels."""
-    folds = read_folds(dataset)
-    if folds:
-        return [*dataset.sections, *_keys_of(dataset, list(folds))]
-    outputs = set(dataset.declarations.outputs)
-    known = outputs | {
-        p for role in ("input", "input_cw") for p in dataset.declarations.roles[role]
-    }
-    keyed = [
+    """Return the sections, and the members of the folds or, without folds, the keyed examples."""
+    folds = list(read_folds(dataset))
+    return [*dataset.sections, *(_keys_of(dataset, folds) if folds else keyed_examples(dataset))]
+
+
+def keyed_examples(dataset: Dataset) -> list[Term]:
+    """Return the keys that have a label, or a fact that the theory may read."""
+    known, outputs = _said_of_examples(dataset), set(dataset.declarations.outputs)
+    return [
         key
         for key, example in dataset.examples.items()
         if not known.isdisjoint(example.facts) or not outputs.isdisjoint(example.negatives)
     ]
-    return [*dataset.sections, *keyed]
+
+
+def _said_of_examples(dataset: Dataset) -> set[Indicator]:
+    """Return the predicates whose first argument is surely a key, unlike that of `colour(red)`."""
+    roles = dataset.declarations.roles
+    known = {*dataset.declarations.outputs, *roles["input"], *roles["input_cw"]}
+    for clause in dataset.sources.background:
+        known.update(map(indicator, goals_in(clause.body)))
+    for rule in dataset.rules:
+        (head,) = rule.heads
+        if indicator(head) == NEG:
+            (head,) = arguments_of(head)
+        for goal in goals_in(rule.body):
+            if arguments_of(goal)[:1] == arguments_of(head)[:1] and indicator(head) != ("fold", 2):
+                name, arity = indicator(goal)
+                known.add((name, arity - 1))
+    return known
 
 
 def _run_assertions(directive: Sentence, database: Database, rng: np.random.Generator) -> Database:
