@@ -22,7 +22,7 @@ from netpoly.learn.prepare import prepare
 from netpoly.learn.problem import Problem
 from netpoly.learn.programs import InterpretationTask
 from tests.logic.worlds import Worlds, random_program
-from tests.support import DATA, EXAMPLES, needs_shared
+from tests.support import DATA, EXAMPLES, needs_shared, run
 
 
 def rows(**columns):
@@ -257,3 +257,16 @@ def test_problogs_pairs_learn_at_least_as_well_as_problog(path):
     except ImpossibleEvidence:  # ProbLog's answer rules out one of its own examples
         reference = -math.inf
     assert fit.log_likelihood > reference - 1e-6
+
+
+def test_the_output_may_replace_the_model_but_not_the_examples(tmp_path):
+    model, data, link = tmp_path / "model.pl", tmp_path / "data.pl", tmp_path / "link.pl"
+    model.write_text("t(_)::a.")
+    data.write_text("evidence(a).")
+    link.symlink_to(data)
+    for output in (data, link):
+        result = run("learn", model, data, "-o", output)
+        assert (result.exit_code, data.read_text()) == (2, "evidence(a).")
+        assert "holds the examples" in result.stderr
+    assert run("learn", model, data, "-o", model).exit_code == 0
+    assert model.read_text() == "1.0::a."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -97,7 +98,7 @@ def command(
       netpoly learn faults.pl faults.ev -o learned.pl
     """
     if output_path is not None:
-        _check_output(output_path)
+        _check_output(output_path, model_path, fitting["data"])
     if report is not None:
         check_page_path(report)
     model = _load(model_path, hidden, dialect, settings, fitting)
@@ -119,13 +120,21 @@ def command(
             output.note("nothing was saved; add -o FILE to keep the learned model")
 
 
-def _check_output(path: str) -> None:
-    """Refuse now what would otherwise fail only after all the work."""
+def _check_output(path: str, model_path: str, data: str | None) -> None:
+    """Refuse now what would lose the examples, or fail only after all the work."""
     from netpoly.api.saving import check_target
 
     check_target(path, {})
     if not Path(path).absolute().parent.is_dir():
         raise InputError("cannot write the file: there is no such folder", Position(path))
+    if _is_same_file(path, data) and not _is_same_file(path, model_path):
+        raise InputError("this file holds the examples; choose another for -o", Position(path))
+
+
+def _is_same_file(path: str, other: str | None) -> bool:
+    with suppress(OSError):
+        return other is not None and Path(path).samefile(other)
+    return False
 
 
 def _load(
