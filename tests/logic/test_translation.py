@@ -54,7 +54,7 @@ def test_a_predicate_that_needs_arguments_appears_where_it_is_called():
     network = translated("0.9::fair(C). 0.5::heads(C) :- toss(C), fair(C). toss(coin).")
     assert network.infer("heads(coin)")["heads(coin)"]["true"] == pytest.approx(0.45)
     assert "fair(coin)" in network.variables
-    with pytest.raises(InputError, match="not ground"):
+    with pytest.raises(InputError, match=r"fair/1 cannot be listed.*not ground.*add query"):
         translated("0.9::fair(C).")
 
 

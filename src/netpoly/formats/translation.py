@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 
 from netpoly.arrays import BoolArray
-from netpoly.errors import Error, InputError
+from netpoly.errors import Error, InputError, Position
 from netpoly.formats.catalog import Note
 from netpoly.logic.engine.solver import UnknownPredicate
 from netpoly.logic.ground_program import CERTAIN, GroundProgram, Rule
@@ -81,7 +81,12 @@ def _listable(source: ProgramSource, options: Options) -> tuple[list[Term], dict
             errors[goal] = error
     listable = [goal for goal in goals if goal not in errors]
     if not ground(database, listable, options).program.choices:
-        raise next(iter(errors.values()))
+        goal, first = next(iter(errors.items()))
+        raise InputError(
+            f"the atoms of {indicator_text(indicator(goal))} cannot be listed ({first.cause}); "
+            "add query clauses for those that the network needs",
+            first.position or Position(source.parsed.text.name),
+        )
     return listable, errors
 
 
