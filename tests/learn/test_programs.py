@@ -270,3 +270,11 @@ def test_the_output_may_replace_the_model_but_not_the_examples(tmp_path):
         assert "holds the examples" in result.stderr
     assert run("learn", model, data, "-o", model).exit_code == 0
     assert model.read_text() == "1.0::a."
+
+
+@pytest.mark.parametrize("heads", ["t(_)::a", "t(_)::a; t(_)::b"])
+def test_a_rare_outcome_outlasts_saving(heads):
+    data = rows(a=[1, 0], b=[0, 0], w=[1e13, 1])
+    fit = Program(f"{heads}. 0.0::b.").fit(data, weights="w")
+    saved = fit.model.score(data, weights="w")
+    assert saved.log_likelihood == pytest.approx(fit.log_likelihood, abs=0.01)

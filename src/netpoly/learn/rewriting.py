@@ -16,6 +16,7 @@ from netpoly.logic.terms import Term, Var, variables_of
 
 _Edit = tuple[int, int, str]
 _NEXT = re.compile(rf"{LAYOUT}(.?)")
+_NEARLY_CERTAIN = 1e-6  # "no head" is what the heads leave, so rounding them could wipe it out
 _NEGLIGIBLE = 1e-300  # Prolog systems refuse to read numbers that underflow
 
 
@@ -26,9 +27,10 @@ def learned_text(text: Text, clauses: ClauseParameters, values: FloatArray) -> s
         spans = list(zip(clause.annotation_spans(), clauses.is_free(clause), strict=True))
         copies = []
         for entry in entries:
-            heads = values[entry.slots][1:].tolist()
+            no_head, *heads = values[entry.slots].tolist()
+            digits = 17 if 0 < no_head < _NEARLY_CERTAIN else 12
             numbers = [
-                (start, end, _number(head))
+                (start, end, _number(head, digits))
                 for ((start, end), free), head in zip(spans, heads, strict=True)
                 if free
             ]
@@ -38,8 +40,8 @@ def learned_text(text: Text, clauses: ClauseParameters, values: FloatArray) -> s
     return _edited(text.content, edits, 0, len(text.content))
 
 
-def _number(probability: float) -> str:
-    return repr(float(f"{probability:.12g}") if probability > _NEGLIGIBLE else 0.0)
+def _number(probability: float, digits: int) -> str:
+    return repr(float(f"{probability:.{digits}g}") if probability > _NEGLIGIBLE else 0.0)
 
 
 def _edited(content: str, edits: Iterable[_Edit], start: int, end: int) -> str:
