@@ -278,3 +278,10 @@ def test_a_rare_outcome_outlasts_saving(heads):
     fit = Program(f"{heads}. 0.0::b.").fit(data, weights="w")
     saved = fit.model.score(data, weights="w")
     assert saved.log_likelihood == pytest.approx(fit.log_likelihood, abs=0.01)
+
+
+@pytest.mark.parametrize("command", [["learn", "--trace"], ["score"]])
+def test_printed_results_are_in_words(command):
+    printed = run(*command, EXAMPLES / "damp.pl").stdout
+    assert "log likelihood: " in printed
+    assert "_" not in printed

@@ -48,9 +48,9 @@ def print_json(result: Mapping[str, object]) -> None:
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
-    """Print a line of `name: value` for each field."""
+    """Print a line of `name: value` for each field, with spaces for a name's underscores."""
     for name, value in fields.items():
-        print_line(f"{text(name)}: {text(value)}")
+        print_line(f"{text(name).replace('_', ' ')}: {text(value)}")
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -112,7 +112,7 @@ def print_explanation(
             for c in best.choices
         ),
     )
-    print_fields({name.replace("_", " "): value for name, value in fields.items()})
+    print_fields(fields)
 
 
 def note(message: str) -> None:

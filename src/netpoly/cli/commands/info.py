@@ -32,4 +32,4 @@ def command(model: Model, as_json: bool) -> None:
         if isinstance(size, int):
             facts[name] = format_size(size)
     shown = {name: "too large" if value == math.inf else value for name, value in facts.items()}
-    output.print_fields({name.replace("_", " "): value for name, value in shown.items()})
+    output.print_fields(shown)

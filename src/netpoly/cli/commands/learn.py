@@ -181,7 +181,7 @@ def _print(fit: Fit[Any], trace: bool) -> None:
     from netpoly.learn.task import listed
 
     if trace:
-        output.print_table(Step._fields, fit.trace)
+        output.print_table([name.replace("_", " ") for name in Step._fields], fit.trace)
     if fit.parameters is not None and len(fit.parameters) <= _CLAUSES_SHOWN:
         probabilities = ("  ".join(map(output.text, heads)) for heads in fit.parameters)
         output.print_table(("learned", "clause"), zip(probabilities, fit.clauses, strict=True))
