@@ -15,7 +15,7 @@ from netpoly.circuit import Job, Pass
 from netpoly.graph import Evidence
 from netpoly.native import vectors
 
-_WIDTH = 96  # twelve independent AVX-512 sums, enough to hide their latency
+_WIDTH = 64  # eight independent AVX-512 sums, enough to hide their latency
 _splat, _load = vectors.splatter(_WIDTH), vectors.loader(_WIDTH)
 _CASES = (
     ("lanes", "alarm", 50_000),
