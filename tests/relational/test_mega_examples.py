@@ -180,7 +180,8 @@ def test_an_example_that_is_impossible_as_a_whole_is_named(write):
 
 def test_a_held_out_label_of_probability_0_is_named_and_still_ranked(write):
     path = write("h:1.0 :- v. h:0.5.", "output(h/0). input_cw(v/0).\n" + models("h.", "v."))
-    assert "neg(h) in model(2)" in run("score", path).stderr
+    message = run("score", path).stderr
+    assert "neg(h) in model(2) probability 0. So the log-likelihood is minus infinity" in message
     result = run_json("score", path)
     assert (result["log_likelihood"], result["auc_roc"]) == (None, 0)
 

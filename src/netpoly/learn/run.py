@@ -59,7 +59,10 @@ class Run:
             if not (self._task.tolerates_impossible and self.weight):
                 raise
             total = -np.inf
-            self._notes.append(str(error))
+            self._notes.append(
+                f"{error}. So the log-likelihood is minus infinity, and only the areas can be "
+                "compared; a prior keeps learned values off 0 and 1"
+            )
         summary = self.summary()
         return Score(
             total,
