@@ -2,41 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
 from netpoly import limits
 from netpoly.collector import paused
-from netpoly.errors import Error, InputError, LimitExceeded, Position, suggestion
+from netpoly.errors import Error, InputError, LimitExceeded, suggestion
 from netpoly.graph import Lowered, Scope
 from netpoly.logic.closure import linearized
 from netpoly.logic.engine.solver import Solver
-from netpoly.logic.engine.tables import Answer, matches
+from netpoly.logic.engine.tables import Answer
 from netpoly.logic.grounder import Grounding, extract, goal_answers
 from netpoly.logic.lowered import LoweredProgram
 from netpoly.logic.lowering import STATES
-from netpoly.logic.options import Dialect
 from netpoly.logic.program import ParsedProgram, read_program
-from netpoly.logic.rewriting import called_predicates, is_negation
+from netpoly.logic.questions import literal, stated_evidence, stated_queries, where_asked
 from netpoly.logic.syntax.reader import parse_term
 from netpoly.logic.syntax.writer import atom_text, brief, indicator_text, term_key
 from netpoly.logic.terms import (
-    Indicator,
     Term,
     compound,
-    detached,
     indicator,
     is_callable,
     is_ground,
-    variable,
 )
 
 Conditional: TypeAlias = Callable[[Lowered, str], float]
 """Works out the probability that a key is true, given a lowered program's evidence."""
 
 _LOWERINGS_KEPT = 8
-_EVIDENCE = frozenset({("evidence", 1), ("evidence", 2)})
 
 
 class ProgramSource:
@@ -57,34 +52,12 @@ class ProgramSource:
     @cached_property
     def queries(self) -> list[Term]:
         """The goals of the program's own `query` clauses."""
-        stated = self._stated("query", 1) + self._outside({("query", 1)})
-        for term in stated:
-            if not is_callable(term[1]):
-                raise InputError(f"{brief(term)} must give an atom or a goal", self._position(term))
-        return list(dict.fromkeys(detached(term[1]) for term in stated))
+        return stated_queries(self.parsed, self._instances)
 
     @cached_property
     def evidence(self) -> list[tuple[Term, bool]]:
-        """The program's own observations. One with variables observes each of its instances."""
-        observations = []
-        for term in self._evidence_terms():
-            _, written, value = term if len(term) == 3 else (*term, "true")
-            goal, truth = _literal(written, value == "true")
-            if value not in (*STATES, "none") or not is_callable(goal):
-                raise InputError(
-                    f"{brief(term)} must give an atom and true, false or none",
-                    self._position(term),
-                )
-            if value == "none":
-                continue
-            instances = [goal] if is_ground(goal) else [each for each, _ in self._instances(goal)]
-            if (truth and not instances) or not all(map(is_ground, instances)):
-                raise InputError(
-                    f"{brief(term)} has variables, and its instances cannot be listed",
-                    self._position(term),
-                )
-            observations += [(instance, truth) for instance in instances]
-        return observations
+        """The program's own observations."""
+        return stated_evidence(self.parsed, self._instances)
 
     def vocabulary(self) -> Mapping[str, tuple[str, ...]]:
         """Return a name like `alarm` or `edge(_)` for each predicate, with its states."""
@@ -143,7 +116,7 @@ class ProgramSource:
             try:
                 answers.append(goal_answers(solver, goal) or [(goal, None)])
             except Error as error:
-                error.position = error.position or self._where_asked(goal)
+                error.position = error.position or where_asked(self.parsed, goal)
                 raise
         return extract(solver, goals, answers)
 
@@ -178,53 +151,16 @@ class ProgramSource:
         predicates = self.parsed.database.predicates
         return {atom_text(name) + "(_)" * (arity > 0): STATES for name, arity in predicates}
 
-    def _evidence_terms(self) -> list[Term]:
-        """Return the `evidence` answers, but for those of a cplint model's ordinary predicate."""
-        parsed, predicates = self.parsed, self.parsed.database.predicates
-        clauses = [
-            c for key in _EVIDENCE & predicates.keys() for *_, c, _ in predicates[key].entries if c
-        ]
-        if parsed.is_learning or (
-            parsed.dialect is Dialect.CPLINT
-            and clauses
-            and (
-                any(clause.annotations for clause in clauses)
-                or not _EVIDENCE.isdisjoint(called_predicates(parsed.clauses))
-            )
-        ):
-            return []
-        if not parsed.has_sections:
-            return [*self._stated("evidence", 1), *self._stated("evidence", 2)]
-        facts = [clause.heads[0] for clause in clauses if clause.body == "true"]
-        return [
-            term
-            for term in facts + self._outside(_EVIDENCE)
-            if is_callable(atom := _literal(term[1], True)[0]) and indicator(atom) in predicates
-        ]
-
-    def _outside(self, keys: Container[Indicator]) -> list[Term]:
-        terms = (sentence.term for sentence in self.parsed.outside)
-        return [term for term in terms if is_callable(term) and indicator(term) in keys]
-
     def _instances(self, goal: Term) -> Sequence[Answer]:
         with paused():
             return self._solver({}).answers(goal)
-
-    def _stated(self, name: str, arity: int) -> list[Term]:
-        if (name, arity) not in self.parsed.database:
-            return []
-        answers = self._instances((name, *map(variable, range(arity))))
-        for term, atom in answers:
-            if atom and name == "evidence":
-                raise InputError(f"{brief(term)} depends on a choice", self._position(term))
-        return [term for term, _ in answers]
 
     def _forced(self, interventions: Sequence[tuple[str, str]]) -> dict[Term, bool]:
         forced: dict[Term, bool] = {}
         for name, state in interventions:
             if state.lower() not in STATES:
                 raise InputError(f"{name!r} has no state {state!r} (it has true, false)")
-            atom, value = _literal(self.term(name), state.lower() == "true")
+            atom, value = literal(self.term(name), state.lower() == "true")
             if not (is_callable(atom) and is_ground(atom)):
                 raise InputError(f"an intervention needs a ground atom, not {name!r}")
             if indicator(atom) not in self.parsed.database:
@@ -236,31 +172,6 @@ class ProgramSource:
             if forced.setdefault(atom, value) != value:
                 raise InputError(f"the interventions make {brief(atom)} both true and false")
         return forced
-
-    def _where_asked(self, goal: Term) -> Position:
-        """Return the place of the `query` or `evidence` clause for a goal, or just the file."""
-        for literal in goal, ("\\+", goal):
-            for term in (
-                ("query", literal),
-                ("evidence", literal),
-                ("evidence", literal, variable(0)),
-            ):
-                if position := self._position(term):
-                    return position
-        return Position(self.parsed.text.name)
-
-    def _position(self, term: Term) -> Position | None:
-        predicate = self.parsed.database.predicates.get(indicator(term))
-        for _, head, clause, _ in predicate.entries if predicate else ():
-            if clause and matches(head, term):
-                return clause.position
-        return None
-
-
-def _literal(goal: Term, value: bool) -> tuple[Term, bool]:
-    while is_negation(goal):
-        goal, value = goal[1], not value
-    return goal, value
 
 
 def _reread(
