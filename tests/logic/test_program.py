@@ -191,3 +191,9 @@ def test_a_count_by_findall_is_one_table_over_the_solutions():
     graph = program.case("q(_)", worlds=True).lowered.graph
     assert len(graph.sizes) <= 10 + 1 + 11
     assert graph.sizes.max() == 11
+
+
+def test_clause_reads_double_recursion_as_it_is_written():
+    program = Program("0.5::e(a,b). p(X,Y) :- e(X,Y). p(X,Y) :- p(X,Z), p(Z,Y).")
+    found = truths(program, ["clause(p(a,b),e(a,b))", "clause(p(a,b),(p(a,c),p(c,b)))"])
+    assert list(found.values()) == [1, 1]

@@ -135,7 +135,7 @@ class ProgramSource:
         database, options = self.parsed.database, self.parsed.options
         if linear and options.depth is None:
             database = linearized(database, forced)
-        return Solver(database, options, forced, subquery)
+        return Solver(database, options, forced, subquery, self.parsed.database)
 
     @cached_property
     def _observations(self) -> list[tuple[Term, bool]]:

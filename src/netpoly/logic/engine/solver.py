@@ -78,7 +78,10 @@ def _library(replaced: frozenset[Indicator]) -> Database:
 
 
 class Solver(Machine):
-    """Solves goals against one database, and keeps its tables from goal to goal."""
+    """Solves goals against one database, and keeps its tables from goal to goal.
+
+    If the database is a rewritten one, `clause/2` reads `written`.
+    """
 
     def __init__(
         self,
@@ -86,9 +89,10 @@ class Solver(Machine):
         options: Options,
         forced: Mapping[Term, bool] | None = None,
         subquery: Subquery | None = None,
+        written: Database | None = None,
     ) -> None:
         super().__init__(database, options, forced or {})
-        self._relations = {**_BUILTINS, **reflective_relations(database, subquery)}
+        self._relations = {**_BUILTINS, **reflective_relations(written or database, subquery)}
         if options.dialect is Dialect.PROBLOG:
             self._relations["is_list", 1] = is_open_list
         for name, arity in database.predicates.keys() & _BUILTINS:
