@@ -197,3 +197,11 @@ def test_clause_reads_double_recursion_as_it_is_written():
     program = Program("0.5::e(a,b). p(X,Y) :- e(X,Y). p(X,Y) :- p(X,Z), p(Z,Y).")
     found = truths(program, ["clause(p(a,b),e(a,b))", "clause(p(a,b),(p(a,c),p(c,b)))"])
     assert list(found.values()) == [1, 1]
+
+
+def test_findall_over_double_recursion_is_the_same_for_every_query():
+    program = Program(
+        "e(a,b). e(b,c). e(c,d). p(X,Y) :- e(X,Y). p(X,Y) :- p(X,Z), p(Z,Y)."
+        " q(N) :- findall(x,p(a,d),L), length(L,N). query(q(_))."
+    )
+    assert list(program.infer()) == list(program.mpe().assignment) == ["q(2)"]

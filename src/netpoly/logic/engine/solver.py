@@ -80,7 +80,7 @@ def _library(replaced: frozenset[Indicator]) -> Database:
 class Solver(Machine):
     """Solves goals against one database, and keeps its tables from goal to goal.
 
-    If the database is a rewritten one, `clause/2` reads `written`.
+    If the database is a rewritten one, `clause/2` and the proofs of `findall` use `written`.
     """
 
     def __init__(
@@ -92,7 +92,8 @@ class Solver(Machine):
         written: Database | None = None,
     ) -> None:
         super().__init__(database, options, forced or {})
-        self._relations = {**_BUILTINS, **reflective_relations(written or database, subquery)}
+        self._written = written or database
+        self._relations = {**_BUILTINS, **reflective_relations(self._written, subquery)}
         if options.dialect is Dialect.PROBLOG:
             self._relations["is_list", 1] = is_open_list
         for name, arity in database.predicates.keys() & _BUILTINS:
@@ -113,7 +114,7 @@ class Solver(Machine):
         context = self.context(self.options.depth)
         table = context.tables.get(call)
         if table is None:
-            table = self.open(call, self._predicate(call, None), context, None)
+            table = self.open(call, self._predicate(call, context, None), context, None)
             self.run()
         return table.answers or ()
 
@@ -144,7 +145,7 @@ class Solver(Machine):
         caller = retry[0].blame(retry[1])
         self.stack.append(retry)
         height = len(self.stack)
-        callee = self.open(call, self._predicate(call, caller), context, caller)
+        callee = self.open(call, self._predicate(call, context, caller), context, caller)
         if len(self.stack) > height:
             return None
         self.stack.pop()
@@ -171,9 +172,9 @@ class Solver(Machine):
             shown = "a list predicate" if name[0] == "$" else indicator_text(indicator(call))
             raise InputError(f"{shown} {error.cause}") from None
 
-    def _predicate(self, call: Term, caller: Clause | None) -> Predicate:
+    def _predicate(self, call: Term, context: Context, caller: Clause | None) -> Predicate:
         key = indicator(call)
-        predicate = self.database.predicates.get(key)
+        predicate = (self._written if context.proofs else self.database).predicates.get(key)
         if predicate is not None:
             return predicate
         if isinstance(key[0], Predicate):
