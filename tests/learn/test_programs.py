@@ -233,6 +233,18 @@ def test_rib_is_polished_by_exact_em_unless_told_not_to():
     assert polished.log_likelihood == pytest.approx(program.fit(data, "em").log_likelihood)
 
 
+def test_rib_alone_does_not_encode_a_large_program_for_its_likelihood(monkeypatch):
+    monkeypatch.setattr("netpoly.learn.run._RULES_TO_TRY_BOOLEAN", 100)
+    program = Program(
+        "t(_)::cause(X) :- between(1, 40, X).\n"
+        "t(_)::sign(X, Y) :- between(1, 40, X), between(1, 40, Y), cause(X), cause(Y)."
+    )
+    signs = {f"sign({x},{y})": [(x + y) % 2, 0] for x in range(1, 41) for y in range(1, x)}
+    with pytest.warns(DataWarning, match="unknown likelihood") as caught:
+        assert program.fit(signs, "rib", polish=False).log_likelihood is None
+    assert "Boolean" not in str(caught[0].message)
+
+
 _REFUSED = {
     "ADtest_4_1": "example 6 probability 0",
     "ADtest_5_4": "not ground",

@@ -115,8 +115,9 @@ class InterpretationTask(ProgramTask):
             return together
         patterns = self._cases[0].by_pattern()
         tried = patterns[:: len(patterns) // _PATTERNS_TRIED + 1]
-        alone = max(self._work(group_of(self._grounded(cases))) for cases in tried)
-        return self.problem_of(patterns) if alone * _FAR_NARROWER < work else together
+        alone = (self._work(group_of(self._grounded(cases))) for cases in tried)
+        is_narrower = all(each * _FAR_NARROWER < work for each in alone)
+        return self.problem_of(patterns) if is_narrower else together
 
     def _work(self, group: Group) -> float:
         if len(group.graph.sizes) < _FEW_VARIABLES:

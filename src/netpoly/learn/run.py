@@ -27,6 +27,7 @@ Cluster: TypeAlias = Callable[
 """Places a table's examples on other machines for as long as the block lasts."""
 
 _WORK_FOR_A_LIKELIHOOD = 5e8  # a row; whoever asks for RIB alone should not wait for a circuit
+_RULES_TO_TRY_BOOLEAN = 5_000  # to encode more as clauses takes longer than RIB, whatever the work
 
 
 class Run:
@@ -87,8 +88,8 @@ class Run:
         passes = options.max_iter if options.polish else 0
         exact = replace(self._stated(options), method="em", restarts=1, max_iter=passes)
         if not passes:
-            most = min(self._settings.max_work, _WORK_FOR_A_LIKELIHOOD)
-            self._settings = replace(self._settings, max_work=most)
+            rules = sum(len(shape.ground.rules) for shape in shapes)
+            self._settings = _for_a_likelihood(self._settings, rules)
         try:
             with self._examples() as examples:
                 return self._polish(rough, examples, exact, prior)
@@ -135,3 +136,10 @@ class Run:
 
     def _stated(self, options: Options) -> Options:
         return replace(options, restarts=options.restarts or self._task.summary().restarts)
+
+
+def _for_a_likelihood(settings: Settings, rules: int) -> Settings:
+    """Return settings under which a circuit comes soon, or is soon refused."""
+    if settings.compiler == "auto" and rules > _RULES_TO_TRY_BOOLEAN:
+        settings = replace(settings, compiler="elimination")
+    return replace(settings, max_work=min(settings.max_work, _WORK_FOR_A_LIKELIHOOD))
