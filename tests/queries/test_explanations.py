@@ -104,6 +104,26 @@ def test_the_causes_inside_a_noisy_max_are_summed_out():
         assert_allclose(ours.families[name].values, theirs.families[name].values)
 
 
+@pytest.mark.parametrize(("causes", "prior"), [(9, 0.6), (9, 0.2), (120, 0.2)])
+def test_search_explains_a_noisy_or_within_little_work(causes, prior):
+    rng = np.random.default_rng(causes)
+    priors, strengths = rng.uniform(0.01, prior, causes), rng.uniform(0.1, 0.5, causes)
+    network = netpoly.Network().configured(executor="numpy")
+    for number, p in enumerate(priors):
+        network.add(f"C{number}", ["y", "n"], [p, 1 - p])
+    effects = {f"C{number}": {"y": q} for number, q in enumerate(strengths)}
+    network.add_noisy_max("F", ["y", "n"], effects, leak=0.01)
+    if causes < 10:
+        present = (np.arange(2**causes)[:, None] >> np.arange(causes)) % 2 == 1
+    else:  # a second rare cause costs a factor of four, and here cannot gain as much
+        present = np.eye(causes + 1, causes, dtype=bool)
+    fever = 1 - 0.99 * np.where(present, 1 - strengths, 1).prod(axis=1)
+    expected = 3 * (np.where(present, priors, 1 - priors).prod(axis=1) * fever).max()
+    case = network.case(evidence={"F": "y"}, soft={"F": [3, 1]})
+    best = search.branch_and_bound(case.circuit, case.evidence, np.arange(causes + 1), budget=5e8)
+    assert best.log_value == best.log_bound == pytest.approx(math.log(expected))
+
+
 def test_each_row_of_a_table_gets_its_own_explanation():
     model = garden()
     rows = [{"Lawn": "wet", "Rain": "no"}, {"Rain": "yes"}, {"Lawn": "dry"}]

@@ -21,7 +21,8 @@ from netpoly.arrays import FloatArray, IntArray, StateArray, offsets_of, ranges
 from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.errors import LimitExceeded
-from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.graph import UNOBSERVED, Evidence, Gate, Table
+from netpoly.query.separation import scope_of
 
 _SMALL_WORK = 3e7  # multiply-adds that take less time than a search needs to get going
 _STEP_WORK = 1e8  # multiply-adds between two looks at the clock
@@ -105,6 +106,29 @@ def _elimination_work(circuit: PlannedCircuit, job: Job) -> float:
     return 0 if len(job.targets) == len(circuit.graph.sizes) else circuit.work(job)
 
 
+def _without_sums(circuit: PlannedCircuit, targets: IntArray) -> PlannedCircuit | None:
+    """Return the circuit of the factors over targets alone, if the rest are a gate and its inputs.
+
+    Those come to a probability, so leaving them out gives a second bound. A wide noisy-max needs
+    it, because the ordinary bound gains a little slack from each of its causes.
+    """
+    graph, chosen = circuit.graph, set(targets.tolist())
+    kept, defined, has_gate = [], set(chosen), False
+    for factor in graph.factors:
+        scope = scope_of(factor)
+        if chosen.issuperset(scope):
+            kept.append(factor)
+            continue
+        is_potential = isinstance(factor, Table) and not factor.conditional
+        if is_potential or not defined.issuperset(scope[:-1]):  # their sum may be above one
+            return None
+        defined.add(scope[-1])
+        has_gate |= isinstance(factor, Gate)
+    if not has_gate or len(defined) < len(graph.sizes):
+        return None
+    return PlannedCircuit(replace(graph, factors=tuple(kept)), circuit.settings)
+
+
 class _Frame(NamedTuple):
     """Partial settings that have all set the same targets, with the highest bound first."""
 
@@ -133,6 +157,8 @@ class _Search:
         observed = dict(zip(evidence.variables.tolist(), evidence.states[0].tolist(), strict=True))
         self.root = np.array([[observed.pop(v, UNOBSERVED) for v in targets.tolist()]], np.int16)
         self.others = Evidence.single(observed, {v: w[0] for v, w in evidence.soft.items()})
+        has_other_findings = observed or set(evidence.soft).difference(targets.tolist())
+        self.ceiling = None if has_other_findings else _without_sums(circuit, targets)
         by_tables = circuit.work(self._job(self.root))
         self.row_work = min(by_tables, _STEP_WORK) + _CELL_WORK * len(circuit.graph.sizes)
         self.spent = 0.0
@@ -169,14 +195,14 @@ class _Search:
         free = np.flatnonzero(rows[0] == UNOBSERVED)
         sizes = self.sizes[free]
         starts = offsets_of(sizes)[:-1]
-        states = ranges(np.zeros_like(sizes), sizes)
-        trials = np.repeat(rows[:1], len(states), axis=0)
-        trials[np.arange(len(states)), np.repeat(free, sizes)] = states
-        bounds = self._bounds(trials)
+        bounds = self._bounds(self._variations(rows[0], free))
 
-        guess = rows[:1].copy()
+        guess, known = rows[:1].copy(), self.log_best
         guess[0, free] = [np.argmax(part) for part in np.split(bounds, starts[1:])]
         self._offer(guess, self._evaluate(guess))
+        if self.log_best > known:  # a guess from loose bounds is often one step from the best
+            neighbours = self._variations(self.best, free)
+            self._offer(neighbours, self._bounds(neighbours))
 
         open_states = np.add.reduceat(bounds > self._cutoff(), starts)
         if len(rows) == 1 and open_states.min() <= 1:
@@ -187,6 +213,14 @@ class _Search:
         children = np.repeat(rows, sizes[chosen], axis=0)
         children[:, free[chosen]] = np.tile(np.arange(sizes[chosen]), len(rows))
         return children
+
+    def _variations(self, row: StateArray, places: IntArray) -> StateArray:
+        """Return a copy of a row for each state of each of some targets."""
+        sizes = self.sizes[places]
+        states = ranges(np.zeros_like(sizes), sizes)
+        rows = np.repeat(row[None], len(states), axis=0)
+        rows[np.arange(len(states)), np.repeat(places, sizes)] = states
+        return rows
 
     def _cutoff(self) -> float:
         return self.log_best + _TIE * max(1.0, abs(self.log_best))
@@ -207,7 +241,12 @@ class _Search:
 
     def _evaluate(self, rows: StateArray) -> FloatArray:
         self.spent += _JOB_WORK + len(rows) * self.row_work
-        return self.circuit.run(self._job(rows)).log_value
+        job = self._job(rows)
+        bounds = self.circuit.run(job).log_value
+        if self.ceiling is None:
+            return bounds
+        everything = np.arange(len(self.circuit.graph.sizes))
+        return np.minimum(bounds, self.ceiling.run(replace(job, targets=everything)).log_value)
 
     def _job(self, rows: StateArray) -> Job:
         variables = np.concatenate([self.targets, self.others.variables])

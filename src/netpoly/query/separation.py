@@ -17,7 +17,9 @@ def d_separated(
     """
     potentials = [f.scope for f in graph.factors if isinstance(f, Table) and not f.conditional]
     defining = {
-        _scope(f)[-1]: _scope(f) for f in graph.factors if not isinstance(f, Table) or f.conditional
+        scope_of(f)[-1]: scope_of(f)
+        for f in graph.factors
+        if not isinstance(f, Table) or f.conditional
     }
     ancestors = {*first, *second, *given, *(v for scope in potentials for v in scope)}
     pending = list(ancestors)
@@ -34,11 +36,11 @@ def markov_blanket(lowered: Lowered, name: str) -> list[str]:
     """Return the names that shield one variable from all other names, in the model's order."""
     own = lowered.variables[name]
     others = set(lowered.variables.values()) - {own}
-    reached = _reach([_scope(factor) for factor in lowered.graph.factors], {own}, others) - {own}
+    reached = _reach([scope_of(factor) for factor in lowered.graph.factors], {own}, others) - {own}
     return [other for other, variable in lowered.variables.items() if variable in reached]
 
 
-def _scope(factor: Factor) -> tuple[int, ...]:
+def scope_of(factor: Factor) -> tuple[int, ...]:
     """Return a factor's variables, ending with the one that it defines."""
     if isinstance(factor, Gate):
         return (*(literal.variable for literal in factor.inputs), factor.output)
