@@ -152,3 +152,16 @@ def test_no_evidence_has_a_logarithm_of_exactly_zero(compiler):
     rows = garden.infer_many([{}, {"Season": "summer"}]).log_evidence
     assert rows.tolist() == [0, pytest.approx(math.log(0.4))]
     assert netpoly.load(EXAMPLES / "ring.uai", compiler=compiler).infer().log_evidence != 0
+
+
+def test_findings_in_the_wrong_place_or_shape_are_refused():
+    with pytest.raises(netpoly.InputError, match="evidence="):
+        garden().infer({"Rain": "yes"})
+    for findings in ("Rain=yes", ["Rain"]):
+        with pytest.raises(netpoly.InputError, match="states by name"):
+            garden().infer(evidence=findings)
+
+
+def test_a_row_of_a_frame_is_evidence():
+    row = garden().sample(1, ["Rain", "Lawn"]).to_frame().iloc[0]
+    assert garden().infer(evidence=row) == garden().infer(evidence=row.to_dict())

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.settings import Settings
+from netpoly.errors import InputError
 from netpoly.graph import Graph, Lowered, Scope, Source
 from netpoly.query.case import Case
 
@@ -68,6 +69,8 @@ class ModelBase:
 
 def scope_of(query: Query, evidence: Findings, observed: Iterable[str], do: Findings) -> Scope:
     """Return what a question touches. `observed` are names besides those of `evidence`."""
+    if isinstance(query, dict):
+        raise InputError("a query is a list of names; pass observations as evidence={...}")
     goals = None if query is None else (query,) if isinstance(query, str) else tuple(query)
     names = (*[name for name, _ in pairs_of(evidence)], *observed)
     return Scope(goals, names, tuple((name, str(state)) for name, state in pairs_of(do)))
@@ -75,4 +78,11 @@ def scope_of(query: Query, evidence: Findings, observed: Iterable[str], do: Find
 
 def pairs_of(findings: Findings) -> list[tuple[str, object]]:
     """Return findings as pairs of name and state, however they were given."""
-    return list(findings.items() if isinstance(findings, Mapping) else findings or ())
+    if findings is None:
+        return []
+    if hasattr(findings, "items"):  # a row of a pandas frame is no Mapping
+        return list(findings.items())
+    pairs = list(findings)
+    if any(isinstance(pair, str) for pair in pairs):
+        raise InputError(f'give states by name, such as {{"X": "x"}}, not {findings!r}')
+    return pairs
