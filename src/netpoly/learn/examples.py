@@ -15,7 +15,6 @@ from netpoly.compile.settings import Settings
 from netpoly.errors import LimitExceeded
 from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.learn.expectation import Circuits, Evaluator, Measure, Request, Totals, add_totals
-from netpoly.learn.parameters import LOCAL
 from netpoly.learn.prepare import prepare
 from netpoly.learn.problem import Group, Problem, Terms, impossible_example
 from netpoly.query.case import minimal_conflict
@@ -89,8 +88,7 @@ def _conflict(group: Group, row: int, values: FloatArray, settings: Settings) ->
     """Return observations of an impossible row, none of which can be dropped."""
     if group.describe is None:
         return {}
-    parameters = np.where(group.slots == LOCAL, group.graph.parameters, values[group.slots])
-    circuit = PlannedCircuit(replace(group.graph, parameters=parameters), settings)
+    circuit = PlannedCircuit(group.graph_at(values), settings)
     cells = zip(group.evidence.variables.tolist(), group.evidence.states[row].tolist(), strict=True)
 
     def is_impossible(observations: list[tuple[int, int]]) -> bool:

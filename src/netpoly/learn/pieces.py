@@ -11,6 +11,7 @@ import numpy as np
 
 from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
 from netpoly.graph import ONE, UNOBSERVED, ZERO, Choice, Evidence, Factor, Gate, Literal, Table
+from netpoly.learn.grouping import connected_groups
 from netpoly.learn.merging import merge_rows
 
 
@@ -199,21 +200,9 @@ def components(piece: Piece) -> tuple[list[Factor], list[Piece]]:
         piece.evidence.variables[(piece.evidence.states != UNOBSERVED).all(axis=0)].tolist()
     )
     scopes = [[v for v in variables_of(factor) if v not in complete] for factor in piece.factors]
-    leaders = list(range(len(piece.sizes)))
-
-    def leader(variable: int) -> int:
-        while leaders[variable] != variable:
-            leaders[variable] = leaders[leaders[variable]]
-            variable = leaders[variable]
-        return variable
-
-    for scope in scopes:
-        for variable in scope[1:]:
-            leaders[leader(variable)] = leader(scope[0])
-    members: dict[int | None, list[Factor]] = {}
-    for factor, scope in zip(piece.factors, scopes, strict=True):
-        members.setdefault(leader(scope[0]) if scope else None, []).append(factor)
-    return members.pop(None, []), [piece.restricted(factors) for factors in members.values()]
+    groups = [group for group in connected_groups(scopes) if scopes[group[0]]]
+    counted = [factor for factor, scope in zip(piece.factors, scopes, strict=True) if not scope]
+    return counted, [piece.restricted([piece.factors[i] for i in group]) for group in groups]
 
 
 def slots_used(piece: Piece, factor: Factor) -> IntArray:

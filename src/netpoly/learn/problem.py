@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from netpoly.arrays import FloatArray, IntArray
 from netpoly.errors import ImpossibleEvidence, Position
 from netpoly.graph import Evidence, Graph
 from netpoly.learn.expectation import Evaluator
-from netpoly.learn.parameters import Parameters
+from netpoly.learn.parameters import LOCAL, Parameters
 
 
 class Origin(NamedTuple):
@@ -58,6 +60,11 @@ class Group:
     origin: Callable[[int], Origin] = numbered_row
     describe: Callable[[int, int], tuple[str, str]] | None = None
     prune_by_row: bool = False
+
+    def graph_at(self, values: FloatArray) -> Graph:
+        """Return the graph with some values of the problem's parameters in it."""
+        parameters = np.where(self.slots == LOCAL, self.graph.parameters, values[self.slots])
+        return replace(self.graph, parameters=parameters)
 
 
 class Terms(Evaluator, Protocol):

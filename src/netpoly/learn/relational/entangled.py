@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
+from netpoly.learn.grouping import connected_groups
 from netpoly.learn.relational.formulas import FALSE, TRUE, Formulas
-from netpoly.learn.relational.grouping import connected_groups
 
 _MOST_VISITS = 20_000  # about what it costs to compile a small circuit instead
 

@@ -17,7 +17,7 @@ from netpoly.errors import ImpossibleEvidence
 from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.learn.examples import LocalExamples, log_likelihood
 from netpoly.learn.ground import GroundExamples, group_of
-from netpoly.learn.parameters import LOCAL, Parameters
+from netpoly.learn.parameters import Parameters
 from netpoly.learn.problem import Origin, Problem
 from netpoly.learn.relational.areas import Areas, areas
 from netpoly.learn.relational.formulas import FormulaTerms
@@ -117,8 +117,7 @@ class Likelihood:
     def _log_chances(self, examples: GroundExamples, values: FloatArray) -> FloatArray:
         """Return the log probability that each target of a shape is false, and that it is true."""
         group = group_of(examples)
-        parameters = np.where(group.slots == LOCAL, group.graph.parameters, values[group.slots])
-        circuit = PlannedCircuit(replace(group.graph, parameters=parameters), self._settings)
+        circuit = PlannedCircuit(group.graph_at(values), self._settings)
         # Without evidence the derivatives in the indicators are the marginals, in log space.
         job = Job(Pass.DERIVATIVES, Evidence.single(), group.evidence.variables)
         logs = circuit.run(job).states.reshape(-1, len(STATES))
