@@ -17,7 +17,7 @@ from tests.report.pages import (
     tables,
     words,
 )
-from tests.support import EXAMPLES, run
+from tests.support import EXAMPLES, run, run_json
 
 GARDEN = EXAMPLES / "garden.bif"
 LAWN = r"""
@@ -159,6 +159,14 @@ def test_the_command_writes_a_page_quietly(tmp_path):
     assert page.findtext(".//h1") == "garden.bif"
     assert "Pr(Rain=no | evidence) = 0.430" in words(page)
     assert list(map(words, page.find(".//dl/div"))) == ["route", "tables"]
+
+
+def test_the_command_names_its_page_in_json(tmp_path):
+    page = tmp_path / "g.html"
+    assert run_json("report", GARDEN, "-o", page) == {
+        "output": str(page),
+        "bytes": page.stat().st_size,
+    }
 
 
 @pytest.mark.parametrize(

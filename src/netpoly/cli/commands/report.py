@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from netpoly.cli import options
+from netpoly.cli import options, output
 from netpoly.cli.findings import Given, Known, network_states, split_finding
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     metavar="N",
     help="The most variables or atoms to draw.  [default: all of up to 60, else 30]",
 )
+@options.json
 def command(
     model: Model,
     query: tuple[str, ...],
@@ -39,6 +40,7 @@ def command(
     page: str,
     circuit: bool,
     max_nodes: int | None,
+    as_json: bool,
 ) -> None:
     """Draw a model and its posteriors on one HTML page.
 
@@ -54,6 +56,8 @@ def command(
     name = Path(click.get_current_context().params["model_path"]).name
     asked = [_asked(text, known) for text in query]
     model.report(page, asked, **given, circuit=circuit, max_nodes=max_nodes, title=name)
+    if as_json:
+        output.print_json({"output": page, "bytes": Path(page).stat().st_size})
 
 
 def _asked(text: str, known: Known) -> str | tuple[str, str]:
