@@ -21,6 +21,8 @@ load_first = vectors.partial_loader(WIDTH)
 
 _TERMS = 64
 _OUTPUTS = 256
+
+# The innermost axis runs along x, y and z; along x and z; along x and y; or there are no vectors.
 _SIDE_BY_SIDE, _SCALED, _DOT, _LOGS = range(4)
 
 
@@ -59,15 +61,9 @@ def contract(
         at_x, at_y, at_z = advance(x, in_x), advance(y, in_y), advance(z, in_z)
         if form == _LOGS:
             _block_of_logs(loops, outputs, terms, at_x, at_y, at_z, maximize, adds)
-        elif form == _DOT:
-            _block_of_dots(loops, outputs, terms, width, at_x, at_y, at_z, maximize, adds)
         else:
-            _block(loops, outputs, terms, width, at_x, at_y, at_z, maximize, adds, form == _SCALED)
+            _block(loops, outputs, terms, width, at_x, at_y, at_z, maximize, adds, form)
         in_x, in_y, in_z = next_offsets(nest, outer, in_x, in_y, in_z)
-
-
-def _accumulate(total: Any, x: Any, y: Any, maximize: int) -> Any:
-    return larger(total, multiply(x, y)) if maximize else add(total, multiply(x, y))
 
 
 def _block(
@@ -80,47 +76,62 @@ def _block(
     z: Buffer,
     maximize: int,
     adds: int,
-    y_is_scalar: bool,
+    form: int,
 ) -> None:
-    """The innermost axis is kept. It runs along x and z, and perhaps y."""
-    for output in range(0, 3 * outputs, 3):
-        at_x, at_y = advance(x, loops.outputs[output]), advance(y, loops.outputs[output + 1])
-        at_z = advance(z, loops.outputs[output + 2])
+    """Compute a table of outputs, four at a time so that their sums overlap in the processor.
+
+    The last output is repeated to fill a group, which is harmless: all are read before any is
+    written.
+    """
+    y_is_scalar = form == _SCALED
+    for output in range(0, outputs, 4):
+        first = _places(loops, output, x, y, z)
+        second = _places(loops, min(output + 1, outputs - 1), x, y, z)
+        third = _places(loops, min(output + 2, outputs - 1), x, y, z)
+        fourth = _places(loops, min(output + 3, outputs - 1), x, y, z)
+        group = first, second, third, fourth
+        totals = _load_group(group, 0, adds if form == _DOT else 0)
         for lane in range(0, width, WIDTH):
             count = width - lane
-            total = load_first(at_z, lane, count) if adds else splat(0.0)
+            if form != _DOT:
+                totals = _load_group(group, lane, count if adds else 0)
             for term in range(0, 3 * terms, 3):
-                in_y = loops.terms[term + 1]
-                factor = splat(at_y[in_y]) if y_is_scalar else load_first(at_y, in_y + lane, count)
-                along = load_first(at_x, loops.terms[term] + lane, count)
-                total = _accumulate(total, along, factor, maximize)
-            store_first(at_z, lane, count, total)
+                step = loops.terms[term] + lane, loops.terms[term + 1], lane, count
+                totals = (
+                    _add_term(totals[0], first, step, maximize, y_is_scalar),
+                    _add_term(totals[1], second, step, maximize, y_is_scalar),
+                    _add_term(totals[2], third, step, maximize, y_is_scalar),
+                    _add_term(totals[3], fourth, step, maximize, y_is_scalar),
+                )
+            for member in range(4 if form != _DOT else 0):
+                store_first(group[member][2], lane, count, totals[member])
+        for member in range(4 if form == _DOT else 0):
+            group[member][2][0] = lane_max(totals[member]) if maximize else lane_sum(totals[member])
 
 
-def _block_of_dots(
-    loops: Loops,
-    outputs: int,
-    terms: int,
-    width: int,
-    x: Buffer,
-    y: Buffer,
-    z: Buffer,
-    maximize: int,
-    adds: int,
-) -> None:
-    """The innermost axis is summed. It runs along x and y."""
-    for output in range(0, 3 * outputs, 3):
-        at_x, at_y = advance(x, loops.outputs[output]), advance(y, loops.outputs[output + 1])
-        at_z = advance(z, loops.outputs[output + 2])
-        total = load_first(at_z, 0, adds)
-        for lane in range(0, width, WIDTH):
-            part = splat(0.0)
-            for term in range(0, 3 * terms, 3):
-                from_x = load_first(at_x, loops.terms[term] + lane, width - lane)
-                from_y = load_first(at_y, loops.terms[term + 1] + lane, width - lane)
-                part = _accumulate(part, from_x, from_y, maximize)
-            total = larger(total, part) if maximize else add(total, part)
-        at_z[0] = lane_max(total) if maximize else lane_sum(total)
+def _places(loops: Loops, output: int, x: Buffer, y: Buffer, z: Buffer) -> Any:
+    """Return where an output's operands and result start."""
+    offsets = advance(loops.outputs, 3 * output)
+    return advance(x, offsets[0]), advance(y, offsets[1]), advance(z, offsets[2])
+
+
+def _load_group(group: Any, lane: int, count: int) -> Any:
+    """Return what a group's results hold so far, in `count` lanes."""
+    if count == 0:
+        return splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+    return (
+        load_first(group[0][2], lane, count),
+        load_first(group[1][2], lane, count),
+        load_first(group[2][2], lane, count),
+        load_first(group[3][2], lane, count),
+    )
+
+
+def _add_term(total: Any, places: Any, step: Any, maximize: int, y_is_scalar: bool) -> Any:
+    in_x, in_y, lane, count = step
+    factor = splat(places[1][in_y]) if y_is_scalar else load_first(places[1], in_y + lane, count)
+    product = multiply(load_first(places[0], in_x, count), factor)
+    return larger(total, product) if maximize else add(total, product)
 
 
 def _block_of_logs(
