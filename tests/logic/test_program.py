@@ -205,3 +205,10 @@ def test_findall_over_double_recursion_is_the_same_for_every_query():
         " q(N) :- findall(x,p(a,d),L), length(L,N). query(q(_))."
     )
     assert list(program.infer()) == list(program.mpe().assignment) == ["q(2)"]
+
+
+def test_a_wide_clause_is_printed_once_for_all_of_its_parameters():
+    heads = "; ".join(f"1/8::h({i})" for i in range(8))
+    parameters = Program(f"{heads}.").sensitivity({"h(1)": True}).parameters
+    assert len(parameters) == 8
+    assert len({id(each["clause"]) for each in parameters}) == 1

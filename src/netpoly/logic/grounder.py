@@ -130,10 +130,11 @@ class _Mapped(Sequence[_T], Generic[_T]):
 class _Heads(Sequence[str]):
     """The heads of a clause's instance, or as written if there are no values, printed on demand."""
 
-    __slots__ = ("_clause", "_options", "_values")
+    __slots__ = ("_clause", "_expanded", "_options", "_values")
 
     def __init__(self, clause: Clause, values: Sequence[Term] | None, options: Options) -> None:
         self._clause, self._values, self._options = clause, values, options
+        self._expanded: list[Term] | None = None
 
     def __len__(self) -> int:
         return len(self._terms())
@@ -148,9 +149,11 @@ class _Heads(Sequence[str]):
         kind, _, _, term = self._clause.annotations[0]
         if kind is not Kind.DISCRETE:
             return self._clause.heads
-        listed = instantiated(term[2], self._values or ())
-        pairs = alternatives(term[0], listed, self._options.dialect)
-        return [substitute(self._clause.heads[0], {term[1]: value}) for value, _ in pairs]
+        if self._expanded is None:
+            head, listed = self._clause.heads[0], instantiated(term[2], self._values or ())
+            pairs = alternatives(term[0], listed, self._options.dialect)
+            self._expanded = [substitute(head, {term[1]: value}) for value, _ in pairs]
+        return self._expanded
 
 
 class _Builder:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from netpoly.arrays import StateArray
 from netpoly.collector import paused
@@ -14,6 +14,8 @@ from netpoly.logic.grounder import Grounding
 from netpoly.logic.lowering import STATES, GroundGraph, lower_ground
 from netpoly.logic.syntax.writer import term_key
 from netpoly.logic.terms import Term
+
+_printed = lru_cache(maxsize=64)(str)  # a clause is named once for each of its heads or instances
 
 
 class LoweredProgram(Lowered):
@@ -117,7 +119,10 @@ class LoweredProgram(Lowered):
 
     def _clause(self, index: int) -> dict[str, object]:
         _, key, _, _, text, position = self._distributions[index]
-        described: dict[str, object] = {"clause": str(text), "line": position and position.line}
+        described: dict[str, object] = {
+            "clause": _printed(text),
+            "line": position and position.line,
+        }
         return {**described, "instance": key} if key else described
 
     @cached_property
