@@ -67,7 +67,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def missing_extra(purpose: str, extra: str) -> InputError:
     """Return the error for a feature whose optional dependency is not installed."""
-    return InputError(
-        f"{purpose} needs the {extra!r} extra; in netpoly's checkout, "
-        f'run: pip install ".[{extra}]"'
-    )
+    from importlib.metadata import requires
+
+    # Naming the packages themselves works wherever netpoly was installed from.
+    marked = (line.partition(";") for line in requires("netpoly") or ())
+    packages = " ".join(f'"{package.strip()}"' for package, _, mark in marked if extra in mark)
+    return InputError(f"{purpose} needs the extra netpoly[{extra}]; run: pip install {packages}")

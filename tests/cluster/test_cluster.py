@@ -168,5 +168,5 @@ def test_a_cluster_without_workers(cases, monkeypatch):
 
 def test_the_missing_extra_is_named(cases, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(netpoly.InputError, match=r"pip install .*\[dask\]"):
+    with pytest.raises(netpoly.InputError, match=r"netpoly\[dask\]; run: pip install .dask\["):
         clinic().infer_many("rows", client="never reached")

@@ -78,6 +78,8 @@ def command(
             result["families"] = {name: table.entries() for name, table in by_family.items()}
         output.print_json(result | verdict)
         return
+    if not (posterior.marginals or retract or verdict):
+        output.note("nothing is left to report; ask for a variable or goal with -q")
     output.print_distributions("probability", posterior.marginals)
     for table in (*tables, *by_family.values()):
         output.print_joint(table)
