@@ -103,7 +103,8 @@ def _encoding(block: bytes, file: str, code_pages: Sequence[str]) -> str:
     lines = block.splitlines(keepends=True)
     sample = b"".join(line for line in lines if wide or not line.isascii())
     candidates = ["utf-8", "utf-8-sig", *(code_pages or CODE_PAGES), *(_WIDE if wide else ())]
-    found = chardet.detect(sample, include_encodings=candidates, no_match_encoding=None)
+    otherwise = code_pages[0] if code_pages else None
+    found = chardet.detect(sample, include_encodings=candidates, no_match_encoding=otherwise)
     encoding = found["encoding"]
     if encoding is None:
         raise InputError("not a text file, or in a rare encoding; save it as UTF-8", Position(file))

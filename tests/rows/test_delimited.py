@@ -88,6 +88,10 @@ def test_encodings(saved, name, state, encoding):
     assert decoded(path, {name: ("x", state)}) == [{name: "x"}] * 30 + [{name: state}]
 
 
+def test_a_lone_letter_is_read_in_the_code_page_of_the_model(saved):
+    assert decoded(saved("A\nØ\n", "cp1252"), {"A": ("x", "Ø")}) == [{"A": "Ø"}]
+
+
 @pytest.mark.parametrize(
     ("text", "observed"),
     [
