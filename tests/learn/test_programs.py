@@ -297,3 +297,12 @@ def test_printed_results_are_in_words(command):
     printed = run(*command, EXAMPLES / "damp.pl").stdout
     assert "log likelihood: " in printed
     assert "_" not in printed
+
+
+def test_a_nested_query_is_scored_but_not_learned_through():
+    program = Program("t(0.6)::c. t(0.5)::d.\na :- subquery(c, P), P > 0.5, d.")
+    data = rows(a=[1], c=[0])
+    assert program.score(data).log_likelihood == pytest.approx(math.log(0.2))
+    with pytest.raises(InputError, match=r":2:.*cannot learn through a query inside a clause"):
+        program.fit(data)
+    assert program.fit(rows(c=[1, 0], d=[1, 1])).parameters == [[0.5], [1.0]]

@@ -89,6 +89,8 @@ class InterpretationTask(ProgramTask):
         settings: Settings,
         learning: bool,
     ) -> None:
+        if learning:
+            source = ProgramSource(source.parsed, _refuse_nested_query)
         super().__init__(source, learning)
         self._data, self._settings = data, settings
         self._hidden: list[str] = []
@@ -164,6 +166,11 @@ class InterpretationTask(ProgramTask):
         heads = {rule.head for rule in grounding.program.rules}
         self._never_true |= {k: None for k, a in zip(keys, atoms, strict=True) if a not in heads}
         return grounding.program, self.clauses.first_slots(grounding.program), atoms
+
+
+def _refuse_nested_query(_: object, key: str) -> float:
+    """Its answer would stay that of the starting values, and the likelihood would be wrong."""
+    raise InputError(f"cannot learn through a query inside a clause, here that of {key}")
 
 
 def _read_share(source: ProgramSource, learning: bool, table: CaseTable) -> Problem:
