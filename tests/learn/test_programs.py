@@ -306,3 +306,9 @@ def test_a_nested_query_is_scored_but_not_learned_through():
     with pytest.raises(InputError, match=r":2:.*cannot learn through a query inside a clause"):
         program.fit(data)
     assert program.fit(rows(c=[1, 0], d=[1, 1])).parameters == [[0.5], [1.0]]
+
+
+@pytest.mark.parametrize("text", ["evidence(a).\n---\nevidence(a, false).\n", "a\n1\n0\n"])
+def test_a_dat_file_may_be_evidence_or_a_table(text, tmp_path):
+    (tmp_path / "seen.dat").write_text(text)
+    assert Program("t(_)::a.").fit(tmp_path / "seen.dat").parameters == [[0.5]]

@@ -28,7 +28,8 @@ from netpoly.logic.source import ProgramSource
 from netpoly.logic.syntax.writer import term_key, term_text
 from netpoly.rows import CaseTable, Rows
 
-_EVIDENCE_FILES = (".ev", ".pl", ".evidence", ".problog", ".pbl")
+_EVIDENCE_FILES = (".ev", ".pl", ".evidence", ".problog", ".pbl", ".plp", ".pro", ".prolog")
+_EITHER_KIND = ("", ".txt", ".dat", ".data")
 _MARK = b"evidence("
 _FEW_VARIABLES = 50  # a graph with fewer is not worth planning twice
 _WIDE = 1e6  # multiply-adds a row; a pass then costs more than grounding a row by itself
@@ -182,7 +183,7 @@ def _is_evidence_file(data: Rows) -> bool:
     if not isinstance(data, str | os.PathLike):
         return False
     extension = files.extension(data)
-    if extension in (".txt", "") and Path(data).is_file():
+    if extension in _EITHER_KIND and Path(data).is_file():
         return _MARK in files.read_bytes(data)
     return extension in _EVIDENCE_FILES
 
