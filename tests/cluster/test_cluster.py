@@ -106,6 +106,19 @@ def test_the_bottleneck_with_a_hidden_variable(client, cases):
     assert shared.log_likelihood == pytest.approx(alone.log_likelihood, abs=1e-9)
 
 
+@pytest.mark.parametrize("values", [0, 3], ids=["empty", "filled in one share"])
+@pytest.mark.parametrize("kind", ["network", "program"])
+def test_a_column_is_hidden_only_if_it_is_empty_in_every_share(client, cases, kind, values):
+    model, rows = clinic(), cases.assign(Flu=["yes"] * values + [None] * (200 - values))
+    if kind == "program":
+        model = netpoly.Program("t(_)::flu. t(_)::home :- flu. t(_,X)::home :- between(1, 2, X).")
+        rows = rows[["Flu", "Home"]].rename(columns=str.lower)
+    options = {"max_iter": 3, "restarts": 1}
+    alone, shared = (model.fit(rows, **options, client=where) for where in (None, client))
+    assert (shared.method, shared.hidden) == ("em" if values else "ib", alone.hidden)
+    assert shared.log_likelihood == pytest.approx(alone.log_likelihood, abs=1e-9)
+
+
 def test_faults_on_workers_keep_their_place(client, cases, tmp_path):
     cases.loc[150, "Flu"] = "maybe"
     with pytest.raises(netpoly.InputError, match="row 151: 'Flu' has no state 'maybe'"):

@@ -5,58 +5,72 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from operator import attrgetter, methodcaller
+from typing import Any
 
-from netpoly.arrays import FloatArray, IntArray
+import numpy as np
+
+from netpoly.arrays import BoolArray, FloatArray, IntArray
 from netpoly.cluster import Scheduler
 from netpoly.cluster.shares import Share, Shares, sharing
 from netpoly.compile.settings import Settings
 from netpoly.learn.examples import Examples, LocalExamples
 from netpoly.learn.expectation import Request, Totals, add_totals
 from netpoly.learn.problem import Problem
+from netpoly.learn.task import SharedTable
+from netpoly.progress import Progress, silent
 from netpoly.rows import CaseTable
 
 
 @contextmanager
 def distributed_examples(
-    scheduler: Scheduler,
-    table: CaseTable,
-    build: Callable[[CaseTable], Problem],
-    settings: Settings,
+    scheduler: Scheduler, shared: SharedTable, settings: Settings
 ) -> Iterator[Examples]:
     """Yield a table's examples, of which each worker reads and compiles its own share."""
-    with sharing(scheduler, table, partial(_prepare, build), settings) as shares:
-        yield _ClusterExamples(shares, settings)
+    with sharing(scheduler, shared.table, partial(_Held, shared.read), settings) as shares:
+        filled = np.logical_or.reduce(shares.map(partial(_survey, shared.survey)))
+        shared.settle(filled)
+        yield _ClusterExamples(shares, filled, settings)
+
+
+class _Held:
+    """A worker's examples. They are read on first use, also after taking over another's share."""
+
+    def __init__(
+        self, read: Callable[[CaseTable, BoolArray], Problem], table: CaseTable, settings: Settings
+    ) -> None:
+        self._read, self._settings = partial(read, table), settings
+        self._examples: LocalExamples | None = None
+
+    def examples(self, filled: BoolArray) -> LocalExamples:
+        if self._examples is None:
+            self._examples = LocalExamples(self._read(filled), self._settings)
+        return self._examples
 
 
 class _ClusterExamples:
-    def __init__(self, shares: Shares[LocalExamples], settings: Settings) -> None:
-        self._shares = shares
-        weights, sizes, hidden = zip(*shares.map(_describe, settings.progress), strict=True)
+    def __init__(self, shares: Shares[_Held], filled: BoolArray, settings: Settings) -> None:
+        self._shares, self._filled = shares, filled
+        described = self._map(attrgetter("weight", "hidden_sizes", "has_hidden"), settings.progress)
+        weights, sizes, hidden = zip(*described, strict=True)
         self.weight: float = sum(weights)
         self.hidden_sizes: IntArray = sizes[0]
         self.has_hidden = any(hidden)
 
     def run(self, requests: Sequence[Request]) -> list[Totals]:
-        answers = self._shares.map(partial(_run, requests))
+        answers = self._map(methodcaller("run", requests))
         return [add_totals(totals) for totals in zip(*answers, strict=True)]
 
     def refuse_impossible(self, values: FloatArray) -> None:
-        self._shares.map(partial(_refuse_impossible, values))
+        self._map(methodcaller("refuse_impossible", values))
+
+    def _map(self, ask: Callable[[LocalExamples], Any], progress: Progress = silent) -> list[Any]:
+        return self._shares.map(partial(_ask, ask, self._filled), progress)
 
 
-def _prepare(
-    build: Callable[[CaseTable], Problem], table: CaseTable, settings: Settings
-) -> LocalExamples:
-    return LocalExamples(build(table), settings)
+def _survey(survey: Callable[[CaseTable], BoolArray], share: Share[_Held]) -> BoolArray:
+    return survey(share.table)
 
 
-def _describe(share: Share[LocalExamples]) -> tuple[float, IntArray, bool]:
-    return share.state.weight, share.state.hidden_sizes, share.state.has_hidden
-
-
-def _run(requests: Sequence[Request], share: Share[LocalExamples]) -> list[Totals]:
-    return share.state.run(requests)
-
-
-def _refuse_impossible(values: FloatArray, share: Share[LocalExamples]) -> None:
-    share.state.refuse_impossible(values)
+def _ask(ask: Callable[[LocalExamples], Any], filled: BoolArray, share: Share[_Held]) -> Any:
+    return ask(share.state.examples(filled))

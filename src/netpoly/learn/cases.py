@@ -10,13 +10,13 @@ from itertools import chain
 import numpy as np
 
 from netpoly import files
-from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
+from netpoly.arrays import BoolArray, FloatArray, IntArray, StateArray, int_array
 from netpoly.errors import InputError, suggestion
 from netpoly.graph import UNOBSERVED
 from netpoly.learn.evidence_files import Observation, read_examples
 from netpoly.learn.merging import merge_rows
 from netpoly.learn.problem import Origin, impossible_example
-from netpoly.learn.task import row_origin, row_weights
+from netpoly.learn.task import filled_columns, row_origin, row_weights
 from netpoly.logic.source import ProgramSource
 from netpoly.logic.syntax.writer import indicator_text, term_key
 from netpoly.logic.terms import Term, indicator
@@ -82,6 +82,11 @@ class _Columns:
 def column_keys(source: ProgramSource, table: CaseTable) -> list[str]:
     """Return the atom of each column."""
     return list(_Columns(source, table.names).variables)
+
+
+def filled_in(source: ProgramSource, table: CaseTable) -> BoolArray:
+    """Return which columns have a value."""
+    return filled_columns(table, _Columns(source, table.names))
 
 
 def from_table(source: ProgramSource, table: CaseTable) -> Cases:

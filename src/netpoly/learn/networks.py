@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,16 @@ from netpoly.graph import ONE, UNOBSERVED, Evidence, Table
 from netpoly.learn.parameters import FIRST, Parameters
 from netpoly.learn.priors import Block
 from netpoly.learn.problem import Group, Problem
-from netpoly.learn.task import Summary, Task, column_notes, open_examples, row_origin, row_weights
+from netpoly.learn.task import (
+    SharedTable,
+    Summary,
+    Task,
+    column_notes,
+    filled_columns,
+    open_examples,
+    row_origin,
+    row_weights,
+)
 from netpoly.network import Definition
 from netpoly.rows import CaseTable, Rows
 
@@ -32,15 +42,20 @@ class NetworkTask(Task):
     def __init__(self, definition: Definition, rows: Rows, weights: str | None) -> None:
         self.definition = definition
         self.table = open_examples(rows, definition.vocabulary(), weights)
-        self._hidden = [name for name in definition.variables if name not in self.table.names]
+        self._hidden: list[str] = []
 
     def problem(self) -> Problem:
-        problem = _read(self.definition, self.table, whole=True)
+        problem = _read(self.definition, self.table)
         self._hidden = list(map(str, problem.groups[0].hidden.values()))
         return problem
 
-    def shared_table(self) -> tuple[CaseTable, Callable[[CaseTable], Problem]]:
-        return self.table, partial(_read, self.definition, whole=False)
+    def shared_table(self) -> SharedTable:
+        survey, read = partial(_filled, self.definition), partial(_read, self.definition)
+        return SharedTable(self.table, survey, self._settle, read)
+
+    def _settle(self, filled: BoolArray) -> None:
+        observed = set(compress(self.table.names, filled))
+        self._hidden = [name for name in self.definition.variables if name not in observed]
 
     def ground_examples(self) -> Sequence[GroundExamples]:
         raise InputError("the method 'rib' is for programs; for a network use 'ib' or 'em'")
@@ -92,12 +107,16 @@ def _parameters(definition: Definition) -> Parameters:
     )
 
 
-def _read(definition: Definition, table: CaseTable, *, whole: bool) -> Problem:
-    """Only a `whole` table shows that a column is empty, and so that its variable is hidden."""
+def _filled(definition: Definition, table: CaseTable) -> BoolArray:
+    return filled_columns(table, definition.lower())
+
+
+def _read(definition: Definition, table: CaseTable, filled: BoolArray | None = None) -> Problem:
+    """For a share, `filled` says which columns have a value somewhere in the whole table."""
     lowered = definition.lower()
     batch = table.read(lowered)
     evidence, weights, graph = batch.evidence, row_weights(batch), lowered.graph
-    seen = (evidence.states != UNOBSERVED).any(axis=0) | (not whole)
+    seen = (evidence.states != UNOBSERVED).any(axis=0) if filled is None else filled
     observed = set(evidence.variables[seen].tolist())
     names = list(definition.variables)
     if definition.markov:  # a variable that lies in no potential still counts in the sum

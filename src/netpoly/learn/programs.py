@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from netpoly import files
 from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array
@@ -15,14 +19,14 @@ from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.settings import Settings
 from netpoly.errors import InputError, suggestion
 from netpoly.graph import UNOBSERVED, Scope
-from netpoly.learn.cases import Cases, arranged, column_keys, from_file, from_table
+from netpoly.learn.cases import Cases, arranged, column_keys, filled_in, from_file, from_table
 from netpoly.learn.clauses import ClauseParameters, Entry
 from netpoly.learn.ground import GroundExamples, group_of, with_hidden_roles
 from netpoly.learn.parameters import Parameters
 from netpoly.learn.priors import Block
-from netpoly.learn.problem import Group, Problem
+from netpoly.learn.problem import Group, Problem, numbered_row
 from netpoly.learn.rewriting import learned_text
-from netpoly.learn.task import Summary, Task, column_notes, listed, open_examples
+from netpoly.learn.task import SharedTable, Summary, Task, column_notes, listed, open_examples
 from netpoly.logic.ground_program import GroundProgram
 from netpoly.logic.source import ProgramSource
 from netpoly.logic.syntax.writer import term_key, term_text
@@ -137,11 +141,18 @@ class InterpretationTask(ProgramTask):
             groups = list(map(with_hidden_roles, groups))
         return Problem(self.parameters(), groups, float(sum(c.weights.sum() for c in batches)))
 
-    def shared_table(self) -> tuple[CaseTable, Callable[[CaseTable], Problem]]:
+    def shared_table(self) -> SharedTable:
         if self.table is None:
             return super().shared_table()
-        self._ground(column_keys(self.source, self.table))  # numbers the slots as workers will
-        return self.table, partial(_read_share, self.source, self.learning)
+        settle = partial(self._settle, column_keys(self.source, self.table))
+        read = partial(_read_share, self.source, self.learning)
+        return SharedTable(self.table, partial(filled_in, self.source), settle, read)
+
+    def _settle(self, columns: Sequence[str], filled: BoolArray) -> None:
+        """A problem with no rows numbers the slots, and finds what is hidden, as workers will."""
+        keys = list(compress(columns, filled))
+        states = np.empty((0, len(keys)), dtype=np.int16)
+        self.problem_of([Cases(keys, states, np.empty(0), numbered_row)])
 
     def ground_examples(self) -> Sequence[GroundExamples]:
         return [self._grounded(cases) for cases in self._cases]
@@ -174,9 +185,13 @@ def _refuse_nested_query(_: object, key: str) -> float:
     raise InputError(f"cannot learn through a query inside a clause, here that of {key}")
 
 
-def _read_share(source: ProgramSource, learning: bool, table: CaseTable) -> Problem:
+def _read_share(
+    source: ProgramSource, learning: bool, table: CaseTable, filled: BoolArray
+) -> Problem:
     task = InterpretationTask(source, table, None, Settings(), learning)
-    return task.problem_of([from_table(source, table)])
+    cases = from_table(source, table)
+    keys, states = list(compress(cases.keys, filled)), cases.states.T[filled].T
+    return task.problem_of([replace(cases, keys=keys, states=states)])
 
 
 def _is_evidence_file(data: Rows) -> bool:

@@ -16,14 +16,10 @@ from netpoly.learn.fit import fit
 from netpoly.learn.options import Options, Outcome
 from netpoly.learn.parameters import Parameters
 from netpoly.learn.priors import Prior, pseudo_counts
-from netpoly.learn.problem import Problem
 from netpoly.learn.results import Score
-from netpoly.learn.task import Summary, Task
-from netpoly.rows import CaseTable
+from netpoly.learn.task import SharedTable, Summary, Task
 
-Cluster: TypeAlias = Callable[
-    [CaseTable, Callable[[CaseTable], Problem], Settings], AbstractContextManager[Examples]
-]
+Cluster: TypeAlias = Callable[[SharedTable, Settings], AbstractContextManager[Examples]]
 """Places a table's examples on other machines for as long as the block lasts."""
 
 _WORK_FOR_A_LIKELIHOOD = 5e8  # a row; whoever asks for RIB alone should not wait for a circuit
@@ -117,7 +113,7 @@ class Run:
         placed = (
             nullcontext(LocalExamples(self._task.problem(), self._settings))
             if self._cluster is None
-            else self._cluster(*self._task.shared_table(), self._settings)
+            else self._cluster(self._task.shared_table(), self._settings)
         )
         with placed as examples:
             self._weigh(examples.weight)

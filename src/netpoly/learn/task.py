@@ -5,16 +5,18 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from netpoly.arrays import BoolArray, FloatArray
 from netpoly.errors import InputError, suggestion
+from netpoly.graph import UNOBSERVED
 from netpoly.learn.parameters import Parameters
 from netpoly.learn.priors import Block
 from netpoly.learn.problem import Origin, Problem
 from netpoly.rows import Batch, CaseTable, Rows, Vocabulary, open_table
+from netpoly.rows.table import Numbering
 
 if TYPE_CHECKING:
     from netpoly.learn.ground import GroundExamples
@@ -41,6 +43,23 @@ class Summary:
     restarts: int | None = None
 
 
+class SharedTable(NamedTuple):
+    """A table, and how workers read their shares of it.
+
+    No share can tell by itself that a column is empty, and so that its variable is hidden.
+
+    Attributes:
+        survey: Returns which columns have a value in a worker's share.
+        settle: Tells the caller's task which have one in any share.
+        read: Returns the problem of a worker's share, given the same.
+    """
+
+    table: CaseTable
+    survey: Callable[[CaseTable], BoolArray]
+    settle: Callable[[BoolArray], None]
+    read: Callable[[CaseTable, BoolArray], Problem]
+
+
 class Task(ABC):
     """A model together with examples.
 
@@ -54,8 +73,8 @@ class Task(ABC):
     def problem(self) -> Problem:
         """Read all the examples."""
 
-    def shared_table(self) -> tuple[CaseTable, Callable[[CaseTable], Problem]]:
-        """Return the examples for a cluster, and what a worker calls to read its share of them."""
+    def shared_table(self) -> SharedTable:
+        """Return the examples for a cluster."""
         raise InputError("a cluster needs the examples as a table; leave out the scheduler")
 
     @abstractmethod
@@ -96,6 +115,16 @@ def open_examples(rows: Rows, vocabulary: Vocabulary, weights: str | None) -> Ca
     if weights is not None and not isinstance(weights, str):
         raise InputError("weights is the name of a column; add the numbers to the table as one")
     return open_table(rows, vocabulary, weights)
+
+
+def filled_columns(table: CaseTable, numbering: Numbering) -> BoolArray:
+    """Return which columns have a value, reading no further than it takes to know."""
+    filled = np.zeros(len(table.names), dtype=np.bool_)
+    for batch in table.batches(numbering):
+        filled |= (batch.evidence.states != UNOBSERVED).any(axis=0)
+        if filled.all():
+            break
+    return filled
 
 
 def row_weights(batch: Batch) -> FloatArray:
