@@ -91,16 +91,24 @@ class Part:
         return self.nodes.get(key, lambda: self._compile_ddnnf(key[0], late, budget))
 
     def _run_hard(self, job: Job) -> Result:
+        """Try a short d-DNNF search, then a thorough order, and then a long search if need be."""
         plan, failure = self.plan(job), ""
-        for is_last_try in (False, True) if self.circuit.may_go_boolean else ():
-            rival_work = plan.total_work if is_last_try else min(plan.total_work, _FIRST_TRY_WORK)
-            if plan.route == "ddnnf" and (not is_last_try or rival_work > 4 * _FIRST_TRY_WORK):
-                try:
-                    return self._run_nodes(job, rival_work)
-                except LimitExceeded as error:
-                    failure = f". The Boolean route stopped too: {error}"
+        if plan.route == "ddnnf":
+            try:
+                return self._run_nodes(job, min(plan.total_work, _FIRST_TRY_WORK))
+            except LimitExceeded as error:
+                failure = f". The Boolean route stopped too: {error}"
             self.circuit.route(job).search_for_one_pass()
             plan = self.plan(job)
+            if plan.total_work == math.inf:  # the zeros may still shrink this row enough
+                result = self.circuit.run(job, self._settings.max_work)
+                if not np.isnan(result.log_value[0]):
+                    return result
+            if min(plan.total_work, self._settings.max_work) > 4 * _FIRST_TRY_WORK:
+                try:
+                    return self._run_nodes(job, plan.total_work)
+                except LimitExceeded as error:
+                    failure = f". The Boolean route stopped too: {error}"
         if plan.total_work < math.inf:
             result = self._run_tables(job, plan.cutset)
             if not np.isnan(result.log_value[0]):
