@@ -118,20 +118,23 @@ def _mask_table(model: Model, batch: Batch, domains: Domains, table: int) -> boo
 
 
 def _shrink(model: Model, domains: Domains, scratch: Buffer) -> bool:
-    """Drop states that no non-zero entry supports, in one sweep down the tables and one up.
+    """Drop states that no non-zero entry supports. Return False if a domain is left empty.
 
-    That does about as well as a fixed point. Returns False if a domain is left empty.
+    Sweeps up the tables, down and up again do about as well as a fixed point. On the way up only
+    news of a table's child counts, since nothing else can rule out a state of a parent.
     """
     domains.clock[0] = 1
-    for step in range(2 * model.table_count):
-        table = min(step, 2 * model.table_count - 1 - step)
-        if domains.has_zeros[table] and domains.is_relevant[table]:
+    for sweep in range(3):
+        for step in range(model.table_count):
+            table = step if sweep == 1 else model.table_count - 1 - step
+            if not (domains.has_zeros[table] and domains.is_relevant[table]):
+                continue
+            first, end = model.scope_offsets[table], model.scope_offsets[table + 1]
             changed_at = 0
-            for index in range(model.scope_offsets[table], model.scope_offsets[table + 1]):
+            for index in range(first if sweep == 1 or model.children[table] < 0 else end - 1, end):
                 changed_at = max(changed_at, domains.changed_at[model.scopes[index]])
-            if changed_at > domains.revised_at[table] and not _revise(
-                model, domains, table, scratch
-            ):
+            is_stale = changed_at > domains.revised_at[table]
+            if is_stale and not _revise(model, domains, table, scratch):
                 return False
     return True
 
