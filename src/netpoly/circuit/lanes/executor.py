@@ -63,9 +63,7 @@ class LanesExecutor:
         self._schedule = schedule = Schedule(tape, pattern)
         self._program = Bound(schedule.program)
         self._arenas = Pool(lambda: _aligned(schedule.size))
-        self._chunk = LANES * math.ceil(
-            CHUNK_SECONDS / LANES / row_seconds(tape.work, tape.entries)
-        )
+        self._block_seconds = LANES * row_seconds(tape.work, tape.entries)
         segments = schedule.program.segments.reshape(-1, offsets.FIELDS)
         longest = segments[:, [offsets.OUTPUTS, offsets.TERMS]].max(initial=1)
         room = (new_nest(), np.zeros(3 * longest, np.int64), schedule.program.offsets)
@@ -89,10 +87,17 @@ class LanesExecutor:
                 totals = arena[schedule.sums].reshape(-1, LANES).sum(axis=1)
             return totals[schedule.state_totals], totals[schedule.entry_totals]
 
-        run_chunks(run_span, job.kind, result, range(0, len(job.evidence), self._chunk), resources)
+        run_chunks(run_span, job.kind, result, self._chunks(len(job.evidence)), resources)
         if job.kind == Pass.COUNTS and not self._pattern.tables_vary:
             result.parameters[:] *= task.entries.values[0]  # their totals are of adjoints alone
         return result
+
+    def _chunks(self, rows: int) -> range:
+        """Return the first row of each chunk. Longer jobs hand over between threads less often."""
+        seconds = min(
+            max(rows / LANES * self._block_seconds / 64, CHUNK_SECONDS), 8 * CHUNK_SECONDS
+        )
+        return range(0, rows, LANES * math.ceil(seconds / self._block_seconds))
 
     def _rows(self, task: Task, parts: list[FloatArray], result: Result) -> Rows:
         job, count = task.job, len(task.job.evidence)
