@@ -43,8 +43,10 @@ def _counting(data: Path, folder: Path, quick: bool) -> Report:
         formula = read_cnf(path)
         runs = [_run_counter(tool, path) for tool in _COUNTERS]
         counts = [run and run["count"] for run in runs]
-        wrapped = {count % 2**64 for count in counts if count is not None}  # SDD counts in 64 bits
-        if len(set(counts[:2]) - {None}) > 1 or len(wrapped) > 1:
+        exact = set(counts[:2]) - {None}
+        if max(exact, default=0) < 2**64:  # beyond that PySDD's counter overflows
+            exact = set(counts) - {None}
+        if len(exact) > 1:
             raise AssertionError(f"the counts of {name} differ: {runs}")
         ours, *peers = (run and run["seconds"] for run in runs)
         best = min(filter(None, peers), default=None)
