@@ -243,7 +243,7 @@ class TableCircuit:
             seconds = LOAD_SECONDS  # d-DNNF may well answer before a kernel is compiled
         if self._settings.one_off:
             return kernel.pays(seconds)
-        # A session that has a batch, or a second question, will have many more.
+        # A program that has a batch, or a second question, will have many more.
         seconds *= _EXPECTED_BATCHES if rows >= _BATCH_ROWS else 1
         return kernel.pays(max(seconds, LOAD_SECONDS) if is_repeated else seconds)
 
