@@ -112,7 +112,7 @@ class Workspace(NamedTuple):
     """What one thread overwrites for each row."""
 
     is_prepared: Buffer  # one item: whether the masks and prior domains fit the batch
-    tally: Buffer  # the last row's work and entries, and the work of all rows
+    tally: Buffer  # the last row's work, entries and settled factor, and the work of all rows
     domains: Domains
     scopes: Scopes  # of the leaves, without the variables that are down to one state
     sources: Buffer  # by leaf
@@ -134,7 +134,7 @@ class Workspace(NamedTuple):
     chosen: Buffer  # by rank: the place of the best state in its domain
 
 
-ROW_WORK, ROW_ENTRIES, TOTAL_WORK = range(3)
+ROW_WORK, ROW_ENTRIES, ROW_LOG_FACTOR, TOTAL_WORK = range(4)
 
 
 def model_of(tables: Tables) -> Model:
@@ -185,7 +185,7 @@ def new_workspace(model: Model, late: Buffer) -> Workspace:
     )
     return Workspace(
         is_prepared=np.zeros(1, np.int64),
-        tally=np.zeros(3),
+        tally=np.zeros(4),
         domains=domains,
         scopes=Scopes(
             variables,

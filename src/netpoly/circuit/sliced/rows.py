@@ -18,6 +18,7 @@ from netpoly.circuit.sliced.readings import (
 )
 from netpoly.circuit.sliced.records import (
     ROW_ENTRIES,
+    ROW_LOG_FACTOR,
     ROW_WORK,
     SMALL_TERMS,
     TOTAL_WORK,
@@ -33,6 +34,7 @@ from netpoly.native.vectors import advance
 _VALUE, _MARGINALS, _COUNTS = Pass.VALUE.value, Pass.MARGINALS.value, Pass.COUNTS.value
 _DERIVATIVES, _ASSIGNMENT = Pass.DERIVATIVES.value, Pass.ASSIGNMENT.value
 
+_SMALL_FACTOR = 1e-280
 _ATTEMPT_WORK = 1500.0  # for each axis of a leaf: what a greedy order must be able to save
 
 
@@ -62,7 +64,7 @@ def run_rows(
         if not observe(model, batch, row, space.domains, space.read_from):
             batch.log_values[row] = -math.inf
             continue
-        leaves = _select_leaves(model, batch, space)
+        leaves = _select_leaves(model, batch, row, space)
         _plan(strategy, batch, space, leaves)
         entries = space.tally[ROW_ENTRIES]
         if entries <= strategy.entry_limit and space.tally[ROW_WORK] <= strategy.work_limit:
@@ -73,19 +75,34 @@ def run_rows(
     return end
 
 
-def _select_leaves(model: Model, batch: Batch, space: Workspace) -> int:
-    """Make a leaf of each relevant table and each likelihood, and return how many there are."""
+def _select_leaves(model: Model, batch: Batch, row: int, space: Workspace) -> int:
+    """Make a leaf of each relevant table and each likelihood, and return how many there are.
+
+    A table that is down to one entry only scales f, so it is tallied instead, unless it is read.
+    """
     scopes, counts = space.scopes, space.domains.counts
     leaves = axes = scopes.offsets[0] = 0
+    log_factor, factor = 0.0, 1.0
     for table in range(model.table_count):
-        if space.domains.is_relevant[table]:
-            for index in range(model.scope_offsets[table], model.scope_offsets[table + 1]):
-                if counts[model.scopes[index]] > 1:
-                    scopes.variables[axes] = model.scopes[index]
-                    axes += 1
+        if not space.domains.is_relevant[table]:
+            continue
+        position = 0
+        for index in range(model.scope_offsets[table], model.scope_offsets[table + 1]):
+            variable = scopes.variables[axes] = model.scopes[index]
+            axes += int(counts[variable] > 1)
+            state = space.domains.states[model.state_offsets[variable]]
+            position = position * model.sizes[variable] + state
+        if axes > scopes.offsets[leaves] or batch.reads_entries:
             space.sources[leaves] = table
             leaves += 1
             scopes.offsets[leaves] = axes
+            continue
+        entry = batch.entries[row * batch.entry_stride + model.entry_offsets[table] + position]
+        if _SMALL_FACTOR < factor * entry < 1 / _SMALL_FACTOR:
+            factor *= entry
+        else:
+            log_factor, factor = log_factor + math.log(factor) + math.log(entry), 1.0
+    space.tally[ROW_LOG_FACTOR] = log_factor + math.log(factor)
     for index in range(batch.soft_count):
         if counts[batch.soft_variables[index]] > 1:
             scopes.variables[axes] = batch.soft_variables[index]
@@ -160,9 +177,8 @@ def _evaluate(
 ) -> int:
     """Make the passes, again in log space if underflow may matter. Return whether it did."""
     for in_logs in range(2):
-        log_value = batch.log_values[row] = upward(
-            model, batch, row, space, leaves, values, in_logs
-        )
+        log_value = upward(model, batch, row, space, leaves, values, in_logs)
+        log_value = batch.log_values[row] = log_value + space.tally[ROW_LOG_FACTOR]
         if log_value > -math.inf and batch.kind != _VALUE and batch.kind != _ASSIGNMENT:
             mark_needed(model, batch, space, leaves)
             downward(space, leaves, values, adjoints, batch.maximize, in_logs)
