@@ -10,11 +10,11 @@ import netpoly
 from netpoly.compile.settings import Settings
 from netpoly.errors import ImpossibleEvidence
 from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.graph.merging import merge_rows
 from netpoly.learn import prepare
 from netpoly.learn.examples import LocalExamples, log_likelihood
 from netpoly.learn.expectation import Measure, Request
 from netpoly.learn.lanes import SMOOTHING, Lane, Learner
-from netpoly.learn.merging import merge_rows
 from netpoly.learn.options import Options
 from netpoly.learn.parameters import LOCAL, Parameters
 from netpoly.learn.problem import Group, Problem

@@ -12,6 +12,7 @@ import numpy as np
 from netpoly.arrays import BoolArray, FloatArray, IntArray, offsets_of, ranges
 from netpoly.circuit.protocol import Job, Pass, Result
 from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.graph.merging import merge_rows
 from netpoly.graph.tables import Tables
 
 LOG_SAFE_RATIO = math.log(1e-240)
@@ -90,10 +91,7 @@ class Task(NamedTuple):
             len(t) > 1 for t in (self.entries.values, *evidence.soft.values())
         ):
             return self, None
-        cells = np.zeros((len(evidence), len(evidence.variables) + 1), np.int16)
-        cells[:, 1:] = evidence.states
-        keys = cells.view(f"V{cells.strides[0]}").ravel()
-        _, first, spread = np.unique(keys, return_index=True, return_inverse=True)
+        first, spread = merge_rows(evidence.states)
         if len(first) > _WORTH_MERGING * len(evidence):
             return self, None
         weights = np.bincount(spread, job.weights).astype(np.float64)

@@ -13,8 +13,8 @@ from netpoly import files
 from netpoly.arrays import BoolArray, FloatArray, IntArray, StateArray, int_array
 from netpoly.errors import InputError, suggestion
 from netpoly.graph import UNOBSERVED
+from netpoly.graph.merging import merge_rows
 from netpoly.learn.evidence_files import Observation, read_examples
-from netpoly.learn.merging import merge_rows
 from netpoly.learn.problem import Origin, impossible_example
 from netpoly.learn.task import filled_columns, row_origin, row_weights
 from netpoly.logic.source import ProgramSource

@@ -11,8 +11,8 @@ import numpy as np
 
 from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
 from netpoly.graph import ONE, UNOBSERVED, ZERO, Choice, Evidence, Factor, Gate, Literal, Table
+from netpoly.graph.merging import merge_rows
 from netpoly.learn.grouping import connected_groups
-from netpoly.learn.merging import merge_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,8 @@ from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array, offsets_o
 from netpoly.compile.settings import format_size
 from netpoly.errors import LimitExceeded
 from netpoly.graph import ONE, UNOBSERVED, ZERO
+from netpoly.graph.merging import merge_rows
 from netpoly.learn.ground import GroundExamples
-from netpoly.learn.merging import merge_rows
 from netpoly.learn.parameters import LOCAL
 from netpoly.learn.rib.network import ChoiceNetwork, choice_network
 from netpoly.logic.ground_program import CERTAIN

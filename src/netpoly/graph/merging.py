@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from netpoly.arrays import IntArray, StateArray
-from netpoly.graph import UNOBSERVED
+from netpoly.graph.evidence import UNOBSERVED
 
 _MOST_CODES = 2**62
 
