@@ -9,6 +9,7 @@ from math import log2
 from typing import Literal, TypeAlias, TypedDict, get_args
 
 from netpoly import limits
+from netpoly.anytime import check_time
 from netpoly.errors import InputError, LimitExceeded, check_choice, check_number, wrong_kind
 from netpoly.machine import usable_cores, usable_memory
 from netpoly.progress import Progress, silent
@@ -92,6 +93,11 @@ class Settings:
     def thread_count(self) -> int:
         """The number of threads to use."""
         return self.threads or usable_cores()
+
+    def report(self, stage: str, done: float, total: float | None) -> None:
+        """Show the progress of work that a time limit may end here."""
+        check_time()
+        self.progress(stage, done, total)
 
     def require_memory(self, needed: float, needs: str, advice: str = "") -> None:
         """Raise LimitExceeded if some bytes are over the budget. `needs` says what needs them."""

@@ -15,7 +15,7 @@ import click
 
 import netpoly
 from netpoly.display.text import as_text
-from netpoly.progress import Progress, silent
+from netpoly.progress import GAP, Progress, silent
 
 if TYPE_CHECKING:
     import rich.progress
@@ -157,14 +157,15 @@ class _Display:
             return
         if self._bars is None:
             self._bars = _started_bars()
-        label = text(stage)
-        tasks = self._bars.tasks
+        label = "closing the gap" if stage == GAP else text(stage)
+        count = f"{done:.4g}" if stage == GAP else f"{done:,.0f}"
+        tasks, done = self._bars.tasks, 0 if stage == GAP else done  # a gap may be infinite
         if tasks and tasks[0].description == label:
-            self._bars.update(tasks[0].id, completed=done, total=total)
+            self._bars.update(tasks[0].id, completed=done, total=total, count=count)
             return
         for task in tasks:
             self._bars.remove_task(task.id)
-        self._bars.add_task(label, completed=int(done), total=total)
+        self._bars.add_task(label, completed=int(done), total=total, count=count)
 
     def clear(self) -> None:
         if self._bars is not None:
@@ -179,7 +180,7 @@ def _started_bars() -> rich.progress.Progress:
     bars = widgets.Progress(
         widgets.TextColumn("{task.description}", markup=False),
         widgets.BarColumn(),
-        widgets.TaskProgressColumn(text_format_no_percentage="{task.completed:,.0f}"),
+        widgets.TaskProgressColumn(text_format_no_percentage="{task.fields[count]}"),
         widgets.TimeElapsedColumn(),
         console=Console(stderr=True),
         transient=True,

@@ -49,7 +49,7 @@ class Bench:
     def resources(self) -> Resources:
         """What an executor may use."""
         settings = self.settings
-        return Resources(settings.thread_count, settings.memory_budget, settings.progress)
+        return Resources(settings.thread_count, settings.memory_budget, settings.report)
 
     @cached_property
     def task(self) -> Task:

@@ -101,7 +101,7 @@ class _Question:
         from netpoly.compile.bdd.passes import run_pass
 
         case, settings = self._case, self._case.circuits.settings
-        resources = Resources(settings.thread_count, settings.memory_budget, settings.progress)
+        resources = Resources(settings.thread_count, settings.memory_budget, settings.report)
         circuit = self._race.circuit(work, resources)
         job = Job(Pass.MARGINALS, Evidence.single(), self._draws + np.arange(len(case.query)))
         result = run_pass(circuit, self._draws, job, resources)

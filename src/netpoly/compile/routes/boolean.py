@@ -75,7 +75,7 @@ def node_circuit(bench: Bench, work: float) -> NodeCircuit:
                 maximized=late,
                 budget=steps,
                 max_memory=settings.memory_budget,
-                progress=settings.progress,
+                progress=settings.report,
             )
         except LimitExceeded as error:
             outcome.steps, outcome.failure = steps, str(error)
