@@ -1,0 +1,1 @@
+"""Posteriors that are asked for as approximate: estimates, with bounds that hold."""
