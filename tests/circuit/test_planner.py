@@ -73,6 +73,37 @@ def test_kernels_equal_numpy_on_tables_too_large_to_enumerate(seed):
             assert_same(tuned.run(job), plain.run(job))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_large_tensors_and_their_adjoints_share_room_without_harm(seed):
+    rng, graph = np.random.default_rng(seed), grid(12 + seed % 2)
+    tuned, plain = (PlannedCircuit(graph, Settings("elimination", e)) for e in ("sliced", "numpy"))
+    evidence = Evidence.single({len(graph.sizes) - 1: 0, 30: 1})
+    for kind, count in (
+        (Pass.MARGINALS, 1),
+        (Pass.MARGINALS, 9),
+        (Pass.MARGINALS, 144),
+        (Pass.COUNTS, 3),
+        (Pass.DERIVATIVES, 2),
+    ):
+        parameters = graph.parameters.copy()  # far from 1, they make the passes rescale
+        parameters[2:] *= 10.0 ** (-(seed**4) * rng.random(len(parameters) - 2))
+        job = Job(kind, evidence, rng.permutation(144)[:count], parameters=parameters)
+        assert_same(tuned.run(job), plain.run(job))
+
+
+def test_one_marginal_keeps_only_the_tensors_that_lead_to_it():
+    graph = grid(15)
+    circuit = PlannedCircuit(graph, Settings("elimination", "sliced"))
+    job = Job(Pass.MARGINALS, NOTHING, np.array([224]))
+    kept_whole = circuit.demand(job).shape.entries * 16
+    PlannedCircuit(grid(3), circuit.settings).run(replace(job, targets=np.array([8])))  # to load
+    tracemalloc.start()
+    circuit.run(job)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < kept_whole / 2
+
+
 @pytest.mark.parametrize("executor", ["sparse", "sliced"])
 def test_threads_change_no_digit(executor):
     graph = grid(6)

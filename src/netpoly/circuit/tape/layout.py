@@ -20,7 +20,7 @@ FLAG_BITS = 3
 FLAGS = (1 << FLAG_BITS) - 1
 MAX_AXES = 52  # each axis at least doubles the entries, so no wider tensor could be stored
 REUSED_ENTRIES = 2048
-"""A pass that only goes up uses the room of a result this large again."""
+"""The room of a result this large is used again, once no pass will read it."""
 
 _PARTNERS_TRIED = 6
 

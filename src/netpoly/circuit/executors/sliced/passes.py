@@ -46,7 +46,9 @@ def upward(
             _up(space, tensor, values, in_logs)
         start = space.starts[tensor]
         if not in_logs and _is_out_of_range(space.bounds, tensor):
-            space.log_scales[tensor] = _rebalance(space, tensor, values, space.bounds)
+            space.log_scales[tensor] = _rebalance(
+                space, tensor, advance(values, start), space.bounds
+            )
             log_value += space.log_scales[tensor]
         if is_root(space, tensor):
             log_value += values[start] if in_logs else 0.0
@@ -79,7 +81,8 @@ def _up(space: Scratch, result: int, values: Buffer, in_logs: int) -> None:
     left, right, count = layout.left[result], layout.right[result], layout.union_sizes[result]
     _bound(space.bounds, result, left, space.bounds, right, count)
     if count > SMALL_TERMS or in_logs or layout.takes_max[result]:
-        _step(space, result, left, right, result, values, values, layout.takes_max[result], in_logs)
+        maximize = layout.takes_max[result]
+        _step(space, result, left, right, result, values, starts, values, maximize, in_logs)
         return
     operands = advance(values, starts[left]), advance(values, starts[right])
     terms = terms_of(layout, result, space.loops)
@@ -91,7 +94,7 @@ def _down(
 ) -> None:
     layout, starts = space.search.layout, space.starts
     operand, sibling, count = layout.left[result], layout.right[result], layout.union_sizes[result]
-    is_small = count <= SMALL_TERMS and not (in_logs or maximize)
+    is_small, places = count <= SMALL_TERMS and not (in_logs or maximize), space.adjoint_starts
     if is_small:
         small_down(
             terms_of(layout, result, space.loops),
@@ -105,13 +108,16 @@ def _down(
     for _ in range(2):
         _bound(space.adjoint_bounds, operand, result, space.bounds, sibling, count)
         if not is_small and space.is_needed[operand]:
-            _step(space, result, result, sibling, operand, adjoints, values, maximize, in_logs)
+            _step(
+                space, result, result, sibling, operand, adjoints, places, values, maximize, in_logs
+            )
         if (
             not in_logs
             and _is_out_of_range(space.adjoint_bounds, operand)
             and space.is_needed[operand]
         ):
-            _rebalance(space, operand, adjoints, space.adjoint_bounds)
+            at = advance(adjoints, places[operand])
+            _rebalance(space, operand, at, space.adjoint_bounds)
         operand, sibling = sibling, operand
 
 
@@ -136,22 +142,23 @@ def _step(
     y: int,
     z: int,
     arena: Buffer,
+    places: Buffer,
     values: Buffer,
     maximize: int,
     in_logs: int,
 ) -> None:
     """Compute z from x and y, the three tensors of the contraction for `result` in any roles.
 
-    Both x and z lie in `arena`: the values on the way up, and the adjoints on the way down.
+    Both x and z lie in `arena`, at their `places`: values on the way up, and adjoints down.
     """
     layout, starts = space.search.layout, space.starts
     size = int(layout.sizes[z])
     x_flag, y_flag = _role(space, result, x), _role(space, result, y)
-    at_x, at_y = advance(arena, starts[x]), advance(values, starts[y])
+    at_x, at_y = advance(arena, places[x]), advance(values, starts[y])
     if not layout.union[layout.union_offsets[result + 1] - 1] & x_flag:
         x_flag, y_flag, at_x, at_y = y_flag, x_flag, at_y, at_x  # vectors run along x
     depth = nest_loops(layout, result, x_flag, y_flag, _role(space, result, z), space.loops.nest)
-    contract(space.loops, depth, at_x, at_y, advance(arena, starts[z]), size, maximize, in_logs)
+    contract(space.loops, depth, at_x, at_y, advance(arena, places[z]), size, maximize, in_logs)
 
 
 def _role(space: Scratch, result: int, tensor: int) -> int:
@@ -160,12 +167,12 @@ def _role(space: Scratch, result: int, tensor: int) -> int:
     return IN_LEFT if tensor == space.search.layout.left[result] else IN_RIGHT
 
 
-def _rebalance(space: Scratch, tensor: int, arena: Buffer, bounds: Buffer) -> float:
+def _rebalance(space: Scratch, tensor: int, at: Buffer, bounds: Buffer) -> float:
     """Bring a tensor's bounds within range, and return the log of what it was divided by.
 
     That is minus infinity for a tensor of zeros, and NaN for one that cannot be scaled.
     """
-    at, size = advance(arena, space.starts[tensor]), int(space.search.layout.sizes[tensor])
+    size = int(space.search.layout.sizes[tensor])
     least, most = extremes(at, size)
     bounds[2 * tensor], bounds[2 * tensor + 1] = least, most
     if not 1 / _SCALABLE < most < _SCALABLE:

@@ -5,12 +5,17 @@ from __future__ import annotations
 import math
 
 from netpoly.arrays import Buffer
-from netpoly.circuit.executors.sliced.records import Packed, RowSet, Scratch
+from netpoly.circuit.executors.sliced.records import (
+    HOLDS_TARGET,
+    NEEDED,
+    WEIGHED,
+    Packed,
+    RowSet,
+    Scratch,
+)
 from netpoly.circuit.tape.layout import FLAG_BITS, IN_LEFT, IN_RESULT, IN_RIGHT
 from netpoly.circuit.tape.nest import keep_loop, nest_loops, next_offsets
 from netpoly.native.vectors import advance
-
-NEEDED, _WEIGHED = 1, 2
 
 
 def mark_needed(model: Packed, batch: RowSet, space: Scratch, leaves: int) -> None:
@@ -36,10 +41,10 @@ def mark_needed(model: Packed, batch: RowSet, space: Scratch, leaves: int) -> No
                 space.holder_cost[variable] = min(cost, least)
     for index in range(batch.target_count):
         if space.domains.counts[batch.targets[index]] > 1:
-            space.is_needed[space.holder[batch.targets[index]]] = NEEDED
+            space.is_needed[space.holder[batch.targets[index]]] = NEEDED | HOLDS_TARGET
     for tensor in range(leaves + 1, layout.tensor_count[0]):
         below = space.is_needed[layout.left[tensor]] | space.is_needed[layout.right[tensor]]
-        space.is_needed[tensor] |= below
+        space.is_needed[tensor] |= below & NEEDED
 
 
 def _is_target_likelihood(model: Packed, batch: RowSet, space: Scratch, leaf: int) -> bool:
@@ -71,7 +76,7 @@ def add_marginals(
             while layout.axes[axis] != layout.ranks[variable]:
                 inner *= layout.extents[layout.axes[axis]]
                 axis -= 1
-            size = space.starts[tensor + 1] - space.starts[tensor]
+            size = int(layout.sizes[tensor])
             for place in range(length):
                 total, start = 0.0, place * inner
                 while start < size:
@@ -146,16 +151,20 @@ def _total(
 
 def _shares(space: Scratch, tensor: int, values: Buffer, adjoints: Buffer, in_logs: int) -> Buffer:
     """Return the posterior over a tensor's entries, which overwrites its adjoints."""
-    start, end = space.starts[tensor], space.starts[tensor + 1]
-    if space.is_needed[tensor] != _WEIGHED:
-        space.is_needed[tensor] = _WEIGHED
-        total = _total(values, adjoints, start, end, 0, in_logs)
-        for index in range(start, end):
+    own, shares = (
+        advance(values, space.starts[tensor]),
+        advance(adjoints, space.adjoint_starts[tensor]),
+    )
+    if not space.is_needed[tensor] & WEIGHED:
+        space.is_needed[tensor] |= WEIGHED
+        size = int(space.search.layout.sizes[tensor])
+        total = _total(own, shares, 0, size, 0, in_logs)
+        for index in range(size):
             if in_logs:
-                adjoints[index] = math.exp(values[index] + adjoints[index] - total)
+                shares[index] = math.exp(own[index] + shares[index] - total)
             else:
-                adjoints[index] = values[index] * adjoints[index] / total
-    return advance(adjoints, start)
+                shares[index] = own[index] * shares[index] / total
+    return shares
 
 
 def write_assignment(

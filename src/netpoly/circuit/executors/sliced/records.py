@@ -23,6 +23,9 @@ SMALL_TERMS = 48
 
 SHAPE_SLOTS = 1024
 
+NEEDED, HOLDS_TARGET, WEIGHED = 1, 2, 4
+"""Of a tensor: its adjoint is computed; a marginal is read from it; that adjoint is a posterior."""
+
 
 class Packed(NamedTuple):
     """The arrays of `Tables`, and where each variable's states and each table's masks start."""
@@ -126,13 +129,14 @@ class Scratch(NamedTuple):
     read_from: Buffer  # for one leaf: where each run of entries starts in its source
     written_to: Buffer  # and in its tensor
     positions: Buffer  # where in its source each entry of each leaf comes from
-    starts: Buffer  # by tensor, in the arenas
-    alive: Buffer  # the large tensors that are still to be used
+    starts: Buffer  # by tensor, in the arena
+    adjoint_starts: Buffer
+    alive: Buffer  # where the large tensors lie that are still to be used
     bounds: Buffer  # by tensor, two each: below and above its values that are not zero
     adjoint_bounds: Buffer
     log_scales: Buffer  # by tensor: what its values were divided by
     is_lossy: Buffer  # one item: whether a value was too small to keep beside the others
-    is_needed: Buffer  # by tensor
+    is_needed: Buffer  # by tensor: NEEDED and the flags beside it
     holder: Buffer  # by variable: the tensor to read its marginal from
     holder_cost: Buffer
     chosen: Buffer  # by rank: the place of the best state in its domain
@@ -213,7 +217,8 @@ def new_workspace(model: Packed, late: Buffer) -> Scratch:
         written_to=integers(largest_table),
         positions=integers(model.entry_offsets[-1] + states),
         starts=integers(tensors + 1),
-        alive=integers(tensors),
+        adjoint_starts=integers(tensors),
+        alive=np.empty(4 * tensors + 4),
         bounds=np.empty(2 * tensors),
         adjoint_bounds=np.empty(2 * tensors),
         log_scales=np.empty(tensors),

@@ -20,7 +20,6 @@ from netpoly.circuit.executors.sliced.records import (
     ROW_ENTRIES,
     ROW_LOG_FACTOR,
     ROW_WORK,
-    SMALL_TERMS,
     TOTAL_WORK,
     Packed,
     RowSet,
@@ -63,7 +62,7 @@ def run_rows(
             batch.log_values[row] = -math.inf
             continue
         leaves = _select_leaves(model, batch, row, space)
-        _plan(strategy, batch, space, leaves)
+        _plan(model, strategy, batch, space, leaves)
         entries = space.tally[ROW_ENTRIES]
         if entries <= strategy.entry_limit and space.tally[ROW_WORK] <= strategy.work_limit:
             if entries > capacity:
@@ -111,7 +110,7 @@ def _select_leaves(model: Packed, batch: RowSet, row: int, space: Scratch) -> in
     return leaves
 
 
-def _plan(strategy: Strategy, batch: RowSet, space: Scratch, leaves: int) -> None:
+def _plan(model: Packed, strategy: Strategy, batch: RowSet, space: Scratch, leaves: int) -> None:
     """Lay out the row's tape, place its tensors, and tally its work and its arena."""
     scopes, search, layout = space.scopes, space.search, space.search.layout
     work = lay_out(scopes, leaves, strategy.order, strategy.stages, batch.maximized, layout)
@@ -121,10 +120,10 @@ def _plan(strategy: Strategy, batch: RowSet, space: Scratch, leaves: int) -> Non
             search.best[rank] = strategy.order[rank]
         limit = strategy.attempt_limit
         work = improve_order(scopes, leaves, batch.maximized, search, work, 0, limit, attempt_work)
-    frees = not (batch.goes_down or batch.picks)
-    entries = place_tensors(space, leaves, frees) if work < math.inf else math.inf
+    if batch.goes_down and work < math.inf:
+        mark_needed(model, batch, space, leaves)
     space.tally[ROW_WORK] = work
-    space.tally[ROW_ENTRIES] = entries * (1 + batch.goes_down) + SMALL_TERMS
+    space.tally[ROW_ENTRIES] = place_tensors(batch, space, leaves) if work < math.inf else math.inf
 
 
 def _answer(
@@ -172,7 +171,6 @@ def _evaluate(
         log_value = upward(model, batch, row, space, leaves, values, in_logs)
         log_value = batch.log_values[row] = log_value + space.tally[ROW_LOG_FACTOR]
         if log_value > -math.inf and batch.goes_down:
-            mark_needed(model, batch, space, leaves)
             downward(space, leaves, values, adjoints, batch.maximize, in_logs)
         if log_value > batch.log_floor or not (space.is_lossy[0] or math.isnan(log_value)):
             return in_logs
