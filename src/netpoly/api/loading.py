@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Unpack
 
 from netpoly.api.arguments import DialectName
-from netpoly.api.network import Network
 from netpoly.files import PathLike, extension, using_charset
 from netpoly.files.extensions import PROGRAM_EXTENSIONS
 from netpoly.formats import catalog
@@ -13,6 +12,7 @@ from netpoly.query.case import Circuits
 from netpoly.settings import Settings, SettingsKeywords
 
 if TYPE_CHECKING:
+    from netpoly.api.network import Network
     from netpoly.api.program import Program
 
 
@@ -50,6 +50,8 @@ def load(
         from netpoly.api.program import Program
 
         return Program.from_file(path, dialect, chosen, charset=charset)
+    from netpoly.api.network import Network
+
     with using_charset(charset):
         return Network(catalog.read_network(path), chosen)
 
@@ -66,6 +68,8 @@ def _load_circuit(path: PathLike, dialect: Any, settings: Settings) -> Network |
         dialect = dialect or stored.dialect
         model = Program(stored.text, dialect, name=name, files=stored.files)
     else:
+        from netpoly.api.network import Network
+
         model = Network(stored)
     model._use(Circuits(settings, planner))
     return model

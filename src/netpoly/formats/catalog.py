@@ -8,13 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Literal, Protocol, cast
+from typing import TYPE_CHECKING, Literal, Protocol, cast
 
 from netpoly.collector import paused
 from netpoly.errors import Error, InputError, Position, warn
 from netpoly.files import PathLike, extension, write_text
 from netpoly.files.extensions import PROGRAM_EXTENSIONS
-from netpoly.network import Definition
+
+if TYPE_CHECKING:
+    from netpoly.network import Definition
 
 NETWORK_FORMATS = {
     ".bif": "bif",

@@ -7,14 +7,13 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from netpoly.arrays import FloatArray, IntArray
 from netpoly.circuit import Job, Pass, Result
-from netpoly.compile.planner import PlannedCircuit
 from netpoly.errors import ImpossibleEvidence, InputError
 from netpoly.graph import Evidence, Graph, Lowered, Scope, Source
 from netpoly.graph.labels import Axis, by_label
@@ -22,8 +21,18 @@ from netpoly.graph.states import state_index
 from netpoly.query.names import ByName
 from netpoly.settings import Settings
 
+if TYPE_CHECKING:
+    from netpoly.compile.planner import PlannedCircuit
+
 Item = TypeVar("Item")
-Planner: TypeAlias = Callable[[Graph, Settings], PlannedCircuit]
+Planner: TypeAlias = Callable[[Graph, Settings], "PlannedCircuit"]
+
+
+def _planned(graph: Graph, settings: Settings) -> PlannedCircuit:
+    """The planner is a tenth of start-up, and many programs are answered without a graph."""
+    from netpoly.compile.planner import PlannedCircuit
+
+    return PlannedCircuit(graph, settings)
 
 
 class Circuits:
@@ -37,7 +46,7 @@ class Circuits:
         direct_work: What has been spent on a lowering's marginals without its graph.
     """
 
-    def __init__(self, settings: Settings | None = None, planner: Planner = PlannedCircuit) -> None:
+    def __init__(self, settings: Settings | None = None, planner: Planner = _planned) -> None:
         self.settings, self.planner = settings or Settings(), planner
         self.splits: WeakKeyDictionary[Lowered, list[list[str]]] = WeakKeyDictionary()
         self.shortcut: tuple[object, Any, Any] = None, None, None

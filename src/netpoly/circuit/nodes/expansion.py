@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from netpoly import limits
 from netpoly.arrays import IntArray, int_array, offsets_of
 from netpoly.circuit.nodes.passes import NodeCircuit
 from netpoly.circuit.nodes.structure import PRODUCT
-from netpoly.circuit.tape import Tape
 from netpoly.errors import LimitExceeded
+
+if TYPE_CHECKING:
+    from netpoly.circuit.tape import Tape
 
 _BYTES_PER_MULTIPLICATION = 120  # two nodes and four edges, as they are built and then run
 
