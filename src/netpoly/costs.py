@@ -295,6 +295,15 @@ SWEEP_ATTEMPTS = ((2**21, 0.005), (2**24, 0.06), (2**28, 0.6))
 """The words after which a sweep gives up, and the seconds of search for its order beforehand."""
 MINIMIZING_WORK = 8
 """Merging a diagram's equal nodes takes about as long as so many passes over it."""
+WORLD_BLOCK_WORK = 3e4
+WORK_PER_WORLD_WORD = 18
+"""The calls for a block of a program's worlds, and drawing one outcome in 64 of them."""
+CACHED_WORLD_ROWS = 2**14
+WORLD_ROWS = {True: (32, 15), False: (8, 15)}
+"""By whether there are at most so many: the words in a signal's row, and the work to read one."""
+INTERPRETED_WORLD_FACTOR = 200
+LEAST_KEPT_SHARE = 1 / 256
+"""If evidence keeps a smaller share of the worlds, a graph is worth its lowering."""
 MOST_TRUTH_CASES = 2**24
 MOST_TRUTH_WORK = 2**35
 MOST_TRUTH_BITS = 2**31

@@ -88,6 +88,10 @@ class Lowered(ABC):
         """Return the model as gates, with the literal that holds in each name's first state."""
         raise NotImplementedError
 
+    def undefined(self, signal: int) -> Exception:
+        """Return the error for a world in which a signal of `netlist` is neither true nor false."""
+        raise NotImplementedError
+
     def apart(self) -> Lowered:
         """Return a lowering in which, with no evidence, only each name's own marginal is right."""
         return self

@@ -18,6 +18,7 @@ from netpoly.logic.grounder import Grounding
 from netpoly.logic.groundwork import Groundwork
 from netpoly.logic.lowering import STATES, GroundGraph
 from netpoly.logic.lowering.dependencies import body_atoms, dependencies
+from netpoly.logic.lowering.naming import undefined_error
 from netpoly.logic.lowering.separation import is_meshed, query_groups
 from netpoly.logic.program import ParsedProgram
 from netpoly.logic.syntax.operators import Operators
@@ -115,6 +116,13 @@ class LoweredProgram(Lowered):
         with paused():
             netlist = netlist_of(self.grounding.program)
         return netlist, {key: 2 * atom for key, atom in self.atoms.items()}
+
+    def undefined(self, signal: int) -> Exception:
+        program = self.grounding.program
+        names, rules = program.atoms, program.rules_by_head
+        return undefined_error(  # an atom that the user did not write stands for those below it
+            program, list(reached([signal], lambda a: () if names[a] else body_atoms(rules[a])))
+        )
 
     def about(self, keys: Sequence[str]) -> Lowered:
         return self._source.lower(self._scope._replace(query=tuple(keys)))

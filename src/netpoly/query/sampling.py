@@ -27,8 +27,14 @@ def sample(case: Case, names: Sequence[str], count: int, seed: int = 0) -> Itera
         raise InputError("there is nothing to sample; name some queries")
     check_number("the number of samples", count)
     check_number("the seed", seed)
-    graph, targets = case.lowered.graph, case.variables(names)
     states = case.states(names)
+    if case.lowered.lowering_work and case.circuits.settings.compiler == "auto":
+        from netpoly.query.worlds.samples import kept_worlds
+
+        if (chunks := kept_worlds(case, names, count, seed)) is not None:
+            yield from (Assignments(states, codes) for codes in chunks)
+            return
+    graph, targets = case.lowered.graph, case.variables(names)
     steps = None if case.observed or case.soft else _forward_steps(case.circuit.tables, targets)
     rng = np.random.default_rng(seed)
     chunk = max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // len(graph.sizes)))

@@ -9,6 +9,7 @@ from netpoly.compile.preparation import prepare_kernels
 from netpoly.learn.structure.preparation import prepare_structure_kernels
 from netpoly.logic.lowering.preparation import prepare_cycle_kernels
 from netpoly.native.machine_code import cache_folder
+from netpoly.query.worlds.sampler import prepare_world_kernels
 
 
 @click.command(epilog="Example:\n\n\b\n  NETPOLY_CACHE_DIR=/opt/kernels netpoly prepare")
@@ -20,4 +21,5 @@ def command() -> None:
     prepare_kernels()
     prepare_cycle_kernels()
     prepare_structure_kernels()
+    prepare_world_kernels()
     output.print_fields({"kernels": cache_folder()})

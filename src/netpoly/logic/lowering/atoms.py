@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Sequence
 
 from netpoly import costs
+from netpoly.anytime import check_time
 from netpoly.graph.walks import Component, connected_groups
 from netpoly.logic.ground_program import CERTAIN, Rule
 from netpoly.logic.lowering.choices import Choices
@@ -45,6 +46,7 @@ class AtomTests:
         guesses = self._program.guesses
         self._tests.update({guess: (self._net.add(2), 1) for guess in guesses})
         for components, synonyms in self._levels():
+            check_time()
             self._define_acyclic([c.nodes[0] for c in components if not c.cyclic])
             for component in components:
                 if component.cyclic:

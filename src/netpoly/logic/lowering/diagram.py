@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netpoly import costs, limits
+from netpoly.anytime import check_time
 from netpoly.arrays import FloatArray
 from netpoly.graph import Table
 from netpoly.graph.interning import distinct_rows
@@ -43,6 +44,7 @@ def minimized(layers: Sequence[Layer]) -> list[Layer]:
     result = []
     renamed = np.array([0, REJECT], dtype=np.int32)  # the last entry renames REJECT itself
     for variable, successors in reversed(layers):
+        check_time()
         successors = renamed[successors]
         alive = np.flatnonzero(reduce(np.maximum, successors.T) != REJECT)
         distinct, kinds = distinct_rows(successors[alive])

@@ -10,6 +10,7 @@ import heapq
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Generic, Protocol, TypeAlias, TypeVar
 
+from netpoly.anytime import check_time
 from netpoly.graph.walks import Component, strong_components
 from netpoly.logic.ground_program import Rule
 from netpoly.logic.lowering.dependencies import Rules, body_atoms
@@ -90,6 +91,7 @@ class UpdateOrder:
         places = {node: place for place, node in enumerate(self.order)}
         due = set(places.values())
         for _ in range(passes):
+            check_time()
             heap, later = sorted(due), set()
             while heap:
                 place = heapq.heappop(heap)

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from netpoly import costs
+from netpoly.anytime import check_time
 from netpoly.logic.lowering.diagram import Layer
 from netpoly.logic.lowering.frontier_nodes import Frontier, Move
 from netpoly.logic.lowering.net import CONSTANT, Loop, LoopRule
@@ -74,6 +75,7 @@ def _sweep(
     frontier = Frontier(width, target)
     layers, total = [], 0
     for reading, move in moves:
+        check_time()
         variable = reading.variable if reading else loop.variables[move.entering[0]]
         words = frontier.words * sizes[variable]
         total += words

@@ -128,7 +128,7 @@ class LoopSolver:
         except LimitExceeded as error:
             raise LimitExceeded(
                 f"the recursion among {list_atoms(self._program, atoms)} is too tangled: "
-                f"{error.cause}",
+                f"{error.cause}; `infer --approximate` (approximate=True) gives bounds",
                 position_of(self._program, atoms),
             ) from None
         return None

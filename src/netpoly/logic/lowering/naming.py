@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from netpoly.errors import Position, listed
+from netpoly.errors import InputError, Position, listed
 from netpoly.logic.ground_program import GroundProgram
 
 
@@ -17,3 +17,12 @@ def list_atoms(program: GroundProgram, atoms: Iterable[int]) -> str:
 def position_of(program: GroundProgram, atoms: Iterable[int]) -> Position | None:
     """Return where a clause for one of some atoms stands."""
     return next(filter(None, (program.positions[atom] for atom in atoms)), None)
+
+
+def undefined_error(program: GroundProgram, atoms: Sequence[int]) -> InputError:
+    """Return the error for a world that leaves some atoms undefined."""
+    return InputError(
+        f"a cycle through negation leaves {list_atoms(program, atoms)} undefined "
+        "(neither true nor false) in a world of positive probability",
+        position_of(program, atoms),
+    )

@@ -7,6 +7,8 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from netpoly.anytime import check_time
+
 MAX_FRONTIER = 31
 """A node has a bit for each atom of the frontier, and one more, and no sweep ends with more."""
 
@@ -47,6 +49,7 @@ def _search(neighbours: Sequence[int], breadth: int) -> _Sweep | None:
     by_degree = sorted(range(len(neighbours)), key=lambda atom: neighbours[atom].bit_count())
     beam = [_Sweep(0, 0, 0, (), None)]
     for _ in neighbours:
+        check_time()
         extended: dict[int, _Sweep] = {}
         for sweep in beam:
             candidates = {a for f in sweep.frontier for a in _first(neighbours[f] & ~sweep.met)}

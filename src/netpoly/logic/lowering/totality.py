@@ -6,13 +6,13 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from netpoly import limits
-from netpoly.errors import InputError, LimitExceeded
+from netpoly.errors import LimitExceeded
 from netpoly.graph.walks import Component, reached
 from netpoly.logic.ground_program import CERTAIN, GroundProgram, Rule
 from netpoly.logic.lowering.choices import Choices
 from netpoly.logic.lowering.dependencies import Stratified, body_atoms
 from netpoly.logic.lowering.fixpoint import WellFounded
-from netpoly.logic.lowering.naming import list_atoms, position_of
+from netpoly.logic.lowering.naming import list_atoms, position_of, undefined_error
 from netpoly.logic.lowering.net import CONSTANT, TRUE, Junction, Net, Test
 from netpoly.logic.lowering.unfolding import Unfolding
 
@@ -44,11 +44,7 @@ def require_total(
         ) from None
     for cycle in cycles:
         if culprits := [atom for atom in cycle.nodes if atom in witnessed]:
-            raise InputError(
-                f"a cycle through negation leaves {list_atoms(program, culprits)} undefined "
-                "(neither true nor false) in a world of positive probability",
-                position_of(program, culprits),
-            )
+            raise undefined_error(program, culprits)
 
 
 def _three_valued(

@@ -6,6 +6,7 @@ import heapq
 from collections.abc import Iterable, Sequence
 
 from netpoly import costs, limits
+from netpoly.anytime import check_time
 from netpoly.errors import LimitExceeded
 from netpoly.logic.lowering.fixpoint import Bodies
 from netpoly.logic.lowering.net import FALSE, TRUE, LoopRule, Net, Test
@@ -84,6 +85,7 @@ def eliminate(algebra: Unfolding, clauses: Iterable[LoopRule], order: list[int])
         readers[source][head] = None
     rows: dict[int, dict[int, Test]] = {}
     for atom in order:
+        check_time()
         row = rows[atom] = {source: algebra.disjoin(own) for source, own in terms[atom].items()}
         for reader in (reader for reader in readers[atom] if reader not in rows):
             link = algebra.disjoin(terms[reader].pop(atom))
