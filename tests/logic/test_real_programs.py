@@ -2,7 +2,7 @@
 
 import pytest
 
-from netpoly import InputError, Program
+from netpoly import InputError, LimitExceeded, Program
 from tests.logic.test_order import truths
 
 LIBRARIES = "".join(f":- use_module(library({name})). " for name in ("lists", "apply", "string"))
@@ -100,7 +100,8 @@ def test_program(text, expected):
     ("text", "message"),
     [
         ("q :- error('too many: ', 3).", "reports an error: too many: 3"),
-        ("q :- call_in_scope([], q).", "call_in_scope/2 is not supported"),
+        ("q :- call_in_scope(all, q).", "all is no scope"),
+        ("q :- set_state(a).", "set_state/1 is not supported"),
         ("q :- possible(q).", "cycle through possible"),
         ("q :- subquery(true, _, [_]).", "subquery/3 needs ground evidence"),
         (":- use_module(library(aproblog)).", r"library\(aproblog\) is not supported"),
@@ -109,6 +110,64 @@ def test_program(text, expected):
 def test_refusal(text, message):
     with pytest.raises(InputError, match=f"x.pl:1:1: .*{message}"):
         Program(text, name="x.pl").infer("q")
+
+
+SCOPED = """
+0.5::a(1). 0.4::a(2). 0.3::b. c :- a(_). c :- b. 0.2::d(1); 0.7::d(2).
+0.5::\\+n(2). n(1). n(2).
+but(Head, All-Some) :- find_scope(*, All), find_scope(Head, Some).
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("but(b, S), call_in_scope(S, c)", 0.7),
+        ("but(b, S), c, \\+ call_in_scope(S, c)", 0.09),  # the choices are the same ones
+        ("but(a(1), S), call_in_scope(S, a, X), X > 0", 0.4),
+        ("but(d(1), S), call_in_scope(S, d(_))", 0.7),
+        ("but(n(1), S), call_in_scope(S, n(_))", 0.5),
+        ("but(a(_), S), call_in_scope(S, maplist(call, [c, \\+ a(1)]))", 0.3),
+        ("but(a(1), S), but(b, T), create_scope(S & T, U), call_in_scope(U, c)", 0.4),
+        ("find_scope(c, S), find_scope(b, T), call_in_scope((S | T), c)", 0.3),
+        ("call_in_scope([], c)", 0),
+        ("but(b, S), subquery_in_scope(S, c, P), abs(P - 0.7) < 1.0e-9", 1),
+        ("but(b, S), subquery_in_scope(S, a(X), P, [c]), X = 2, abs(P - 4/7) < 1.0e-9", 1),
+        ("seq(A), seq(B), A < B, trace", 1),
+    ],
+)
+def test_scopes(body, expected):
+    assert Program(f"{SCOPED} q :- {body}.").infer("q")["q"]["true"] == pytest.approx(expected)
+
+
+def test_a_goal_that_calls_itself_in_a_scope_is_refused():
+    with pytest.raises(LimitExceeded, match="scopes inside scopes"):
+        Program("q :- find_scope(*, S), call_in_scope(S, q).").infer("q")
+
+
+def test_named_scopes_join_and_see_what_has_no_scope():
+    program = Program(
+        ":- use_module(library(scope)). 0.3::home:leak. 0.5::work:leak. 0.2::[a,b]:leak. 0.4::rain."
+        " town:Goal :- [home,work]:Goal."
+    )
+    goals = {"town:leak": 0.65, "home:(leak,rain,1<2)": 0.12, "[b,a]:leak": 0.2, "a:leak": 0}
+    result = program.infer(list(goals))
+    assert [result[goal]["true"] for goal in goals] == pytest.approx(list(goals.values()))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "total(Shop, sum<P>) :- price(Shop, _, P).",
+        "collect_sum(G, K, V, R) :- aggregate(sum, V, K, G, (K, R))."
+        " total(Shop, T) :- price(Shop, _, P) => Shop / sum(P, T).",
+    ],
+)
+def test_aggregates_over_uncertain_answers(rule):
+    facts = "0.5::price(a,tea,2). price(a,jam,2). 0.1::price(b,tea,3). query(total(_,_))."
+    program = Program(f":- use_module(library(collect)). {facts} {rule}")
+    expected = {"total(a,4)": 0.5, "total(a,2)": 0.5, "total(b,3)": 0.1}
+    assert truths(program) == pytest.approx(expected)
 
 
 def cplint(model, outside):

@@ -27,13 +27,8 @@ CAUSES = {
     "bad_builtin_argument": "needs a list",
 }
 REFUSED = {
-    "aggregate_builtins.pl": "aggregate",
-    "aggregate_builtins_scoped.pl": "aggregate",
-    "aggregate_custom.pl": "collect",
-    "aggregate_satisfy.pl": "collect",
     "extern_test.pl": "Python",
     "extern_test_out.pl": "Python",
-    "scope_manipulation.pl": "scope",
     "smokers_csv.pl": "db",
     "smokers_db.pl": "db",
 }

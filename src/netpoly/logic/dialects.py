@@ -18,16 +18,7 @@ _CPLINT_DIRECTIVES = _LEARNING_DIRECTIVES | {
     "mcaction",
 }
 _ANNOTATIONS = CONTINUOUS | {"+", "-", "*", "/", "**", "uniform", "discrete", "finite"}
-_PROBLOG_LIBRARIES = {
-    "aggregate",
-    "aproblog",
-    "assert",
-    "collect",
-    "db",
-    "nlp4plp",
-    "record",
-    "scope",
-}
+_REFUSED_LIBRARIES = {"aproblog", "assert", "db", "nlp4plp", "record"}
 
 
 def directive_names(sentence: Sentence) -> list[str]:
@@ -46,13 +37,16 @@ def directive_names(sentence: Sentence) -> list[str]:
 
 def detect(sentences: Sequence[Sentence]) -> Dialect:
     """Return the dialect that a file states last, or else the one whose notation it has."""
+    has_scopes = False  # whose `scope:Goal` looks like an annotation
     for sentence in reversed(sentences):
-        if sentence.spans is not None and "set_netpoly" in directive_names(sentence):
+        names = () if sentence.spans is None else directive_names(sentence)
+        has_scopes |= "scope" in names
+        if "set_netpoly" in names:
             for goal in reversed(operands(sentence.term[1], ",")):
                 match goal:
                     case ("set_netpoly", "dialect", name):
                         return named(brief(name), sentence.position)
-    return Dialect.CPLINT if any(map(_is_cplint, sentences)) else Dialect.PROBLOG
+    return Dialect.CPLINT if not has_scopes and any(map(_is_cplint, sentences)) else Dialect.PROBLOG
 
 
 def named(name: str, position: Position | None = None) -> Dialect:
@@ -115,7 +109,7 @@ def refuse_libraries(sentences: Iterable[Sentence]) -> None:
     }
     if _CPLINT_DIRECTIVES.isdisjoint(names):
         for name, sentence in names.items():
-            if name in _PROBLOG_LIBRARIES:
+            if name in _REFUSED_LIBRARIES:
                 raise InputError(f"ProbLog's library({name}) is not supported", sentence.position)
 
 

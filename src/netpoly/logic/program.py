@@ -21,7 +21,7 @@ from netpoly.logic.engine.code import CONTROL
 from netpoly.logic.facts import Facts
 from netpoly.logic.options import Dialect, GroundingOptions
 from netpoly.logic.outside import Outside
-from netpoly.logic.rewriting import with_switch_draws, without_negative_heads
+from netpoly.logic.rewriting import with_aggregate, with_switch_draws, without_negative_heads
 from netpoly.logic.syntax.operators import Operators
 from netpoly.logic.syntax.reader import Run, Sentence, Unreadable, sentences
 from netpoly.logic.syntax.tokens import Text
@@ -30,10 +30,12 @@ from netpoly.logic.terms import (
     Indicator,
     String,
     Term,
+    compound,
     indicator,
     is_callable,
     list_items,
     operands,
+    variable,
 )
 
 _SECTIONS = ("lpad", "plp", "in", "bg")
@@ -77,6 +79,7 @@ class ParsedProgram:
     """What a program's files say.
 
     Attributes:
+        has_scopes: Whether it loads ProbLog's library(scope).
         parts: The clauses of the model in file order, some of them in runs of facts.
         size: The number of those clauses.
         theory: In a learning file, the clauses of `in`; `background` has those of `bg`.
@@ -94,6 +97,7 @@ class ParsedProgram:
     operators: Operators
     is_learning: bool = False
     has_sections: bool = False
+    has_scopes: bool = False
     parts: list[Clause | Facts] = field(default_factory=list)
     size: int = 0
     theory: list[Clause] = field(default_factory=list)
@@ -167,6 +171,10 @@ class ParsedProgram:
                     clauses = list(without_negative_heads(clauses))
                 database = Database(clauses)
                 database.declare(("$set_sw", 2))
+        if self.has_scopes:
+            name, goal = variable(0), variable(1)
+            head, body = compound(":", name, goal), compound("$scoped", name, goal)
+            database.add(Clause((head,), (), body, ("_", "_")))
         for predicate in self.declared:
             database.declare(predicate)
         if not self.is_learning:
@@ -284,6 +292,8 @@ class _Loader:
     def _add(self, sentence: Sentence, term: Term, section: str | None) -> None:
         program = self._program
         clause = make_clause(sentence, program.dialect, term, program.size)
+        if sentence.variables:
+            clause = with_aggregate(clause)
         program.parts.append(clause)
         program.size += 1
         if clause.annotations and any(each.kind is Kind.CHOSEN for each in clause.annotations):
@@ -350,8 +360,8 @@ class _Loader:
     def _command(self, goal: Term, chain: list[str]) -> bool:
         """Follow a directive. One that is unknown can only be a constraint."""
         match goal:
-            case ("use_module" | "ensure_loaded", ("library", _), *_):
-                pass
+            case ("use_module" | "ensure_loaded", ("library", name), *_):
+                self._program.has_scopes |= name == "scope"
             case ("consult" | "include" | "ensure_loaded" | "use_module", names, *_):
                 for name in list_items(names) or [names]:
                     self._consult(name, chain)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from netpoly.errors import InputError
 from netpoly.logic.clauses import Clause
 from netpoly.logic.recursion import Recursive, finish
+from netpoly.logic.syntax.parser import AGGREGATE
 from netpoly.logic.terms import (
     Term,
     compound,
@@ -15,6 +16,7 @@ from netpoly.logic.terms import (
     is_callable,
     make_list,
     most_general,
+    variable,
     variables_of,
 )
 
@@ -80,6 +82,24 @@ def with_switch_draws(clause: Clause, memoized: bool) -> Clause:
 
     body = clause.body if clause.body == "true" else map_goals(clause.body, identified)
     return replace(clause, body=body) if draws else clause
+
+
+def with_aggregate(clause: Clause) -> Clause:
+    """Explain ProbLog's head `p(Group, avg<X>)`, which may be in a scope, by `aggregate/5`."""
+    head = clause.heads[0]
+    is_scoped = indicator(head) == (":", 2)
+    match head[2] if is_scoped else head:
+        case (name, *group, (mark, function, value)) if mark == AGGREGATE:
+            result, key = variable(len(clause.variables)), make_list(group)
+            atom = compound(name, *group, result)
+            found = compound(",", key, result)
+            return replace(
+                clause,
+                heads=(compound(":", head[1], atom) if is_scoped else atom, *clause.heads[1:]),
+                body=compound("aggregate", function, value, key, clause.body, found),
+                variables=(*clause.variables, "_Result"),
+            )
+    return clause
 
 
 def is_negation(term: Term) -> bool:

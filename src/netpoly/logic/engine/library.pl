@@ -30,6 +30,47 @@ sample_uniform1(Key, Values, Value) :-
 try_call(Goal) :- '$try'(Goal).
 call_nc(Goal) :- call(Goal).
 
+% ProbLog's scopes. One is a ground term that says which clauses it has.
+
+find_scope(Head, '$scope'(Marked)) :-
+    ( callable(Head) -> '$numbered'('$Var', 0, Head, Marked, _) ; '$refuse'('find_scope/2 needs a head') ).
+create_scope(Scope, Scope) :- '$in_scope'(Scope, true).
+call_in_scope(Scope, Goal) :- '$in_scope'(Scope, Goal).
+subquery_in_scope(Scope, Goal, Chance) :- subquery(call_in_scope(Scope, Goal), Chance).
+subquery_in_scope(Scope, Goal, Chance, Evidence) :-
+    subquery(call_in_scope(Scope, Goal), Chance, [call_in_scope(Scope, maplist(call, Evidence))]).
+subquery_in_scope(Scope, Goal, Chance, Evidence, _, _) :-
+    subquery_in_scope(Scope, Goal, Chance, Evidence).
+
+% Its library(scope), which is about atoms Name:Atom. The loader makes this a clause of theirs.
+
+'$scoped'(Name, Goal) :- nonvar(Goal), ( Goal = (A, B), Name:A, Name:B ; try_call(Goal) ).
+'$scoped'(Name, Goal) :- nonvar(Name), \+ is_list(Name), [Name]:Goal.
+'$scoped'(Names, Goal) :-
+    '$proper'(Names),
+    (   member(Name, Names), Name:Goal
+    ;   same_length(Names, Order), clause(Order:_, _), ground(Order), permutation(Names, Order), Order:Goal
+    ).
+
+% Its library(aggregate) and library(collect).
+
+aggregate(Function, Value, Group, Goal, (Group, Result)) :-
+    all(Group-Value-Goal, Goal, Found),
+    maplist(arg(1), Found, Pairs), enum_groups(Pairs, Group, Values),
+    call(Function, Values, Result).
+sum(List, Sum) :- sum_list(List, Sum).
+avg(List, Mean) :- sum_list(List, Sum), length(List, Count), Mean is Sum / Count.
+min(List, Min) :- min_list(List, Min).
+max(List, Max) :- max_list(List, Max).
+(Goal => Collector) :-
+    ( Collector = Group/Way -> true ; Group = none, Way = Collector ),
+    Way =.. [Name|Arguments], atom_concat(collect_, Name, Predicate),
+    apply(Predicate, [Goal, Group|Arguments]).
+collect_list(Goal, Value, Values) :- collect_list(Goal, none, Value, Values).
+collect_list(Goal, Group, Value, Values) :- collectgroup(Goal, Value, Group, Values).
+collectgroup(Goal, Value, Group, Values) :-
+    all_or_none(Group-Value, Goal, Pairs), enum_groups(Pairs, Group, Values).
+
 % ProbLog's library(string). Its results are atoms.
 
 concat(Parts, Whole) :- join('', Parts, Whole).

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -50,7 +51,8 @@ def clause_relations(database: Database) -> dict[Indicator, Relation]:
 
 
 def query_relations(subquery: Subquery | None) -> dict[Indicator, Relation]:
-    """Return cplint's `prob` and ProbLog's `subquery`."""
+    """Return cplint's `prob` and ProbLog's `subquery`, and its counter `seq`."""
+    numbers = itertools.count(1)
 
     def instances(goal: Term, given: Term) -> list[tuple[Term, float]]:
         if subquery is None:
@@ -73,4 +75,5 @@ def query_relations(subquery: Subquery | None) -> dict[Indicator, Relation]:
         ("subquery", 2): lambda goal, _: instances(goal, "true"),
         ("subquery", 3): given_list,
         ("subquery", 5): given_list,
+        ("seq", 1): lambda _: [(next(numbers),)],
     }

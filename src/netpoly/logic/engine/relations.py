@@ -217,20 +217,25 @@ def _numbered(name: Term, start: Term, term: Term, _copy: Term, _end: Term) -> S
 
 @_relation("varnumbers")
 def _varnumbers(term: Term, copy: Term) -> Solutions:
-    first, numbers = width_of(compound("", term, copy)), dict[Term, int]()
+    return [(term, unmarked(term, width_of(compound("", term, copy))))]
 
-    def unmarked(part: Term) -> Recursive[Term]:
+
+def unmarked(term: Term, first: int) -> Term:
+    """Return a term with variables, from some index on, in place of the marks of `numbervars`."""
+    numbers: dict[Term, int] = {}
+
+    def restored(part: Term) -> Recursive[Term]:
         match part:
             case ("$Var" | "$VAR", int(number)):
                 return variable(first + numbers.setdefault(number, len(numbers)))
             case tuple():
                 parts = []
                 for each in part:
-                    parts.append((yield unmarked(each)))
+                    parts.append((yield restored(each)))
                 return compound(*parts)
         return part
 
-    return [(term, finish(unmarked(term)))]
+    return finish(restored(term))
 
 
 @_relation("enum_groups")
@@ -322,6 +327,7 @@ for _name, _arity in itertools.product(
     ("nl", "write", "writeln", "writenl", "print", "format", "debugprint"), range(10)
 ):
     RELATIONS[_name, _arity] = lambda *arguments: [arguments]
+RELATIONS.update({(name, 0): lambda: [()] for name in ("trace", "notrace", "dbg_printdb")})
 
 
 @_relation("format")

@@ -9,8 +9,9 @@ from importlib.resources import files
 from itertools import product
 from typing import TypeAlias
 
+from netpoly import limits
 from netpoly.collector import paused
-from netpoly.errors import InputError, suggestion
+from netpoly.errors import InputError, LimitExceeded, suggestion
 from netpoly.logic.clauses import Clause, make_clause
 from netpoly.logic.database import Database, Entry, Predicate, is_fact
 from netpoly.logic.engine.code import CONTROL, Code, define
@@ -19,6 +20,7 @@ from netpoly.logic.engine.machine import FACT_STEP, Instruction, Machine, Task
 from netpoly.logic.engine.patterns import Matcher
 from netpoly.logic.engine.reflection import Subquery, clause_relations, query_relations
 from netpoly.logic.engine.relations import RELATIONS, BadArgument, Relation, is_open_list
+from netpoly.logic.engine.scopes import IN_SCOPE, within
 from netpoly.logic.engine.tables import TRUE, Answer, AnswerTable, Body, Context, call_of, goal_of
 from netpoly.logic.engine.text_relations import TEXT_RELATIONS
 from netpoly.logic.engine.unification import Environment, copying_cost
@@ -32,6 +34,8 @@ from netpoly.logic.terms import (
     Nested,
     String,
     Term,
+    compound,
+    detached,
     indicator,
     is_callable,
     is_ground,
@@ -64,7 +68,7 @@ _UNSUPPORTED = {
     name: reason
     for reason, names in {
         "changing the program while it runs": "assert asserta assertz retract retractall abolish",
-        "ProbLog's scopes": "create_scope find_scope call_in_scope subquery_in_scope",
+        "the state of a proof": "set_state reset_state check_state print_state condition",
         "the recorded database": "recorda recordz recorded erase",
         "exceptions": "catch throw",
         "global variables": "nb_getval nb_setval b_getval b_setval flag",
@@ -86,6 +90,8 @@ def _library_clauses() -> list[Clause]:
     for name, count in product(("try_call", "call_nc"), range(1, 9)):
         arguments = ", ".join(["Goal", *"ABCDEFGH"[:count]])
         content += f"{name}({arguments}) :- {name}(call({arguments})).\n"
+        if name == "try_call":
+            content += f"call_in_scope(S, {arguments}) :- call_in_scope(S, call({arguments})).\n"
     # With no text, an error inside the library is reported at the user's call.
     return [replace(make_clause(each, Dialect.CPLINT), text=None) for each in read_text(content)]
 
@@ -124,6 +130,8 @@ class GoalSolver(Machine):
         self._widening = Widening() if Shortcut.WIDENING in options.shortcuts else None
         self._starts: dict[object, tuple[list[_Start], int, object]] = {}
         self.moded_goals: set[Term] = set()
+        self._subquery, self._whole, self._nesting = subquery, self.written, 0
+        self._scoped: dict[Term, GoalSolver] = {}
         self._relations = {
             **_BUILTINS,
             **clause_relations(self.written),
@@ -140,11 +148,11 @@ class GoalSolver(Machine):
         provided = {*_BUILTINS, *[indicator(clause.heads[0]) for clause in _library_clauses()]}
         return frozenset(provided.intersection(self.database.predicates))
 
-    def answers(self, goal: Term) -> Sequence[Answer]:
+    def answers(self, goal: Term, *, has_own_steps: bool = True) -> Sequence[Answer]:
         """Return the instances of a goal that hold in some world, each with its atom."""
         if not is_callable(goal):
             raise InputError(f"{brief(goal)} is not an atom or a goal")
-        if self.options.max_steps is None:
+        if has_own_steps and self.options.max_steps is None:
             self.steps_left = self.step_limit
         call = goal if is_ground(goal) else call_of(goal, [None] * width_of(goal))
         context = self.context(self.options.depth)
@@ -228,6 +236,10 @@ class GoalSolver(Machine):
 
     def builtin(self, task: Task, goal: Term, call: Term) -> bool:
         key = indicator(call)
+        if key == IN_SCOPE:
+            task[1].moded = True
+            self.deliver_lazily(task, goal, None, self._in_scope(*goal_of(call)))
+            return True
         if key in self.database.predicates or key not in self._relations:
             return False
         relation, call = self._relations[key], goal_of(call)
@@ -239,6 +251,22 @@ class GoalSolver(Machine):
         elif relation(call[1]):
             self.stack.append(task)
         return True
+
+    def _in_scope(self, name: str, scope: Term, goal: Term) -> Iterator[Answer]:
+        """Solve a goal with only some clauses, whose choices stay the program's own."""
+        if (solver := self._scoped.get(scope)) is None:
+            if self._nesting >= limits.MAX_PROGRAM_NESTING:
+                raise LimitExceeded(f"over the limit of {self._nesting} scopes inside scopes")
+            options = replace(self.options, shortcuts=Shortcut.NONE)
+            solver = GoalSolver(within(self._whole, scope), options, self.forced, self._subquery)
+            solver.atoms, solver._whole = self.atoms, self._whole
+            solver._nesting = self._nesting + 1
+            self._scoped[scope] = solver
+            self.charge(self._whole.size())
+        solver.steps_left = self.steps_left
+        answers = solver.answers(detached(goal), has_own_steps=False)
+        self.steps_left = solver.steps_left
+        return ((compound(name, scope, term), atom) for term, atom in answers)
 
     def _solutions(self, relation: Relation, call: Term) -> Iterator[Answer]:
         name, *arguments = (call,) if type(call) is str else call

@@ -9,6 +9,7 @@ from netpoly.logic.syntax.operators import TOP_PRIORITY, Operators
 from netpoly.logic.syntax.tokens import END, END_OF_TEXT, NAME, QUOTED, VALUE, VARIABLE, Text, Token
 from netpoly.logic.terms import NIL, Term, compound, make_list, real, variable
 
+AGGREGATE = "$aggregate"
 _OPERATOR, _ARGUMENTS, _TAIL = "operator", "arguments", "tail"
 _CLOSERS = {_ARGUMENTS: ")", "(": ")", "[": "]", _TAIL: "]", "{": "}"}
 _NO_OPERAND = {",", ")", "]", "}", "|", END, END_OF_TEXT}
@@ -89,6 +90,8 @@ class Parser:
                 self._next += 1
                 self._begin(_ARGUMENTS, [value], start, 0, TOP_PRIORITY)
                 return None
+            if following[1] == "<" and (aggregate := self._aggregate(value)):
+                return aggregate
             return self._after_name(value, start, end) if kind == NAME else value
         if kind != "(" and following[0] == _CLOSERS[kind]:
             self._next += 1
@@ -104,6 +107,14 @@ class Parser:
             if name != "_":
                 self._indexes[name] = index
         return variable(index)
+
+    def _aggregate(self, name: str) -> Term | None:
+        """Read ProbLog's `avg<X>` as a last argument, where it is no comparison."""
+        match self._tokens[self._next + 1 : self._next + 4]:
+            case [(kind, value, _, _), (_, ">", _, _), (")", _, _, _)] if kind == VARIABLE:
+                self._next += 3
+                return compound(AGGREGATE, name, self._variable(value))
+        return None
 
     def _after_name(self, name: str, start: int, end: int) -> Term | None:
         """Read a name as a sign, a prefix operator or an atom."""

@@ -168,6 +168,8 @@ def parse_sentence(written: str, operators: Operators = STANDARD) -> Sentence:
 
 def _declare_operators(sentence: Sentence, operators: Operators) -> None:
     match sentence.term:
+        case (":-", ("use_module", ("library", "collect"))):
+            operators.define(700, "yfx", "=>")
         case (":-", ("op", priority, kind, names)):
             listed = list_items(names) or [names]
             if not (
