@@ -111,6 +111,24 @@ def test_a_column_is_not_lost_to_the_presumed_encoding(tmp_path, name, charset):
     assert run("score", "m.bif", "t.csv").exit_code == 0
 
 
+@pytest.mark.parametrize("charsets", [("cp1251", "utf-8"), ("utf-8", "cp1251")])
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("t.csv", "wet(дождь)\nfalse\n"),
+        ("t.ev", "evidence(wet(дождь), false)."),
+        ("t.kb", "output(wet/1). begin(model(m)). neg(wet(дождь)). end(model(m))."),
+    ],
+)
+def test_learning_loses_no_argument_to_an_encoding(tmp_path, charsets, name, data):
+    (tmp_path / "m.pl").write_text("t(0.5)::wet('дождь').", charsets[0])
+    (tmp_path / name).write_text(data.replace("дождь", "'дождь'"), charsets[1])
+    for command in ("learn", "score"):
+        refused = run(command, "m.pl", name)
+        assert (refused.exit_code, "in cp1251," in refused.stderr.splitlines()[-1]) == (2, True)
+        assert run(command, "m.pl", name, "--charset", "cp1251").exit_code == 0
+
+
 def test_a_reader_warns_at_the_line_of_the_caller(tmp_path):
     (tmp_path / "m.pl").write_text("0.5::'é'.", "cp1252")
     with pytest.warns(netpoly.DataWarning) as caught:
@@ -133,6 +151,8 @@ def test_a_reader_warns_at_the_line_of_the_caller(tmp_path):
         "infer m.pl -e wet('NAME')=false",
         "infer m.pl -q wet('NAME')",
         "infer m.pl --data atoms.csv",
+        "score m.pl atoms.csv",
+        "ground m.pl -q wet('NAME')",
     ],
 )
 def test_a_model_in_another_code_page_loses_no_name(tmp_path, words, name, charset):

@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from netpoly.api.arguments import Lesson, fold_names, inquiry_of
 from netpoly.api.model import Model
-from netpoly.errors import InputError, misreading, warn, wrong_kind
+from netpoly.errors import InputError, warn, wrong_kind
 from netpoly.files import PathLike, path_of, read_text, using_charset
 from netpoly.files.extensions import PROGRAM_EXTENSIONS
 from netpoly.graph import Lowered
@@ -242,12 +242,9 @@ class Program(Model):
         return self._checked(self._settled(inquiry))
 
     def _checked(self, inquiry: Inquiry) -> Case:
-        """Also refuse a name that the encoding hides, and warn of evidence that looks misspelt."""
+        """Also warn of evidence that looks misspelt."""
         case = inquiry.put(self.source, self._circuits)
         if case.lowered not in _SPELT_RIGHTLY:
-            names = " ".join([*(inquiry.query or ()), *inquiry.scope.observed, *dict(inquiry.do)])
-            if hint := misreading(names, [self.parsed.text.content, *self.parsed.files.values()]):
-                raise InputError(f"a name of this question is not in the program{hint}")
             underivable = self.source.lower(inquiry.scope).grounding.underivable
             notes = partial(
                 self.source.evidence_notes, underivable=underivable, do=dict(inquiry.do)

@@ -11,7 +11,7 @@ from pathlib import Path
 from netpoly import files as disk
 from netpoly import limits
 from netpoly.collector import paused
-from netpoly.errors import Error, InputError, LimitExceeded
+from netpoly.errors import Error, InputError, LimitExceeded, misreading
 from netpoly.files.extensions import PROGRAM_EXTENSIONS
 from netpoly.logic import dialects
 from netpoly.logic.choosing import ABDUCIBLE, needs_choosing, with_choices
@@ -127,6 +127,13 @@ class ParsedProgram:
     def stated_theory(self) -> list[Clause]:
         """The clauses that learning is about: those of a learning file's `in`, or else all."""
         return self.theory if self.is_learning else self.clauses
+
+    def refuse_misread(self, names: str) -> None:
+        """Raise InputError if only a presumed encoding, here or there, keeps some names apart."""
+        if not names.isascii():
+            own = "\n".join([self.text.content, *self.files.values()])
+            if hint := misreading(names, [own]) or misreading(own, [names]):
+                raise InputError(f"a name of the question or the data is not in the program{hint}")
 
     def saved_text(self) -> str:
         """Return the text, with its dialect stated if it would be taken for the other one."""

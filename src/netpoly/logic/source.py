@@ -122,6 +122,8 @@ class ProgramSource:
         Only for `learning` may it hold a `t(_)`, which has no value.
         """
         queries = self.queries if scope.query is None else list(map(self.term, scope.query))
+        names = [*(scope.query or ()), *scope.observed, *dict(scope.do)]
+        self.parsed.refuse_misread(" ".join(names))
         observed = [goal for goal, _ in self._observations]
         for name in scope.observed:
             observed.append(self.term(name))

@@ -72,6 +72,8 @@ def gather(program: ParsedProgram, data: files.PathLike | None) -> Sources:
         own = own._replace(background=own.background or other.background)
     else:
         sentences = list(read_file(path))
+    if sentences:
+        program.refuse_misread(sentences[-1].text.content)
     if not _declares_outputs(sentences):
         sentences = [*_declarations(own, path), *sentences]
     return own._replace(
