@@ -9,12 +9,16 @@
 
 from __future__ import annotations
 
+import math
 from array import array
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array, offsets_of
 from netpoly.cnf.encodings import NO_LEAF, Encoding, check_literal_count, exactly_one
@@ -23,6 +27,7 @@ from netpoly.graph import ONE, ZERO, Table
 from netpoly.graph.tables import Tables
 
 _MIXED = -1
+_MOST_SHARED_ENTRIES = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +56,7 @@ def fold_equal_values(tables: Tables) -> Tables:
 def encode_tightly(tables: Tables) -> TightEncoding:
     """Return the tight encoding. It merges equal slots; see `fold_equal_values` for the rest."""
     listed = [tables.table(index) for index in range(len(tables))]
-    domains = _possible_states(tables.sizes, listed)
+    domains = _possible_states(tables, listed)
     if domains is None:  # no world is possible, which is what one table of a single 0 says
         domains = [np.arange(1) for _ in tables.sizes]
         listed = [Table((), int_array(ZERO), conditional=False)]
@@ -61,7 +66,7 @@ def encode_tightly(tables: Tables) -> TightEncoding:
     for first, domain in zip(offsets_of(tables.sizes).tolist(), domains, strict=False):
         writer.add_variable((first + domain).tolist())
     for table in listed:
-        writer.add_table(*_restrict(table, domains))
+        writer.add_table(table.scope, _restrict(table, domains))
     return writer.result(sizes, tables.parameters)
 
 
@@ -70,7 +75,8 @@ class _TightEncoder:
 
     def __init__(self) -> None:
         self.indicators: list[list[int]] = []
-        self.state_literals: list[IntArray] = []
+        self.state_literals: list[Sequence[int]] = []
+        self._patterns: dict[Hashable, _Pattern] = {}
         self.slots: list[int] = []
         self.scopes: list[list[int]] = []
         self.parameter_scopes: list[int] = []
@@ -81,25 +87,30 @@ class _TightEncoder:
         boolean = len(self.indicators) + 1
         if len(states) == 2:
             self.indicators.append(states)
-            self.state_literals.append(int_array([-boolean, boolean]))
+            self.state_literals.append([-boolean, boolean])
         else:
             self.indicators += [[NO_LEAF, state] for state in states]
-            self.state_literals.append(boolean + np.arange(len(states)))
+            self.state_literals.append(range(boolean, boolean + len(states)))
             for clause in exactly_one(range(boolean, boolean + len(states))):
                 self.literals.extend(clause)
                 self.lengths.append(len(clause))
         self._end_scope([len(self.scopes)])
 
-    def add_table(self, scope: list[int], entries: IntArray) -> None:
-        values = np.unique(entries[entries > ONE])
-        booleans = len(self.indicators) + len(self.slots) + 1 + np.arange(len(values))
-        self.slots += values.tolist()
-        state_literals = [self.state_literals[variable] for variable in scope]
-        for block in _table_clauses(entries, state_literals, values, booleans):
-            check_literal_count(len(self.literals) + int(np.count_nonzero(block)))
-            self.literals.frombytes(block[block != 0].tobytes())
-            self.lengths.frombytes((block != 0).sum(axis=1, dtype=np.int64).tobytes())
-        self._end_scope(scope)
+    def add_table(self, scope: Sequence[int], entries: IntArray) -> None:
+        """Tables that are alike, as gates and clauses are, share the work of finding cubes."""
+        key = (entries.shape, entries.tobytes()) if entries.size <= _MOST_SHARED_ENTRIES else None
+        pattern = self._patterns.get(key) or _pattern(entries)
+        if key:
+            self._patterns[key] = pattern
+        needed = [scope[axis] for axis in pattern.axes]
+        first = len(self.indicators) + len(self.slots) + 1
+        literals = [literal for variable in needed for literal in self.state_literals[variable]]
+        literals += range(first, first + len(pattern.slots))
+        check_literal_count(len(self.literals) + len(pattern.places))
+        self.literals.frombytes((int_array(literals)[pattern.places] * pattern.signs).tobytes())
+        self.lengths += pattern.lengths
+        self.slots += pattern.slots
+        self._end_scope(needed)
 
     def result(self, sizes: IntArray, parameters: FloatArray) -> TightEncoding:
         weights: dict[int, Weight] = {}
@@ -126,22 +137,27 @@ class _TightEncoder:
         self.clause_scopes += number * (len(self.lengths) - len(self.clause_scopes))
 
 
-def _possible_states(sizes: IntArray, tables: list[Table]) -> list[IntArray] | None:
+def _possible_states(tables: Tables, listed: list[Table]) -> list[IntArray] | None:
     """Return the states that arc consistency leaves to each variable; None if one has none."""
-    domains = [np.arange(size) for size in sizes.tolist()]
-    constraints = [table for table in tables if (table.slots == ZERO).any()]
+    domains = [np.arange(size) for size in tables.sizes.tolist()]
+    zeros = np.diff(offsets_of(tables.slots == ZERO)[tables.entry_offsets]).tolist()
+    constraints = [(table, count) for table, count in zip(listed, zeros, strict=True) if count]
     watchers: list[list[int]] = [[] for _ in domains]
-    for index, table in enumerate(constraints):
+    for index, (table, _) in enumerate(constraints):
         for variable in table.scope:
             watchers[variable].append(index)
     queue, queued = deque(range(len(constraints))), set(range(len(constraints)))
     while queue:
         index = queue.popleft()
-        scope, slots, _ = constraints[index]
-        allowed = slots[np.ix_(*[domains[variable] for variable in scope])] != ZERO
+        table, count = constraints[index]
+        lengths = [len(domains[variable]) for variable in table.scope]
+        if count * max(lengths, default=1) < math.prod(lengths):  # too few to fill a state's slice
+            queued.remove(index)
+            continue
+        allowed = _restrict(table, domains) != ZERO
         if not allowed.any():
             return None
-        for axis, variable in enumerate(scope):
+        for axis, variable in enumerate(table.scope):
             supported = allowed.swapaxes(0, axis).reshape(allowed.shape[axis], -1).any(axis=1)
             if not supported.all():
                 domains[variable] = domains[variable][supported]
@@ -151,17 +167,45 @@ def _possible_states(sizes: IntArray, tables: list[Table]) -> list[IntArray] | N
     return domains
 
 
-def _restrict(table: Table, domains: list[IntArray]) -> tuple[list[int], IntArray]:
-    """Return a table's scope and entries on the possible states, without idle axes."""
-    entries = np.asarray(table.slots[np.ix_(*[domains[variable] for variable in table.scope])])
-    scope: list[int] = []
-    for variable in table.scope:
-        first = entries.take([0], axis=len(scope))
+def _restrict(table: Table, domains: list[IntArray]) -> IntArray:
+    """Return a table's entries on the possible states."""
+    entries = table.slots
+    for axis, variable in enumerate(table.scope):
+        if len(domains[variable]) < entries.shape[axis]:
+            entries = entries.take(domains[variable], axis)
+    return entries
+
+
+class _Pattern(NamedTuple):
+    """A table's clauses. `places` count through the states of `axes`, and then through `slots`."""
+
+    axes: list[int]
+    slots: list[int]
+    places: NDArray[np.int32]
+    signs: NDArray[np.int8]
+    lengths: array[int]
+
+
+def _pattern(entries: IntArray) -> _Pattern:
+    """Return the clauses for some entries, without the axes that make no difference."""
+    axes: list[int] = []
+    for axis in range(entries.ndim):
+        first = entries.take([0], axis=len(axes))
         if (entries == first).all():
-            entries = first.squeeze(len(scope))
+            entries = first.squeeze(len(axes))
         else:
-            scope.append(variable)
-    return scope, entries
+            axes.append(axis)
+    values = np.unique(entries[entries > ONE])
+    starts = 1 + offsets_of([*entries.shape, len(values)])
+    *states, booleans = (np.arange(*span) for span in pairwise(starts.tolist()))
+    literals, lengths = array("q"), array("q")
+    for block in _table_clauses(entries, states, values, booleans):
+        check_literal_count(len(literals) + int(np.count_nonzero(block)))
+        literals.frombytes(block[block != 0].tobytes())
+        lengths.frombytes((block != 0).sum(axis=1, dtype=np.int64).tobytes())
+    signed = int_array(literals)
+    places, signs = (np.abs(signed) - 1).astype(np.int32), np.sign(signed).astype(np.int8)
+    return _Pattern(axes, values.tolist(), places, signs, lengths)
 
 
 def _table_clauses(
