@@ -160,6 +160,12 @@ WORK_PER_SEARCH_STEP = 30
 ENCODING_WORK = 3e5
 """Writing the table of one gate as clauses."""
 
+STEPS_BEFORE_SIMPLIFYING = 200
+"""For each literal of a formula: a search of about half the time that simplifying it takes."""
+
+SOLVER_PROPAGATIONS = 3e6
+"""About half a second of SAT, to find a formula's constants, equal variables and definitions."""
+
 JOBS_TO_COMPILE_WHOLE = 4
 """Until then d-DNNF is compiled for each job's evidence, which is easier."""
 
@@ -167,9 +173,10 @@ MOST_RACED_WORK = 1.6e11
 """About what the limits on steps allow d-DNNF, so that no larger budget is worth a turn."""
 
 HOPELESS_SHARE = 0.003
-HOPELESS_SEARCH_SHARE = 0.007
-"""Of `max_work`, where gates are too wide for any table: a few seconds for decision diagrams, and
-more for d-DNNF, whose search can cut through constraints of any width."""
+"""Of `max_work`, where gates are too wide for any table: a few seconds for decision diagrams."""
+
+PAUSED_SEARCH_SHARE = 0.25
+"""Of the memory: what a d-DNNF search may hold during another route's turn, to go on afterwards."""
 
 FRESH_BYTE_WORK = 1
 """The system hands over and clears a byte of memory in about the time of a multiply-add."""

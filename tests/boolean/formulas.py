@@ -49,3 +49,25 @@ def pigeons(holes, first=1):
     places = first + np.arange((holes + 1) * holes).reshape(holes + 1, holes)
     pairs = (pair for hole in places.T.tolist() for pair in itertools.combinations(hole, 2))
     return places.tolist() + [[-a, -b] for a, b in pairs]
+
+
+def random_circuit(rng, inputs, gates, constraints):
+    """Gates of every kind over earlier variables, and a few clauses, under shuffled names."""
+    clauses = []
+    for output in range(inputs + 1, inputs + gates + 1):
+        read = rng.choice(output - 1, min(output - 1, rng.integers(1, 4)), replace=False) + 1
+        read = (read * rng.choice([-1, 1], len(read))).tolist()
+        kind = rng.choice(["and", "and", "xor", "table", "half"])
+        if kind in ("and", "half"):  # half of an AND defines nothing
+            clauses += [[-output, x] for x in read] + [[output, *(-x for x in read)]] * (
+                kind == "and"
+            )
+            continue
+        for signs in itertools.product([-1, 1], repeat=len(read)):
+            sign = np.prod(signs) if kind == "xor" else rng.choice([-1, 1])
+            clauses.append([*np.multiply(signs, read).tolist(), int(sign) * output])
+    clauses += random_formula(
+        rng, inputs + gates, constraints / (inputs + gates), (1, 2, 3, 3)
+    ).clauses()
+    names = [0, *(1 + rng.permutation(inputs + gates)).tolist()]
+    return Cnf.of(inputs + gates, [[names[x] if x > 0 else -names[-x] for x in c] for c in clauses])

@@ -8,7 +8,7 @@ import numpy as np
 import pyganak
 import pytest
 
-from netpoly import LimitExceeded
+from netpoly import LimitExceeded, costs
 from netpoly.circuit.nodes import is_decomposable, is_deterministic, is_smooth
 from netpoly.cnf.formula import Cnf
 from netpoly.compile.ddnnf import compile_cnf, compiler, outline, workspace
@@ -19,7 +19,7 @@ from tests.boolean.formulas import model_weights, models, pigeons, queens, rando
 from tests.support import DATA, needs_shared, run_json
 
 
-@pytest.fixture(params=["strict", "loose", "no tree", "forgetful", "interpreted"])
+@pytest.fixture(params=["strict", "loose", "no tree", "forgetful", "interpreted", "simplified"])
 def variant(request, monkeypatch):
     """Each way that a compilation can go, on formulas too small to go that way by themselves."""
     if request.param == "loose":
@@ -28,6 +28,8 @@ def variant(request, monkeypatch):
         monkeypatch.setattr(outline, "_MOST_TRIANGLES", 0)
     elif request.param == "forgetful":
         monkeypatch.setattr(workspace, "_FIRST_LEARNED_CLAUSES", 4)
+    elif request.param == "simplified":
+        monkeypatch.setattr(costs, "STEPS_BEFORE_SIMPLIFYING", 0)
     monkeypatch.setattr(compiler._resume, "pays", lambda _: request.param != "interpreted")
 
 
@@ -142,7 +144,7 @@ def test_an_endless_compilation_reports_progress_and_can_be_interrupted():
     reports = []
 
     def interrupt(stage, done, total):
-        reports.append(done)
+        reports.extend([done] * (stage == "compiling"))
         if len(reports) == 20:
             raise KeyboardInterrupt
 

@@ -73,13 +73,18 @@ class Bench:
     @property
     def is_logical(self) -> bool:
         """Whether d-DNNF is allowed, and the tables have the zeros that it thrives on."""
-        is_free = self.settings.compiler == "auto"
-        return is_free and self.entries.zero_share > costs.LOGICAL_ZERO_SHARE
+        share = self.entries.zero_share if self.settings.compiler == "auto" else 0.0
+        return share > costs.LOGICAL_ZERO_SHARE or (share > 0 and self.is_formula)
+
+    @cached_property
+    def is_formula(self) -> bool:
+        """Whether the tables are just clauses, whose few zeros are all that there is to them."""
+        return self.job.allows_folding and self.part.tables.is_formula(self.entries.parameters)
 
     @property
     def is_wired(self) -> bool:
         """Whether many tables are gates, as a program's are, and so suit decision diagrams."""
-        return self.part.tables.gate_share > costs.WIRED_GATE_SHARE
+        return self.part.tables.gate_share > costs.WIRED_GATE_SHARE and not self.is_formula
 
     @cached_property
     def order(self) -> Order:

@@ -94,6 +94,14 @@ class Tables:
             return 0.0
         return float(np.mean(np.maximum.reduceat(self.slots, self.entry_offsets[:-1]) <= ONE))
 
+    def is_formula(self, parameters: FloatArray) -> bool:
+        """Return whether these are constraints on Booleans, with weights on single ones at most."""
+        if len(self.defined) or self.sizes.max(initial=0) > 2:
+            return False
+        lengths = np.diff(self.entry_offsets)
+        values = parameters[self.slots[np.repeat(lengths > 2, lengths)]]
+        return bool(len(values) and ((values == 0) | (values == 1)).all())
+
     @property
     def _row_lengths(self) -> IntArray:
         return np.append(self.sizes, 1)[self.children]

@@ -10,8 +10,9 @@ from netpoly.arrays import IntArray, int_array, offsets_of
 from netpoly.circuit.nodes import PRODUCT, SUM, NodeCircuit
 from netpoly.cnf.encodings import NO_LEAF, Encoding
 from netpoly.cnf.tight import TightEncoding, encode_tightly, fold_equal_values
-from netpoly.compile.ddnnf.compiler import Budget, compile_with
-from netpoly.compile.ddnnf.outline import Outline, outline_tables
+from netpoly.compile.ddnnf.compiler import Budget, Compilation
+from netpoly.compile.ddnnf.formulas import FormulaCompilation
+from netpoly.compile.ddnnf.outline import FIRST, NEVER, Outline, outline_tables
 from netpoly.errors import InputError
 from netpoly.graph import ONE
 from netpoly.graph.tables import Tables
@@ -35,12 +36,49 @@ def compile_ddnnf(
         maximized: Variables to decide before all others, so that MAP over them is exact.
         budget: The most steps of work, each a visit to a clause or variable.
     """
-    encoding = encode_tightly(fold_equal_values(tables) if fold_parameters else tables)
-    means_nothing = encoding.indicators[:, 0] == NO_LEAF  # as a false literal, or a free parameter
-    left_out = np.outer(means_nothing, [True, False, True])
-    outline = _outline(encoding, tables, int_array(maximized))
-    ddnnf = compile_with(encoding.formula, outline, left_out, Budget(budget, max_memory, progress))
-    return to_arithmetic(ddnnf, encoding, tables, folded=fold_parameters)
+    limits = Budget(budget, max_memory, progress)
+    return ModelCompilation(tables, fold_parameters, int_array(maximized), limits).finish(limits)
+
+
+class ModelCompilation:
+    """The search for the circuit of some tables. If they are just a formula, it goes as one.
+
+    Args:
+        unseen: Variables that every job on the circuit will only sum over, and that it may lack.
+    """
+
+    def __init__(
+        self,
+        tables: Tables,
+        folds: bool,
+        maximized: IntArray,
+        budget: Budget,
+        unseen: Sequence[int] | IntArray = (),
+    ) -> None:
+        self._tables, self._folds = tables, folds
+        encoding = self._encoding = encode_tightly(fold_equal_values(tables) if folds else tables)
+        formula, owners = encoding.formula, _owners(encoding, tables)
+        means_nothing = encoding.indicators[:, 0] == NO_LEAF  # if false, or a free parameter
+        left_out = np.outer(means_nothing, [True, False, True])
+        self._search: Compilation | FormulaCompilation
+        if folds and tables.is_formula(tables.parameters):
+            weighted = [v for scope in encoding.parameter_scopes for v in encoding.scopes[scope]]
+            is_unseen = np.isin(owners, np.setdiff1d(unseen, weighted)) & ~means_nothing
+            tiers = np.select([owners < 0, np.isin(owners, maximized)], [NEVER, FIRST])
+            self._search = FormulaCompilation(formula, is_unseen, budget, left_out, tiers)
+        else:
+            outline = _outline(encoding, tables, maximized)
+            self._search = Compilation(formula, outline, left_out, budget)
+
+    @property
+    def bytes(self) -> int:
+        """The memory of a search that is out of steps."""
+        return self._search.bytes
+
+    def finish(self, budget: Budget) -> NodeCircuit:
+        """Return the circuit. After OutOfSteps, and only then, this may be called again."""
+        ddnnf = self._search.finish(budget)
+        return to_arithmetic(ddnnf, self._encoding, self._tables, folded=self._folds)
 
 
 def to_arithmetic(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,14 @@ from netpoly.cnf.formula import Cnf
 from netpoly.compile.ddnnf import search
 from netpoly.compile.ddnnf.components import CLAUSE
 from netpoly.compile.ddnnf.listing import list_items, renumber
-from netpoly.compile.ddnnf.outline import Outline, outline_clauses
+from netpoly.compile.ddnnf.outline import Outline
 from netpoly.compile.ddnnf.propagation import NONE, TRAIL, WORK, entail
 from netpoly.compile.ddnnf.workspace import OutOfMemory, Workspace, new_solver
 from netpoly.costs import INTERPRETED_STEP_SECONDS
 from netpoly.errors import LimitExceeded
 from netpoly.native.arguments import Bound
 from netpoly.native.machine_code import Kernel
-from netpoly.progress import Progress, silent
+from netpoly.progress import Progress
 from netpoly.settings import Settings, format_size
 
 _BYTES_PER_VARIABLE, _BYTES_PER_LITERAL = 1000, 100  # at the peak of preparing a formula
@@ -36,6 +37,7 @@ class Budget(NamedTuple):
     work: float | None
     max_memory: int | None
     progress: Progress
+    spent: int = 0
 
     @property
     def memory(self) -> int:
@@ -52,79 +54,96 @@ class _Clauses(NamedTuple):
     kept: BoolArray
 
 
-def compile_cnf(
-    formula: Cnf,
-    *,
-    budget: float | None = None,
-    max_memory: int | None = None,
-    progress: Progress = silent,
-) -> NodeCircuit:
-    """Return smooth d-DNNF for a formula, or for its projection on the variables that it shows.
+class OutOfSteps(LimitExceeded):
+    """A search has used up its work, and can go on with more."""
 
-    Variable `v` of the formula is variable `v - 1` of the circuit. Raises LimitExceeded past a
-    budget of work or of memory, which is by default half of the machine's.
+
+class Compilation:
+    """One search along one outline.
+
+    Args:
+        outline: That of a model, or how to find one from the offsets and variables of clauses.
+        left_out: A row for each variable: whether the circuit can do without it where it is false,
+            where it is true, and where it is free.
+        outputs: By clause, the variable from 0 whose gate it is part of, or NONE. See `Items`.
     """
-    nothing = np.zeros((formula.variables, 3), dtype=np.bool_)
-    return compile_with(formula, None, nothing, Budget(budget, max_memory, progress))
 
+    def __init__(
+        self,
+        formula: Cnf,
+        outline: Outline | Callable[[IntArray, IntArray], Outline],
+        left_out: BoolArray,
+        budget: Budget,
+        outputs: IntArray | None = None,
+    ) -> None:
+        variables = self._variables = formula.variables
+        needed = _BYTES_PER_VARIABLE * variables + _BYTES_PER_LITERAL * len(formula.literals)
+        if needed > budget.memory:
+            raise LimitExceeded(f"compiling to d-DNNF is over {_memory_limit(budget, needed)}")
+        clauses = _simplify(formula)
+        self._status = search.UNSATISFIABLE if clauses is None else search.NEEDS_ROOM
+        if clauses is None:
+            return
+        offsets, literals, units, kept = clauses
+        if isinstance(outline, Outline):
+            outline = outline._replace(clause_homes=outline.clause_homes[kept])
+        else:
+            outline = outline(offsets, literals >> 1)
+        is_open = np.bincount(units >> 1, minlength=variables) == 0
+        outputs = np.full(len(offsets) - 1, NONE) if outputs is None else outputs[kept]
+        order, items = list_items(outline, offsets, literals, outputs, is_open)
+        is_clause, lengths = items.kinds == CLAUSE, np.diff(items.starts)
+        solver = new_solver(
+            variables,
+            offsets_of(lengths[is_clause]),
+            items.literals[np.repeat(is_clause, lengths)],
+            renumber(units, order),
+        )
+        solver.counters[WORK] = budget.spent
+        hidden = hidden_variables(formula)
+        self._workspace = Workspace(
+            solver, items, order, outline.priorities, left_out | hidden[:, None], hidden
+        )
 
-def compile_with(
-    formula: Cnf, outline: Outline | None, left_out: BoolArray, budget: Budget
-) -> NodeCircuit:
-    """Compile along an outline, by default that of the clauses.
+    @property
+    def bytes(self) -> int:
+        """The memory of a search that is out of steps."""
+        return self._workspace.bytes
 
-    `left_out` has a row for each variable: whether the circuit can do without it where it is
-    false, where it is true, and where it is free.
-    """
-    variables = formula.variables
-    needed = _BYTES_PER_VARIABLE * variables + _BYTES_PER_LITERAL * len(formula.literals)
-    if needed > budget.memory:
-        raise LimitExceeded(f"compiling to d-DNNF is over {_memory_limit(budget, needed)}")
-    clauses = _simplify(formula)
-    if clauses is None:
-        return _false(variables)
-    offsets, literals, units, kept = clauses
-    hidden = np.full(variables, formula.shown is not None)
-    hidden[[variable - 1 for variable in formula.shown or ()]] = False
-    if outline is None:
-        outline = outline_clauses(offsets, literals >> 1, ~hidden & hidden.any())
-    else:
-        outline = outline._replace(clause_homes=outline.clause_homes[kept])
-    is_open = np.bincount(units >> 1, minlength=variables) == 0
-    order, items = list_items(outline, offsets, literals, is_open)
-    is_clause, lengths = items.kinds == CLAUSE, np.diff(items.starts)
-    solver = new_solver(
-        variables,
-        offsets_of(lengths[is_clause]),
-        items.literals[np.repeat(is_clause, lengths)],
-        renumber(units, order),
-    )
-    workspace = Workspace(
-        solver, items, order, outline.priorities, left_out | hidden[:, None], hidden
-    )
-    return workspace.circuit() if _search(workspace, budget) else _false(variables)
+    def finish(self, budget: Budget) -> NodeCircuit:
+        """Return the circuit. After OutOfSteps, and only then, this may be called again."""
+        while self._status in (search.PAUSED, search.NEEDS_ROOM):
+            self._status = self._slice(budget)
+        is_false = self._status == search.UNSATISFIABLE
+        return _false(self._variables) if is_false else self._workspace.circuit()
 
-
-def _search(workspace: Workspace, budget: Budget) -> bool:
-    """Run a search to its end, and return whether the formula has a model."""
-    counters = workspace.search.solver.counters
-    status = search.NEEDS_ROOM
-    while status in (search.PAUSED, search.NEEDS_ROOM):
+    def _slice(self, budget: Budget) -> int:
+        workspace, needs_room = self._workspace, self._status == search.NEEDS_ROOM
+        counters = workspace.search.solver.counters
         if budget.work is not None and counters[WORK] >= budget.work:
-            raise _over(workspace, f"the work limit of {int(budget.work):,} steps")
-        if status == search.NEEDS_ROOM:
+            raise OutOfSteps(_over(workspace, f"the work limit of {int(budget.work):,} steps"))
+        if needs_room:
             try:
                 workspace.make_room(budget.memory)
             except OutOfMemory as error:
-                raise _over(workspace, _memory_limit(budget, error.args[0])) from None
-            state = Bound(workspace.search)
+                limit = _memory_limit(budget, error.args[0])
+                raise LimitExceeded(_over(workspace, limit)) from None
+            self._state = Bound(workspace.search)
         compiled = _resume.pays(_INTERPRETED_SLICE * INTERPRETED_STEP_SECONDS)
         until = int(counters[WORK]) + (_COMPILED_SLICE if compiled else _INTERPRETED_SLICE)
         until = until if budget.work is None else int(min(until, np.ceil(budget.work)))
-        resume = _resume if compiled else _resume.interpret
-        status = int(resume(state, until, status == search.NEEDS_ROOM))
+        status = int((_resume if compiled else _resume.interpret)(self._state, until, needs_room))
+        if status != search.PAUSED:
+            del self._state  # which would keep the arrays alive
         budget.progress("compiling", float(counters[WORK]), budget.work)
-    return status == search.FINISHED
+        return status
+
+
+def hidden_variables(formula: Cnf) -> BoolArray:
+    """Return which variables, from 0, a formula is not projected on."""
+    hidden = np.full(formula.variables, formula.shown is not None)
+    hidden[[variable - 1 for variable in formula.shown or ()]] = False
+    return hidden
 
 
 def _memory_limit(budget: Budget, needed: int) -> str:
@@ -133,9 +152,9 @@ def _memory_limit(budget: Budget, needed: int) -> str:
     )
 
 
-def _over(workspace: Workspace, limit: str) -> LimitExceeded:
+def _over(workspace: Workspace, limit: str) -> str:
     steps, counters = workspace.search.solver.counters[WORK], workspace.search.counters
-    return LimitExceeded(
+    return (
         f"compiling to d-DNNF is over {limit}. It stopped after "
         f"{steps:,} steps and {counters[search.DECISIONS]:,} decisions, "
         f"with {counters[search.NODES]:,} nodes in {format_size(workspace.bytes)}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal, localcontext
 from fractions import Fraction
 
@@ -11,7 +12,8 @@ import numpy as np
 from netpoly.arrays import distinct, int_array
 from netpoly.circuit.nodes import NodeCircuit
 from netpoly.cnf.formula import Cnf, Weight
-from netpoly.compile.ddnnf.compiler import Budget, compile_with
+from netpoly.compile.ddnnf.compiler import Budget
+from netpoly.compile.ddnnf.formulas import FormulaCompilation
 from netpoly.progress import Progress, silent
 
 ROUNDED = Context(prec=50, Emin=MIN_EMIN, Emax=MAX_EMAX)
@@ -39,18 +41,23 @@ def count_models(
     shown = frozenset(new for new, old in enumerate(kept.tolist(), start=1) if old in counted)
     literals = np.sign(formula.literals) * (1 + np.searchsorted(kept, np.abs(formula.literals)))
     pairs = [[weights.get(-v, 1), weights.get(v, 1)] for v in kept.tolist()]
-    is_signed = min(weights.values(), default=0) < 0
-    left_out = np.array([[pair == [1, 1]] * 2 + [False] for pair in pairs], dtype=np.bool_)
-    core = Cnf(len(kept), formula.offsets, literals, shown=shown)
-    circuit = compile_with(
-        core, None, left_out.reshape(-1, 3), Budget(budget, max_memory, progress)
-    )
+    # A literal that weighs 0 is as good as false, and a weight that both have is a common factor.
+    units = [v if true else -v for v, (false, true) in enumerate(pairs, 1) if not (false and true)]
+    unseen = np.array([false == true for false, true in pairs], dtype=np.bool_)
+    factors = Counter(false for false, true in pairs if false == true)
+    pairs = [[1, 1] if false == true else [false, true] for false, true in pairs]
+    offsets = np.append(formula.offsets, len(literals) + 1 + np.arange(len(units)))
+    core = Cnf(len(kept), offsets, np.append(literals, int_array(units)), shown=shown)
+    limits = Budget(budget, max_memory, progress)
+    circuit = FormulaCompilation(core, unseen, limits).finish(limits)
     doublings = len(counted) - len(shown)
     numerator, denominator = formula.multiplier.as_integer_ratio()
     if formula.weights is None and denominator == 1:
         return count_circuit(circuit) * numerator << doublings
     with localcontext(ROUNDED):
+        is_signed = min(weights.values(), default=0) < 0
         total = (_weigh_exactly if is_signed else _weigh)(circuit, pairs) * Decimal(2) ** doublings
+        total *= math.prod(_rounded(weight) ** times for weight, times in factors.items())
         return total * to_decimal(numerator) / denominator
 
 
@@ -60,8 +67,12 @@ def count_circuit(ddnnf: NodeCircuit) -> int:
 
 
 def _weigh(circuit: NodeCircuit, pairs: list[list[Weight]]) -> Decimal:
-    fractions = (Fraction(weight) for pair in pairs for weight in pair)
-    return Decimal(circuit.evaluate([Decimal(w.numerator) / w.denominator for w in fractions]))
+    return Decimal(circuit.evaluate([_rounded(weight) for pair in pairs for weight in pair]))
+
+
+def _rounded(weight: Weight) -> Decimal:
+    numerator, denominator = weight.as_integer_ratio()
+    return Decimal(numerator) / denominator
 
 
 def _weigh_exactly(circuit: NodeCircuit, pairs: list[list[Weight]]) -> Decimal:

@@ -12,14 +12,16 @@ import numpy as np
 from netpoly.arrays import BoolArray, IntArray, int_array, offsets_of, ranges
 from netpoly.compile.ddnnf.components import CLAUSE, GROUP, VARIABLE, Items
 from netpoly.compile.ddnnf.outline import ROOT, Outline
+from netpoly.compile.ddnnf.propagation import NONE
 
 
 def list_items(
-    outline: Outline, offsets: IntArray, literals: IntArray, is_open: BoolArray
+    outline: Outline, offsets: IntArray, literals: IntArray, outputs: IntArray, is_open: BoolArray
 ) -> tuple[IntArray, Items]:
     """Return the variables in preorder, and the items, in which they are numbered in that order.
 
     `offsets` and `literals` are the outline's clauses, which hold only variables that are open.
+    `outputs` gives for each the variable whose gate it is part of, or NONE.
     """
     places, last_places = _walk(outline.parents)
     variable_places, clause_places = places[outline.variable_homes], places[outline.clause_homes]
@@ -45,12 +47,19 @@ def list_items(
     ends = np.arange(1, len(listed) + 1)
     group_lasts = last_places[groups[listed[listed < len(groups)]]]
     ends[listed < len(groups)] = np.searchsorted(item_places[listed], group_lasts, side="right")
+    numbers = np.append(np.argsort(order), NONE)
+    gates = np.where(np.isin(order, outputs), np.arange(len(order)), NONE)
+    outputs = np.concatenate([np.full(len(groups), NONE), gates, numbers[outputs]])[listed]
+    in_gates = np.flatnonzero((outputs != NONE) & (kinds[listed] == CLAUSE))
     return order, Items(
         size=len(listed),
         kinds=kinds[listed].astype(np.uint8),
         ends=ends.astype(np.int32),
         starts=offsets_of(lengths[listed]),
         literals=codes[ranges(offsets_of(lengths)[listed], lengths[listed])].astype(np.int32),
+        outputs=outputs.astype(np.int32),
+        gate_starts=offsets_of(np.bincount(outputs[in_gates], minlength=len(order))),
+        gate_clauses=in_gates[np.argsort(outputs[in_gates], kind="stable")],
     )
 
 

@@ -18,6 +18,7 @@ from netpoly.graph.ordering import (
 )
 
 ROOT = -1
+NEVER, FIRST = -1, 1
 
 _STRICT = 2.0**24  # a step in priority that no occurrences or activity make up for
 _LOOSE = 20.0  # a range of priorities, from root to leaf, that mostly breaks their ties
@@ -63,7 +64,8 @@ def outline_tables(
     """
     offsets = offsets_of([len(scope) for scope in scopes])
     members = int_array([variable for scope in scopes for variable in scope])
-    tree, scope_homes = _decompose(varying_scopes(sizes, offsets, members, first), _MODEL_CLIQUES)
+    varying = varying_scopes(sizes, offsets, members, first)
+    tree, scope_homes = _decompose(varying, _MODEL_CLIQUES, False)
     priorities = np.append(_priorities(tree, first, True), np.full(len(scopes), -np.inf))
     return Outline(
         parents=tree.parents + scope_homes.tolist(),
@@ -74,19 +76,28 @@ def outline_tables(
     )
 
 
-def outline_clauses(offsets: IntArray, members: IntArray, first: BoolArray) -> Outline:
-    """Return a tree with a node for each variable of some clauses."""
-    variables = len(first)
-    tree, homes = _decompose(varying_scopes(np.full(variables, 2), offsets, members, first))
+def outline_clauses(offsets: IntArray, members: IntArray, tiers: IntArray, brief: bool) -> Outline:
+    """Return a tree with a node for each variable of some clauses.
+
+    Args:
+        tiers: By variable: FIRST to decide it before all others, or NEVER for a parameter. That is
+            in one clause, where it is implied or free, and lives with it.
+        brief: Whether one order must do.
+    """
+    first, never = tiers == FIRST, tiers == NEVER
+    scopes = varying_scopes(2 - never, offsets, members, first)
+    tree, homes = _decompose(scopes, math.inf, brief)
+    variable_homes = np.arange(len(tiers))
+    variable_homes[members[never[members]]] = np.repeat(homes, np.diff(offsets))[never[members]]
     width = _width(tree)
-    is_narrow = 0 < width <= max(_NARROW, len(distinct(members)) / _VARIABLES_PER_WIDTH)
-    priorities = _priorities(tree, first, is_narrow)
-    return Outline(tree.parents, tree.separators, np.arange(variables), homes, priorities)
+    is_narrow = 0 < width <= max(_NARROW, len(distinct(scopes.variables)) / _VARIABLES_PER_WIDTH)
+    priorities = np.where(never, -np.inf, _priorities(tree, first, is_narrow))
+    return Outline(tree.parents, tree.separators, variable_homes, homes, priorities)
 
 
-def _decompose(scopes: Scopes, most: float = math.inf) -> tuple[EliminationTree, IntArray]:
+def _decompose(scopes: Scopes, most: float, brief: bool) -> tuple[EliminationTree, IntArray]:
     """Return an elimination tree, and the home of each scope: its first variable to go."""
-    tree = _best_tree(scopes, most) or _path(scopes)
+    tree = _best_tree(scopes, most, brief) or _path(scopes)
     order, lengths = int_array(tree.postorder()), np.diff(scopes.offsets)
     ranks = np.argsort(order)[scopes.variables]
     homes = np.full(len(lengths), ROOT)
@@ -94,13 +105,14 @@ def _decompose(scopes: Scopes, most: float = math.inf) -> tuple[EliminationTree,
     return tree, homes
 
 
-def _best_tree(scopes: Scopes, most: float) -> EliminationTree | None:
+def _best_tree(scopes: Scopes, most: float, brief: bool) -> EliminationTree | None:
     """Try more orders the more there is to gain. Return None if the graph is far too dense."""
     if _triangles(scopes) > _MOST_TRIANGLES:
         return None
     tree = elimination_tree(scopes, elimination_order(scopes, most=most))
     visits = len(scopes.variables)
-    if _width(tree) <= _HOPELESS_WIDTH and (entries := _entries(scopes, tree)) > 2 * visits > 0:
+    may_gain = not brief and _width(tree) <= _HOPELESS_WIDTH
+    if may_gain and (entries := _entries(scopes, tree)) > 2 * visits > 0:
         attempts = min(min(entries, _ORDERING_VISITS) // visits, _MOST_ATTEMPTS)
         tree = elimination_tree(scopes, elimination_order(scopes, max(attempts, HEURISTICS)))
     is_complete = all(

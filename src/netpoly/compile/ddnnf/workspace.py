@@ -54,7 +54,7 @@ def new_solver(variables: int, offsets: IntArray, literals: IntArray, units: Int
 class Workspace:
     """Holds a search whose variable `v` is variable `order[v]` of the circuit.
 
-    The other arrays are by the circuit's variables. `left_out` is that of `compile_with`. One
+    The other arrays are by the circuit's variables. `left_out` is that of `Compilation`. One
     model will do for a component whose variables are all `hidden`.
     """
 
@@ -196,6 +196,7 @@ def _whole_formula(variables: int, items: int) -> Components:
         starts=starts,
         loose=_integers(variables + 1),
         occurrences=_integers(variables),
+        readers=_integers(variables),
         leaders=_integers(variables),
         homes=_integers(variables),
         survivors=_integers(items),

@@ -1,0 +1,116 @@
+"""Compiling a formula: a short search as it stands, and then a long one after simplifying it."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from netpoly import costs
+from netpoly.arrays import BoolArray, IntArray, int_array
+from netpoly.circuit.nodes import NodeCircuit
+from netpoly.cnf.formula import Cnf
+from netpoly.cnf.simplify.clauses import Refuted
+from netpoly.cnf.simplify.elimination import COUNTED, GONE, HIDDEN, SEEN, Eliminator
+from netpoly.compile.ddnnf.compiler import Budget, Compilation, OutOfSteps, hidden_variables
+from netpoly.compile.ddnnf.outline import FIRST, outline_clauses
+from netpoly.progress import Progress, silent
+
+_SIMPLIFYING_BYTES = 400  # for each literal, in Python's sets and in the solver
+
+
+def compile_cnf(
+    formula: Cnf,
+    *,
+    budget: float | None = None,
+    max_memory: int | None = None,
+    progress: Progress = silent,
+) -> NodeCircuit:
+    """Return smooth d-DNNF for a formula, or for its projection on the variables that it shows.
+
+    Variable `v` of the formula is variable `v - 1` of the circuit. Raises LimitExceeded past a
+    budget of work or of memory, which is by default half of the machine's.
+    """
+    limits, nothing = Budget(budget, max_memory, progress), np.zeros(formula.variables, np.bool_)
+    if formula.shown is None:
+        return FormulaCompilation(formula, nothing, limits).finish(limits)
+    # Deciding a hidden variable would keep the count, but could not be seen to be deterministic.
+    outline = partial(outline_clauses, tiers=_shown_first(formula), brief=False)
+    return Compilation(formula, outline, np.outer(nothing, [False] * 3), limits).finish(limits)
+
+
+class FormulaCompilation:
+    """The searches for one formula. Variables are numbered from 0.
+
+    Args:
+        unseen: The variables whose literals will both weigh 1. The circuit leaves those out, and
+            is right only for sums over them.
+        left_out: What else it can do without; see `Compilation`.
+        tiers: See `outline_clauses`. A variable with a tier is not unseen.
+    """
+
+    def __init__(
+        self,
+        formula: Cnf,
+        unseen: BoolArray,
+        budget: Budget,
+        left_out: BoolArray | bool = False,
+        tiers: IntArray | int = 0,
+    ) -> None:
+        self._formula, self._tiers = formula, tiers
+        self._roles = np.where(hidden_variables(formula), HIDDEN, np.where(unseen, COUNTED, SEEN))
+        self._left_out = left_out | np.outer(self._roles != SEEN, [True, True, False])
+        self._is_first = _SIMPLIFYING_BYTES * len(formula.literals) < budget.memory
+        self._search = self._start(formula, budget)
+
+    @property
+    def bytes(self) -> int:
+        """The memory of a search that is out of steps."""
+        return self._search.bytes
+
+    def finish(self, budget: Budget) -> NodeCircuit:
+        """Return the circuit. After OutOfSteps, and only then, this may be called again."""
+        if self._is_first:
+            steps = costs.STEPS_BEFORE_SIMPLIFYING * len(self._formula.literals)
+            if budget.work is not None and budget.work <= steps:
+                return self._search.finish(budget)
+            try:
+                return self._search.finish(budget._replace(work=steps))
+            except OutOfSteps:
+                self._is_first = False
+            del self._search
+            formula, outputs = self._simplified(budget)
+            self._search = self._start(formula, budget._replace(spent=steps), outputs)
+        return self._search.finish(budget)
+
+    def _start(self, formula: Cnf, budget: Budget, outputs: IntArray | None = None) -> Compilation:
+        tiers = self._tiers + _shown_first(formula)
+        outline = partial(outline_clauses, tiers=tiers, brief=self._is_first)
+        return Compilation(formula, outline, self._left_out, budget, outputs)
+
+    def _simplified(self, budget: Budget) -> tuple[Cnf, IntArray | None]:
+        """Return a formula in the same numbering, and the gate that each clause is part of."""
+        variables = self._formula.variables
+        try:
+            eliminator = Eliminator(self._formula.clauses(), self._roles.tolist())
+            eliminator.by_gates()
+            budget.progress("simplifying", 1, 2)  # where a time limit may end it
+            eliminator.by_solver(costs.SOLVER_PROPAGATIONS)
+        except Refuted:
+            return Cnf.of(variables, [[]]), None
+        clauses, units = eliminator.clauses.listed(), eliminator.clauses.units
+        gates, roles = eliminator.gates(), int_array(eliminator.roles[1:])
+        self._left_out[roles == GONE] = True
+        formula = Cnf.of(variables, [*map(list, clauses), *([unit] for unit in units)])
+        if (roles == HIDDEN).any():
+            shown = frozenset((1 + np.flatnonzero(roles != HIDDEN)).tolist())
+            formula = Cnf(variables, formula.offsets, formula.literals, shown=shown)
+        return formula, int_array(
+            [gates.get(clause, 0) for clause in clauses] + [0] * len(units)
+        ) - 1
+
+
+def _shown_first(formula: Cnf) -> IntArray:
+    """Return the tiers of a projection. A hidden variable that is in no clause asks for none."""
+    hidden = hidden_variables(formula)
+    return FIRST * (~hidden & hidden[np.abs(formula.literals) - 1].any()).astype(np.int64)
