@@ -32,6 +32,7 @@ _HOMES = {
     "learn.results": ["Fit", "Score"],
     "learn.rules.result": ["Rules"],
     "learn.structure.result": ["Discovery"],
+    "query.approximate.estimate": ["Estimate"],
     "query.assignments": ["Assignments"],
     "query.batch": ["Posteriors", "Tally"],
     "query.conditionals": ["LabelledTable"],
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from netpoly.learn.results import Score as Score
     from netpoly.learn.rules.result import Rules as Rules
     from netpoly.learn.structure.result import Discovery as Discovery
+    from netpoly.query.approximate.estimate import Estimate as Estimate
     from netpoly.query.assignments import Assignments as Assignments
     from netpoly.query.batch import Posteriors as Posteriors
     from netpoly.query.batch import Tally as Tally

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from types import TracebackType
 
@@ -12,6 +14,7 @@ from netpoly.errors import check_number
 from netpoly.progress import GAP, Progress, silent
 
 _end = ContextVar("end", default=math.inf)
+_uncounted = ContextVar("uncounted", default=0.0)
 
 
 class OutOfTime(Exception):
@@ -37,7 +40,7 @@ class Clock:
     def __init__(self, seconds: float | None = None, progress: Progress = silent) -> None:
         if seconds is not None:
             check_number("the time limit in seconds", seconds, whole=False)
-        self._end = math.inf if seconds is None else time.monotonic() + float(seconds)
+        self._end = math.inf if seconds is None else _now() + float(seconds)
         self._progress = progress
         self.interrupted = False
 
@@ -55,7 +58,7 @@ class Clock:
     @property
     def seconds_left(self) -> float:
         """Infinite if there is no limit."""
-        return 0.0 if self.interrupted else max(self._end - time.monotonic(), 0.0)
+        return 0.0 if self.interrupted else max(self._end - _now(), 0.0)
 
     @property
     def work_left(self) -> float:
@@ -79,5 +82,24 @@ class Clock:
 
 def check_time() -> None:
     """Leave the block of the running `Clock`, if there is one and its time is up."""
-    if time.monotonic() >= _end.get():
+    if _now() >= _end.get():
         raise OutOfTime
+
+
+def time_left() -> float:
+    """Return the seconds until the running `Clock` is up; infinite if there is none."""
+    return _end.get() - _now()
+
+
+@contextmanager
+def uncounted() -> Iterator[None]:
+    """Stop all clocks within the block, so that a first run answers as well as later ones."""
+    start = time.monotonic()
+    try:
+        yield
+    finally:
+        _uncounted.set(_uncounted.get() + time.monotonic() - start)
+
+
+def _now() -> float:
+    return time.monotonic() - _uncounted.get()

@@ -23,6 +23,9 @@ once it has come back."""
 BUILDING_CAUTION = 0.7
 """Any other job builds a sparse program only if that takes no more than this share of its gain."""
 
+INTERPRETED_SHARE = 0.05
+"""Of what is left of a time limit: no more is lost at once for want of a kernel."""
+
 INTERPRETER_FACTOR = 50
 """Plain Python is so many times slower than the same function as a kernel."""
 
@@ -140,6 +143,9 @@ ANNEALING_FACTOR = 3
 MOST_SEARCH_WORK = 2e9
 """About two seconds, after which the linkage instances gain little."""
 
+MOST_SEARCH_SHARE = 0.25
+"""Of `max_work`, which is small where a time limit has set it."""
+
 HOPELESS_WORK = 1e17
 """No order that costs this much is finished, since no search would bring it within reach."""
 
@@ -209,6 +215,55 @@ WIRING_BYTES = 200
 
 MOST_CASES = 2**10
 """Each case of conditioning repeats most of the work, so beyond this a refusal is kinder."""
+
+# Mini-buckets
+
+BUCKET_ENTRY_WORK = 7.0, 0.7
+BUCKET_WORK = 200
+"""One sweep of a mini-bucket: for each entry, and for each entry and input; and to begin it."""
+BUCKET_TURN_WORK = 2e7
+"""What is swept between two looks at the clock."""
+PARTITION_WORK = 6000
+"""Python partitions the buckets once, for each table and variable."""
+OPEN_MINI_BUCKETS = 16
+"""A table is tried in so many, which keeps a variable with thousands of tables quick."""
+PARTICLE_WORK = 5.5, 1.0, 0.2
+"""For a particle: each state that it may draw, each entry that it reads, and each axis of those."""
+RESAMPLING_WORK = 15, 0.6
+"""For each particle, and for each state that it has drawn."""
+CALL_WORK = 2e4
+"""The Python around one call of a kernel."""
+
+# Approximate answers. With the seed, these do decide the estimates, though not whether bounds hold.
+
+EXACT_SHARE = 0.6, 0.8
+"""Of the time limit: the work that an exact route may take on, and when it is stopped."""
+APPROXIMATE_SHARE = 0.6
+"""Of the time limit: the work that is planned. A slower machine too ends it, and so agrees."""
+FIRST_STAGE_WORK = 2e7
+STAGE_GROWTH = 10
+"""A first answer comes at once. Each later stage starts afresh, with so many times the work."""
+ORDER_SHARE = 0.08
+CANDIDATE_SHARE = 0.12
+MOST_CANDIDATES = 16
+"""Of a stage: searching for a narrow order, and counting the splits of up to so many others."""
+TRIED_ORDERS, TRIAL_ROUNDS, FINAL_ROUNDS = 2, 2, 8
+"""Those with the fewest splits are tightened a little, and the best of them further."""
+TIGHTENING_SHARE = 0.45
+LEAST_GAIN = 0.01
+"""Of a stage: what all rounds may take. They end once the log of the bound moves less than this."""
+LEAST_TIGHTENING = 1500
+"""They may take this much in any case, for each variable and each entry of the model."""
+PILOT_SHARE = 0.1
+EVEN_SHARE = 0.05
+FEW_DRAWS = 20
+"""After that share of the drawing, half of the rest is resampled unless this share of the draws is
+effective, and all of it if so few are. With so few, the beliefs have a say in the estimates."""
+PLAIN_PARTICLES = 512
+RESAMPLED_PARTICLES = 2**6, 2**14
+RESAMPLED_DRAWS = 128
+"""Plain particles stay in the cache. Resampled ones are as many as leaves so many draws."""
+PARTICLE_MEMORY_SHARE = 0.1
 
 # Queries
 

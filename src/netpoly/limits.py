@@ -100,6 +100,10 @@ Past it the objective `auto` settles for `atoms`. Asking for `joint` lifts it.
 MAX_WORK = 1e12
 """Multiply-adds of one upward pass for one row, over all cases of conditioning: many minutes."""
 
+APPROXIMATE_SECONDS = 10.0
+MAX_APPROXIMATE_SECONDS = 1e6
+"""The time limit of an approximate answer by default, and the most that is planned for."""
+
 MAX_SEARCH_STEPS = 6e9
 """Visits to clauses and variables when the planner compiles a model to d-DNNF: about a minute."""
 

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 
 from netpoly.api import arguments
 from netpoly.api.arguments import (
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from netpoly.learn.run import Run
     from netpoly.learn.task import LearningTask
     from netpoly.network import Definition
+    from netpoly.query.approximate.estimate import Estimate
     from netpoly.query.assignments import Assignments
     from netpoly.query.batch import Posteriors, Tally
     from netpoly.query.decisions.strategy import Strategy
@@ -179,14 +180,44 @@ class Model(ABC):
 
     # One case
 
+    @overload
     def infer(
         self,
         query: Query = None,
         evidence: Findings = None,
         soft: Likelihoods = None,
         do: Findings = None,
+        *,
+        approximate: Literal[True],
+        time_limit: float | None = None,
+        seed: int | None = None,
+    ) -> Estimate: ...
+
+    @overload
+    def infer(
+        self,
+        query: Query = None,
+        evidence: Findings = None,
+        soft: Likelihoods = None,
+        do: Findings = None,
+        *,
+        approximate: bool = False,
+        time_limit: float | None = None,
+        seed: int | None = None,
+    ) -> Posterior: ...
+
+    def infer(
+        self,
+        query: Query = None,
+        evidence: Findings = None,
+        soft: Likelihoods = None,
+        do: Findings = None,
+        *,
+        approximate: bool = False,
+        time_limit: float | None = None,
+        seed: int | None = None,
     ) -> Posterior:
-        """Return exact posterior marginals and the log-probability of the evidence.
+        """Return posterior marginals and the log-probability of the evidence, exact by default.
 
         Args:
             query: A name or several. By default every unobserved variable of a network, or a
@@ -194,9 +225,13 @@ class Model(ABC):
             evidence: The observed states by name: `{"X": "x"}`, or `{"goal": True}`.
             soft: A likelihood for each state of some variables: `{"X": [4, 1]}`.
             do: The states that an intervention forces, by name.
+            approximate: Accept estimates, with bounds, if no exact answer fits the time and memory.
+            time_limit: With `approximate`, the seconds to take; 10 by default.
+            seed: With `approximate`, what fixes the draws; 0 by default.
 
         Returns:
-            A `Posterior`, in which `result["X"]["x"]` is a probability.
+            A `Posterior`, in which `result["X"]["x"]` is a probability. With `approximate` it is
+            an `Estimate`, which also has `exact`, `bounds` and `log_evidence_bounds`.
 
         Raises:
             InputError: A name, a state or another argument is wrong.
@@ -208,6 +243,12 @@ class Model(ABC):
         >>> round(model.infer("rain", {"wet": True})["rain"]["true"], 3)
         0.333
         """
+        if approximate:
+            from netpoly.query.approximate.inference import estimate
+
+            return estimate(self.case(query, evidence, soft, do), time_limit, seed)
+        if time_limit is not None or seed is not None:
+            raise InputError("time_limit and seed need approximate=True")
         shortcut, parameters = self._shortcut(soft, do)
         found = shortcut.infer(parameters, query, evidence) if shortcut else None
         return (

@@ -91,6 +91,7 @@ class Bench:
         """No long search comes before a first try at d-DNNF, and none changes a tied answer."""
         is_brief = self.is_logical and self.stage < Stage.THOROUGH
         most = costs.EASY_WORK / 2 if is_brief else math.inf
+        most = min(most, costs.MOST_SEARCH_SHARE * self.settings.max_work)
         if self.job.can_tie:
             return self.part.first_order(self.late, most)
         return self.part.best_order(most, self.seconds_ahead)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from netpoly.arrays import BoolArray, IntArray, offsets_of
-from netpoly.costs import INTERPRETED_ORDER_SECONDS
+from netpoly.costs import HOPELESS_WORK, INTERPRETED_ORDER_SECONDS
 from netpoly.graph.greedy import Scopes, greedy_order, new_interaction
 from netpoly.native.machine_code import Kernel
 
@@ -50,6 +51,16 @@ def elimination_order(scopes: Scopes, attempts: int = 1, most: float = math.inf)
         if total < least or attempt == 0:
             best, least = order, total
     return best
+
+
+def greedy_orders(scopes: Scopes) -> Iterator[IntArray]:
+    """Yield the order of each heuristic, and then ever more with noise."""
+    graph = new_interaction(scopes.variable_count, scopes.offsets)
+    greedy = partial(_greedy_order.run, interpreted_seconds(scopes))
+    for attempt in count():
+        order = np.empty(scopes.variable_count, np.int64)
+        greedy(scopes, len(scopes.offsets) - 1, graph, attempt, HOPELESS_WORK, order)
+        yield order
 
 
 class EliminationTree(NamedTuple):

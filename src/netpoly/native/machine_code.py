@@ -19,7 +19,8 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from netpoly.costs import LINK_SECONDS, LOAD_SECONDS
+from netpoly.anytime import time_left, uncounted
+from netpoly.costs import INTERPRETED_SHARE, LINK_SECONDS, LOAD_SECONDS
 from netpoly.errors import Error
 from netpoly.files.temporaries import temporary_path
 from netpoly.native.arguments import Layout, interpretable, layout_of, to_words
@@ -127,6 +128,8 @@ class Kernel:
         loading = max((LINK_SECONDS if _host.cache_info().currsize else LOAD_SECONDS) - lost, 0.0)
         if at_stake < loading:
             return loading
+        if at_stake > max(INTERPRETED_SHARE * time_left(), LOAD_SECONDS) and can_run_machine_code():
+            return loading  # compiling stops the clock
         price = self._compile_seconds - lost
         with suppress(OSError):  # no ledger yet, or a folder that cannot be searched
             self._is_cached = self._is_cached or any(self._folder.glob("*.o"))
@@ -174,9 +177,10 @@ class Kernel:
             return zlib.decompress(path.read_bytes())
         if self._compile_seconds > _NOTICEABLE_SECONDS and sys.stderr and sys.stderr.isatty():
             print("netpoly: compiling a kernel for this processor, once", file=sys.stderr)
-        from netpoly.native.compiler import compile_object
+        with uncounted():
+            from netpoly.native.compiler import compile_object
 
-        code = compile_object(self._function, layouts, _target_machine(), _ENTRY_SYMBOL)
+            code = compile_object(self._function, layouts, _target_machine(), _ENTRY_SYMBOL)
         # With nowhere to write, each process compiles for itself.
         with suppress(OSError), temporary_path(self._folder, "part") as temporary:
             self._folder.mkdir(parents=True, exist_ok=True)

@@ -84,8 +84,12 @@ class Posterior(ByState):
 
 def posterior(case: Case) -> Posterior:
     """Return the marginals of the case's query, or raise ImpossibleEvidence."""
-    answer = direct_marginals(case) or side_by_side(case, _marginals)
-    return posterior_of(case, case.query, *answer)
+    return posterior_of(case, case.query, *exact_marginals(case))
+
+
+def exact_marginals(case: Case) -> tuple[float, FloatArray]:
+    """Return the log-evidence, and the posteriors of the case's query side by side."""
+    return direct_marginals(case) or side_by_side(case, _marginals)
 
 
 def _marginals(case: Case) -> tuple[float, FloatArray]:

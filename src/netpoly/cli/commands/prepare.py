@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from netpoly.cli import output
+from netpoly.compile.minibuckets.preparation import prepare_bucket_kernels
 from netpoly.compile.preparation import prepare_kernels
 from netpoly.learn.structure.preparation import prepare_structure_kernels
 from netpoly.logic.lowering.preparation import prepare_cycle_kernels
@@ -19,6 +20,7 @@ def command() -> None:
     It is never required: they are compiled when a job first gains by it.
     """
     prepare_kernels()
+    prepare_bucket_kernels()
     prepare_cycle_kernels()
     prepare_structure_kernels()
     prepare_world_kernels()

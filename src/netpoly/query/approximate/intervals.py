@@ -95,6 +95,18 @@ def bracket(sums: Sums, sizes: IntArray, risk: float = RISK) -> Bracket:
     )
 
 
+def narrowed(found: Bracket, other: Bracket) -> Bracket:
+    """Return the estimates of one bracket within the bounds of two, whose risks add up."""
+    log_high, highs = min(found.log_high, other.log_high), np.minimum(found.highs, other.highs)
+    log_low = min(max(found.log_low, other.log_low), log_high)
+    lows = np.minimum(np.maximum(found.lows, other.lows), highs)
+    log_evidence = min(max(found.log_evidence, log_low), log_high)
+    values = np.clip(found.values, lows, highs)
+    return Bracket(
+        log_evidence, log_low, log_high, values, lows, highs, found.draws, found.effective_draws
+    )
+
+
 def log_evidence_bounds(sums: Sums, risk: float) -> tuple[float, float]:
     """Return bounds on the logarithm of the mean weight. The lower one needs no ceiling."""
     count, weight, square, risk = sums.draws, sums.weight, sums.square, risk / 3

@@ -1,0 +1,107 @@
+"""A question as plain tables with the evidence in them, and the orders worth trying on those."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+
+from netpoly.arrays import FloatArray, IntArray, int_array, offsets_of, ranges
+from netpoly.circuit import Job, Result
+from netpoly.compile.elimination import OrderSearch, leaf_scopes
+from netpoly.compile.minibuckets.partition import Buckets
+from netpoly.compile.restricted import Restricted, fixed_states, roots_of
+from netpoly.graph import Evidence
+from netpoly.graph.ordering import greedy_orders
+from netpoly.graph.restriction import relevant_tables, restrict
+from netpoly.graph.tables import Tables
+from netpoly.graph.walks import strong_components
+
+
+class Problem:
+    """The tables that a job of marginals needs. Their product sums to Pr(e).
+
+    Attributes:
+        targets: The job's targets that are not observed, in the numbering of `tables`.
+        cells: Where their states lie among those of all variables, side by side.
+    """
+
+    def __init__(self, whole: Tables, job: Job) -> None:
+        self._job, self._part = job, Restricted(whole, roots_of(job), fixed_states(job))
+        own = self._part.translate(job)
+        self.tables = tables = _with_likelihoods(self._part.tables, own.evidence)
+        self.targets = own.targets
+        self.cells = ranges(offsets_of(tables.sizes)[own.targets], tables.sizes[own.targets])
+        with np.errstate(divide="ignore"):
+            self.log_entries: FloatArray = np.log(tables.parameters[tables.slots])
+
+    def restore(self, values: FloatArray) -> FloatArray:
+        """Return numbers for the states of `targets`, with the observed targets' among them."""
+        states: FloatArray = self._part.restore(self._job, Result(np.zeros(1), values[None])).states
+        return states.ravel()
+
+
+class Orders:
+    """Elimination orders to choose from. The cheapest for exact work is often not the best here.
+
+    All start with the barren variables, which then cost the bound nothing.
+    """
+
+    def __init__(self, tables: Tables) -> None:
+        is_relevant, backwards = relevant_tables(tables, int_array()), _children_first(tables)
+        is_barren = ~np.append(is_relevant, True)[tables.defining[backwards]]
+        self._tables, self._barren = tables, backwards[is_barren]
+        self._backwards = backwards[~is_barren]
+        self._core, numbers = restrict(tables, {}, is_relevant)
+        self._free, self._kept = self._backwards[numbers[self._backwards] < 0], numbers >= 0
+        self._search = OrderSearch(self._core) if self._kept.any() else None
+
+    def directed(self) -> list[Buckets]:
+        """Return the order that draws causes before effects, if the tables have a direction."""
+        return [self._buckets(self._backwards)] if len(self._core.defined) else []
+
+    def narrow(self, work: float, others: int) -> Iterator[Buckets]:
+        """Yield the best order of a search with so much work, and then some greedy ones."""
+        if self._search is None:
+            yield self._buckets(self._free)
+            return
+        self._search.improve(1, work)
+        scopes, seen = leaf_scopes(self._core, int_array()), set()
+        for order in chain([self._search.order], islice(greedy_orders(scopes), others)):
+            if order.tobytes() not in seen:
+                seen.add(order.tobytes())
+                yield self._buckets(np.append(self._free, np.flatnonzero(self._kept)[order]))
+
+    def _buckets(self, order: IntArray) -> Buckets:
+        return Buckets(self._tables, np.append(self._barren, order), len(self._barren))
+
+
+def _children_first(tables: Tables) -> IntArray:
+    scopes, offsets = tables.scopes.tolist(), tables.scope_offsets.tolist()
+    parents = {
+        variable: scopes[offsets[table] : offsets[table + 1] - 1] if table >= 0 else []
+        for variable, table in enumerate(tables.defining.tolist())
+    }
+    return int_array([v for each in strong_components(parents) for v in each.nodes])[::-1]
+
+
+def _with_likelihoods(tables: Tables, evidence: Evidence) -> Tables:
+    """Add a table for each variable with soft evidence. Only such a one still has hard evidence."""
+    if not evidence.soft:
+        return tables
+    rows = {variable: table[0] for variable, table in evidence.soft.items()}
+    for variable, state in evidence.observed():
+        rows[variable] = rows[variable] * (np.arange(len(rows[variable])) == state)
+    variables, weights = int_array(list(rows)), np.concatenate(list(rows.values()))
+    scope_ends, entry_ends = np.arange(1, len(rows) + 1), np.cumsum(tables.sizes[variables])
+    return replace(
+        tables,
+        scope_offsets=np.append(tables.scope_offsets, len(tables.scopes) + scope_ends),
+        scopes=np.append(tables.scopes, variables),
+        entry_offsets=np.append(tables.entry_offsets, len(tables.slots) + entry_ends),
+        slots=np.append(tables.slots, len(tables.parameters) + np.arange(len(weights))),
+        children=np.append(tables.children, np.full(len(rows), -1)),
+        parameters=np.append(tables.parameters, weights),
+    )
