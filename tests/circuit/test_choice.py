@@ -130,11 +130,13 @@ def test_diagrams_and_logic_take_turns_under_growing_budgets():
 
 def test_on_gates_too_wide_for_any_table_diagrams_stop_early_and_logic_does_not():
     hopeless = model(900, math.inf, logical=True, wired=True)
-    for stage, most in ((Stage.OWN, costs.FIRST_TRY_WORK), (Stage.THOROUGH, PYTHON.max_work)):
+    for stage, *most in (
+        (Stage.OWN, costs.EASY_WORK, costs.FIRST_TRY_WORK),
+        (Stage.THOROUGH, costs.HOPELESS_SHARE * PYTHON.max_work, PYTHON.max_work),
+    ):
         attempts = choose(job(1), hopeless, PYTHON, Record(stage)).attempts
         last = {attempt.route: attempt.budget for attempt in attempts}
-        assert last["bdd"] == costs.HOPELESS_SHARE * PYTHON.max_work
-        assert last["ddnnf"] == most
+        assert [last["bdd"], last["ddnnf"]] == most
 
 
 def test_time_that_a_kernel_would_have_saved_is_noted():

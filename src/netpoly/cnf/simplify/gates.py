@@ -64,7 +64,8 @@ def _refute(clauses: list[tuple[Clause, int]], branches: Iterator[int]) -> int |
     clauses = [(rest, bits) for rest, bits in clauses if pure.isdisjoint(rest)]
     if not clauses or next(branches, None) is None:
         return None
-    literal = min(min((rest for rest, _ in clauses), key=len))
+    shortest = min((rest for rest, _ in clauses), key=len)
+    literal = min(shortest)
     first = _refute([*clauses, (frozenset([literal]), 0)], branches)
     second = None if first is None else _refute([*clauses, (frozenset([-literal]), 0)], branches)
     return None if first is None or second is None else first | second

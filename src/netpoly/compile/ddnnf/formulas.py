@@ -113,4 +113,4 @@ class FormulaCompilation:
 def _shown_first(formula: Cnf) -> IntArray:
     """Return the tiers of a projection. A hidden variable that is in no clause asks for none."""
     hidden = hidden_variables(formula)
-    return FIRST * (~hidden & hidden[np.abs(formula.literals) - 1].any()).astype(np.int64)
+    return np.where(~hidden & hidden[np.abs(formula.literals) - 1].any(), FIRST, 0)

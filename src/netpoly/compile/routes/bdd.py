@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from netpoly import costs
@@ -24,7 +25,10 @@ def offer(situation: Situation) -> Iterator[Attempt]:
             f"{shapes.demand.verdict(settings)}; most of the model is gates, so decision diagrams "
             "are tried first, within a budget"
         )
-        for budget in situation.budgets(costs.BDD_SHARE * rival, costs.HOPELESS_SHARE):
+        # Past the reach of tables they mostly win at once, so d-DNNF's first try has one wait.
+        is_brief = shapes.demand.shape.work == math.inf and record.stage < Stage.THOROUGH
+        most = costs.EASY_WORK if is_brief else costs.BDD_SHARE * rival
+        for budget in situation.budgets(most, costs.HOPELESS_SHARE):
             seconds = len(job.evidence) * budget * costs.WORK_SECONDS / 2
             yield Attempt("bdd", "nodes", _run, why, seconds, budget=budget)
 
