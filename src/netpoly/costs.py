@@ -206,6 +206,12 @@ FIRST_BDD_STEPS = 10_000
 BDD_PACE_MARGIN = 3
 """An order waits while it takes so many times more steps for a merge than the quickest does."""
 
+SMOOTH_BDD_PACE = 10
+"""With no more steps for a merge, diagrams grow only as the gates do, and no order does better."""
+
+STEPS_WORTH_WALKING = 24
+"""For each input of a gate. A smaller budget does not pay for orders that need their own walk."""
+
 SMALL_BDD_NODES = 2**20
 """Up to here a store grows fourfold, since growing empties its cache; then twofold."""
 

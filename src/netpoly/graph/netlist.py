@@ -43,6 +43,11 @@ class Netlist:
         return offsets_of(self.sizes)
 
     @cached_property
+    def widest(self) -> int:
+        """The most inputs of a gate, and at least one."""
+        return int(np.diff(self.offsets).max(initial=1))
+
+    @cached_property
     def draws(self) -> IntArray:
         """By signal, the draw of which it is an outcome, or -1."""
         owners = np.repeat(np.arange(len(self.sizes)), self.sizes)

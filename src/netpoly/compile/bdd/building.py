@@ -44,8 +44,7 @@ class _Gates(NamedTuple):
     """A netlist with its diagrams so far.
 
     Attributes:
-        restarts: By place in the `schedule`: where the cycle that ends here starts, or -1.
-        outcomes: For each its draw's first level, its number there, and whether it is the last.
+        levels: By draw, its first level.
         edges: By signal, its diagram; `changed` and `computed` say when, by the _CLOCK.
         operands: The diagrams that the current gate has yet to merge, _PENDING of them in `heap`.
     """
@@ -56,7 +55,9 @@ class _Gates(NamedTuple):
     kinds: Buffer
     offsets: Buffer
     inputs: Buffer
-    outcomes: Buffer
+    draws: Buffer
+    first_outcomes: Buffer
+    levels: Buffer
     edges: Buffer
     changed: Buffer
     computed: Buffer
@@ -75,8 +76,8 @@ def build(store: Store, gates: _Gates) -> float:
         if is_spent(store):
             return 0.0
         if _is_stale(store, gates, signal):
-            kind = gates.kinds[signal]
-            edge = _outcome(store, gates, kind) if kind >= 0 else _gate(store, gates, signal)
+            is_gate = gates.kinds[signal] < 0
+            edge = _gate(store, gates, signal) if is_gate else _outcome(store, gates, signal)
             if edge == STOPPED:
                 return 0.0
             progress[_CLOCK] += 1
@@ -101,9 +102,11 @@ def _is_stale(store: Store, gates: _Gates, signal: int) -> bool:
     return is_new
 
 
-def _outcome(store: Store, gates: _Gates, outcome: int) -> int:
-    first, number = gates.outcomes[3 * outcome], gates.outcomes[3 * outcome + 1]
-    edge = branch(store, first + number, TRUE if gates.outcomes[3 * outcome + 2] else FALSE, TRUE)
+def _outcome(store: Store, gates: _Gates, signal: int) -> int:
+    outcome, draw = gates.kinds[signal], gates.draws[signal]
+    first, number = gates.levels[draw], outcome - gates.first_outcomes[draw]
+    is_last = outcome + 1 == gates.first_outcomes[draw + 1]
+    edge = branch(store, first + number, TRUE if is_last else FALSE, TRUE)
     for level in range(first + number - 1, first - 1, -1):
         edge = branch(store, level, edge, FALSE)
     store.tally[STEPS] += number
@@ -164,26 +167,26 @@ class Building:
 
     Attributes:
         first_levels: By place in the order, the draw's first level; then the number of levels.
+        last_pace: The steps for a merge, when it last advanced.
     """
 
     def __init__(self, netlist: Netlist, walked: Walked, order: IntArray) -> None:
         self.order, self.first_levels = order, offsets_of(netlist.sizes[order] - 1)
         self.store = new_store(int(self.first_levels[-1]), _FIRST_ROOM)
-        self.is_done = False
-        sizes, signals = netlist.sizes, len(netlist.kinds)
-        firsts = np.repeat(self.first_levels[np.argsort(order)], sizes)
-        numbers = np.arange(len(firsts)) - np.repeat(netlist.first_outcomes[:-1], sizes)
-        outcomes = np.column_stack([firsts, numbers, numbers == np.repeat(sizes - 1, sizes)])
-        widest = int(np.diff(netlist.offsets).max(initial=1))
+        self.is_done, self.last_pace = False, 0.0
+        signals, widest, levels = len(netlist.kinds), netlist.widest, np.empty_like(order)
+        levels[order] = self.first_levels[:-1]
         self._gates = _Gates(
             len(walked.schedule),
             walked.schedule,
-            _restarts(walked.components),
+            walked.restarts,
             netlist.kinds,
             netlist.offsets,
             netlist.inputs,
-            outcomes,
-            np.full(signals, FALSE),
+            netlist.draws,
+            netlist.first_outcomes,
+            levels,
+            np.full(signals, FALSE, np.int32),
             np.zeros(signals, np.int64),
             np.zeros(signals, np.int64),
             np.empty(widest, np.int64),
@@ -213,6 +216,7 @@ class Building:
 
     def advance(self, steps: int, memory: int) -> bool:
         """Go on to the end, or to so many steps in all. Return False if memory runs out."""
+        steps_before, merges_before = self.steps, self.merges
         while not self.is_done and self.steps < steps:
             store, levels = self.store, int(self.first_levels[-1])
             if store.tally[NODES] >= store.room:
@@ -226,13 +230,5 @@ class Building:
             seconds = costs.INTERPRETED_BDD_STEP_SECONDS * ahead
             self.is_done = bool(_build.run(seconds, store, self._gates))
             store.tally[HASHED] = store.tally[NODES]
+            self.last_pace = (self.steps - steps_before) / (self.merges - merges_before + 1)
         return True
-
-
-def _restarts(components: IntArray) -> IntArray:
-    """Return, at the last signal of each cycle, the place of its first."""
-    borders = np.flatnonzero(np.diff(components, prepend=-1, append=-1))
-    is_cycle = np.diff(borders) > 1
-    restarts = np.full(len(components), -1)
-    restarts[borders[1:][is_cycle] - 1] = borders[:-1][is_cycle]
-    return restarts

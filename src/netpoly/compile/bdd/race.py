@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,8 @@ class Race:
         self._netlist, self._roots = wanted.netlist.with_conjunctions(cases or [[wanted.premise]])
         self._on_top = wanted.on_top
         self._walked = walk(self._netlist, self._netlist.inputs, self._roots)
-        self._untried = self._orders()
+        self._seen: set[bytes] = set()
+        self._at_hand, self._to_walk = map(self._completed, (self._plain_orders(), self._walks()))
         self._field: list[Building] = []
         self._share = costs.FIRST_BDD_STEPS + len(self._netlist.inputs) // 16
         widths = np.diff(self._netlist.offsets)[self._walked.schedule]
@@ -85,7 +87,7 @@ class Race:
             is_hopeless = True
             for place, building in enumerate(self._round(steps)):
                 before, is_hopeless = building.steps, False
-                share = self._share // (place + 1) if before else self._share
+                share = self._share // (place + 1) ** 2 if before else self._share
                 others = sum(other.memory for other in self._field if other is not building)
                 if not building.advance(min(share, before + steps - self._spent), memory - others):
                     self._field.pop()  # the one furthest behind makes room
@@ -104,29 +106,42 @@ class Race:
         raise LimitExceeded(f"decision diagrams need over {steps:.1e} steps")
 
     def _round(self, steps: int) -> Iterator[Building]:
-        """Leave out an order that is far slower than the best, or would need half of all steps."""
+        """Leave out an order that is far slower than the best, or would need half of all steps.
+
+        No new one starts while another goes about as fast as any could.
+        """
         paces = [building.steps / (building.merges + 1) for building in self._field]
         bound = min(steps / 2 / (self._merges + 1), costs.BDD_PACE_MARGIN * min(paces, default=0))
-        yield from (each for each, pace in zip(self._field, paces, strict=False) if pace <= bound)
-        for order in self._untried:
-            self._field.append(Building(self._netlist, self._walked, order))
-            yield self._field[-1]
+        is_smooth = False
+        for building, pace in zip(self._field, paces, strict=False):
+            if pace <= bound:
+                yield building
+                is_smooth |= building in self._field and building.last_pace <= costs.SMOOTH_BDD_PACE
+        may_walk = steps >= costs.STEPS_WORTH_WALKING * len(self._netlist.inputs)
+        untried = chain(self._at_hand, self._to_walk if may_walk else ())
+        while not is_smooth and (order := next(untried, None)) is not None:
+            self._field.append(building := Building(self._netlist, self._walked, order))
+            yield building
+            is_smooth = building in self._field and building.last_pace <= costs.SMOOTH_BDD_PACE
 
-    def _orders(self) -> Iterator[IntArray]:
-        """Yield the draws as numbered and as several walks meet them, forwards and backwards."""
-        seen = set()
-        for some in self._partial_orders():
+    def _completed(self, orders: Iterable[IntArray]) -> Iterator[IntArray]:
+        """Yield orders of some draws as orders of all, unless they have been seen."""
+        for some in orders:
             is_left = np.ones(len(self._on_top), np.bool_)
             is_left[some] = False
             order = np.append(some, np.flatnonzero(is_left))
             order = order[np.argsort(~self._on_top[order], kind="stable")]
-            if order.tobytes() not in seen:
-                seen.add(order.tobytes())
+            if order.tobytes() not in self._seen:
+                self._seen.add(order.tobytes())
                 yield order
 
-    def _partial_orders(self) -> Iterator[IntArray]:
-        netlist, numbered = self._netlist, np.arange(len(self._on_top))
-        yield from (numbered, self._walked.order[::-1], self._walked.order, numbered[::-1])
+    def _plain_orders(self) -> list[IntArray]:
+        """Return the draws as numbered and as the first walk met them, forwards and backwards."""
+        numbered = np.arange(len(self._on_top))
+        return [numbered, self._walked.order[::-1], self._walked.order, numbered[::-1]]
+
+    def _walks(self) -> Iterator[IntArray]:
+        netlist = self._netlist
         offsets, places = netlist.offsets, np.arange(len(netlist.inputs))
         mirrored = np.repeat(offsets[:-1] + offsets[1:] - 1, np.diff(offsets)) - places
         yield walk(netlist, netlist.inputs[mirrored], self._roots).order

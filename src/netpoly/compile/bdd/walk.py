@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +83,8 @@ def walk_netlist(walk: _Walk, interleaves: int) -> float:
 _walk_netlist = Kernel(walk_netlist, compile_seconds=1)
 
 
-class Walked(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Walked:
     """What some roots depend on.
 
     Attributes:
@@ -93,6 +96,15 @@ class Walked(NamedTuple):
     schedule: IntArray
     components: IntArray
     order: IntArray
+
+    @cached_property
+    def restarts(self) -> IntArray:
+        """By place in the schedule: where the cycle that ends here starts, or -1."""
+        restarts = np.full(len(self.components), -1)
+        if (is_inner := self.components[1:] == self.components[:-1]).any():
+            borders = np.flatnonzero(np.diff(is_inner, prepend=False, append=False))
+            restarts[borders[1::2]] = borders[::2]
+        return restarts
 
 
 def walk(netlist: Netlist, inputs: IntArray, roots: IntArray, interleaves: bool = False) -> Walked:
