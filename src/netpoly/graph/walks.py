@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import NamedTuple, TypeVar
 
 Node = TypeVar("Node")
 _FINISHED = 2**62
+_new = tuple.__new__  # makes a named tuple in half of the time that its class takes
 
 
 def reached(
@@ -26,23 +27,23 @@ def reached(
 
 def connected_groups(holdings: Sequence[Collection[int]]) -> list[list[int]]:
     """Return the indices of the holders, in order, in groups that have no number in common."""
-    holders: dict[int, list[int]] = defaultdict(list)
+    firsts: dict[int, int] = {}
+    leaders = list(range(len(holdings)))  # each leads to an earlier one of its group, or itself
     for index, numbers in enumerate(holdings):
-        for number in numbers:
-            holders[number].append(index)
-    groups, placed = [], set[int]()
-    for first in range(len(holdings)):
-        if first in placed:
-            continue
-        group = [first]
-        placed.add(first)
-        for member in group:
-            for number in holdings[member]:
-                met = set(holders.pop(number, ())) - placed
-                placed |= met
-                group += met
-        groups.append(sorted(group))
-    return groups
+        least = index
+        for other in set(map(firsts.setdefault, numbers, repeat(index))):
+            while leaders[other] != other:
+                leaders[other] = leaders[leaders[other]]
+                other = leaders[other]
+            if other < least:
+                leaders[least], least = other, other
+            else:
+                leaders[other] = least
+    groups: dict[int, list[int]] = {}
+    for index, leader in enumerate(leaders):
+        leaders[index] = leaders[leader]
+        groups.setdefault(leaders[index], []).append(index)
+    return list(groups.values())
 
 
 class Component(NamedTuple):
@@ -76,12 +77,15 @@ def strong_components(reads: Mapping[int, Collection[int]]) -> list[Component]:
                     break
             else:
                 path.pop()
-                if low[node] == depth:
+                if low[node] == depth == len(unfinished) - 1:  # as nearly all do, it stands alone
+                    low[unfinished.pop()] = _FINISHED
+                    components.append(_new(Component, ([node], node in reads[node])))
+                elif low[node] == depth:
                     members = unfinished[depth:]
                     del unfinished[depth:]
                     for member in members:
                         low[member] = _FINISHED
-                    components.append(Component(members, len(members) > 1 or node in reads[node]))
+                    components.append(Component(members, True))
                 else:
                     low[path[-1][0]] = min(low[path[-1][0]], low[node])
     return components

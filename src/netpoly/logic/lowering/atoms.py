@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from operator import attrgetter
+from typing import NamedTuple
 
 from netpoly import costs
 from netpoly.anytime import check_time
 from netpoly.graph.walks import Component, connected_groups
 from netpoly.logic.ground_program import CERTAIN, Rule
 from netpoly.logic.lowering.choices import Choices
-from netpoly.logic.lowering.dependencies import Stratified, body_atoms
+from netpoly.logic.lowering.dependencies import Stratified
 from netpoly.logic.lowering.loops import LoopSolver
 from netpoly.logic.lowering.net import CONSTANT, FALSE, TRUE, Cube, LoopRule, Test
 from netpoly.logic.lowering.simplification import factored
 from netpoly.logic.lowering.tabulation import Tabulator, Term, Unit
+
+_head, _choice = attrgetter("head"), attrgetter("choice")
+_new = tuple.__new__  # makes a named tuple in half of the time that its class takes
+
+
+class _Level(NamedTuple):
+    """Atoms that are defined together, with the cubes of their deferred choices and of bodies."""
+
+    atoms: set[int]
+    deferred: dict[int, Cube]
+    cubes: dict[tuple[int, ...], Cube | None]
 
 
 class AtomTests:
@@ -31,15 +45,16 @@ class AtomTests:
         self._tests = {atom: TRUE if held else FALSE for atom, held in program.fixed.items()}
         self._unguarded: set[int] = set()
         self._users: dict[int, list[Rule]] = {}
-        for rules in self._rules.values():
-            for rule in rules:
-                if rule.choice != CERTAIN:
-                    self._users.setdefault(rule.choice, []).append(rule)
-        self._mixed = {
-            choice
-            for choice, users in self._users.items()
-            if len(users) > 1 and any(rule.body != users[0].body for rule in users)
-        }
+        self._mixed: set[int] = set()
+        for rule in chain.from_iterable(self._rules.values()):
+            if (choice := rule.choice) == CERTAIN:
+                continue
+            if (users := self._users.get(choice)) is None:
+                self._users[choice] = [rule]
+            else:
+                users.append(rule)
+                if rule.body != users[0].body:
+                    self._mixed.add(choice)
 
     def define(self) -> dict[int, Test]:
         """Return the test of each atom. With `worlds`, every choice that can fire gets a site."""
@@ -61,14 +76,18 @@ class AtomTests:
 
     def _levels(self) -> list[tuple[list[Component], list[int]]]:
         """Sort components by depth. An atom that just repeats a literal is on that one's level."""
-        depths: dict[int, int] = {}
+        depths: dict[int, int] = {}  # by literal
         levels: list[tuple[list[Component], list[int]]] = [([], [])]
         for component in self._program.components:
             first = component.nodes[0]
             rules = self._rules[first]
             if component.cyclic:
                 rules = [rule for atom in component.nodes for rule in self._rules[atom]]
-            depth = max([depths.get(atom, 0) for atom in body_atoms(rules)], default=0)
+            depth = 0
+            for rule in rules:
+                for literal in rule.body:
+                    if (below := depths.get(literal, 0)) > depth:
+                        depth = below
             if not component.cyclic and _is_synonym(rules):
                 levels[depth][1].append(first)
             else:
@@ -77,15 +96,14 @@ class AtomTests:
                     levels.append(([], []))
                 levels[depth][0].append(component)
             for atom in component.nodes:
-                depths[atom] = depth
+                depths[atom] = depths[~atom] = depth
         return levels
 
     def _define_acyclic(self, atoms: Sequence[int]) -> None:
-        batch = set(atoms)
-        deferred: dict[int, bool] = {}
+        level = _Level(set(atoms), {}, {})
         pending: dict[int, list[Term]] = {}
         for atom in atoms:
-            terms = self._terms(self._rules[atom], batch, deferred)
+            terms = self._terms(self._rules[atom], level)
             if _is_plain(terms):
                 self._tests[atom] = self._disjoin(terms)
             else:
@@ -95,39 +113,40 @@ class AtomTests:
             self._tests.update(tabulated)
             for atom, terms in pending.items():
                 if atom not in tabulated:
-                    self._tests[atom] = self._gates(atom, terms, batch, deferred)
+                    self._tests[atom] = self._gates(atom, terms, level)
 
-    def _gates(
-        self, atom: int, terms: list[Term], batch: Container[int], deferred: dict[int, bool]
-    ) -> Test:
+    def _gates(self, atom: int, terms: list[Term], level: _Level) -> Test:
         """Return an atom's test as gates. Rules without a choice of their own are factored."""
         rules = self._rules[atom]
         certain = [rule for rule in rules if rule.choice == CERTAIN]
         if len(certain) < costs.FEWEST_FACTORED:
             return self._disjoin(terms)
-        drawn = self._terms([rule for rule in rules if rule.choice != CERTAIN], batch, deferred)
+        drawn = self._terms([rule for rule in rules if rule.choice != CERTAIN], level)
         bodies = [tuple(self._literals(rule.body)) for rule in certain]
         return self._net.disjoin([*factored(self._net, bodies), self._disjoin(drawn)])
 
-    def _terms(
-        self, rules: Iterable[Rule], batch: Container[int], deferred: dict[int, bool]
-    ) -> list[Term]:
+    def _terms(self, rules: Iterable[Rule], level: _Level) -> list[Term]:
         """Return some rules as terms. A choice that may join a table is left in its term."""
-        terms = []
+        terms, (batch, deferred, cubes) = [], level
         for rule in rules:
             atom, body, choice, outcome = rule
-            cube = self._cube(body)
-            if cube is not None and choice != CERTAIN:
-                if choice not in deferred:
-                    deferred[choice] = (
-                        bool(cube)
+            cube = deferred.get(choice)
+            if cube is None:
+                if (cube := cubes.get(body)) is None:
+                    cube = cubes[body] = self._cube(body)
+                if cube is not None and choice != CERTAIN:
+                    users = map(_head, self._users[choice])
+                    if (
+                        cube
                         and choice not in self._mixed
-                        and all(user.head in batch for user in self._users[choice])
-                    )
-                if not deferred[choice]:
-                    cube, choice, outcome = self._with_choice(rule, cube), CERTAIN, 0
+                        and choice not in self._choices.sites
+                        and batch.issuperset(users)
+                    ):
+                        deferred[choice] = cube
+                    else:
+                        cube, choice, outcome = self._with_choice(rule, cube), CERTAIN, 0
             if cube is not None:
-                terms.append(Term(atom, cube, choice, outcome))
+                terms.append(_new(Term, (atom, cube, choice, outcome)))
         return terms
 
     def _disjoin(self, terms: Iterable[Term]) -> Test:
@@ -194,12 +213,13 @@ def _is_synonym(rules: Sequence[Rule]) -> bool:
 
 def _is_plain(terms: Sequence[Term]) -> bool:
     """Return whether some terms only test one variable, and so need no other."""
-    if any(term.choice != CERTAIN or len(term.cube) > 1 for term in terms):
-        return False
+    for _, cube, choice, _ in terms:
+        if choice != CERTAIN or len(cube) > 1:
+            return False
     return len({variable for term in terms for variable, _ in term.cube}) <= 1
 
 
 def _units(by_atom: Sequence[list[Term]]) -> list[Unit]:
     """Gather the terms of atoms that share choices."""
-    choices = [[term.choice for term in terms if term.choice != CERTAIN] for terms in by_atom]
+    choices = [set(map(_choice, terms)) - {CERTAIN} for terms in by_atom]
     return [[term for i in group for term in by_atom[i]] for group in connected_groups(choices)]

@@ -21,7 +21,9 @@ IMPOSSIBLE = -1
 
 def outcome_probabilities(heads: Sequence[Fraction | float]) -> list[float]:
     """Return the probability of choosing no head and of each head, summing to one."""
-    if len(heads) == 1 and type(head := heads[0]) is Fraction:
+    if len(heads) == 1 and type(head := heads[0]) is float and head <= 1:
+        return [1 - head, head]
+    if len(heads) == 1 and type(head) is Fraction:
         numerator, denominator = head.as_integer_ratio()
         denominator = max(numerator, denominator)
         return [(denominator - numerator) / denominator, numerator / denominator]

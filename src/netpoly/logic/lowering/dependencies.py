@@ -30,16 +30,28 @@ class Stratified(NamedTuple):
 
 def relevant_rules(program: GroundProgram, wanted: Iterable[int]) -> dict[int, Sequence[Rule]]:
     """Return the rules of every atom that the wanted ones depend on."""
-    rules = program.rules_by_head
-    return {atom: rules[atom] for atom in reached(wanted, lambda atom: body_atoms(rules[atom]))}
+    return {atom: program.rules_by_head[atom] for atom in _reads(program, wanted)}
+
+
+def _reads(program: GroundProgram, wanted: Iterable[int]) -> dict[int, list[int]]:
+    """Return what each atom reads that the wanted ones depend on, the nearest first."""
+    rules, reads = program.rules_by_head, {}
+
+    def read(atom: int) -> list[int]:
+        own = reads[atom] = body_atoms(rules[atom])
+        return own
+
+    reached(wanted, read)
+    return reads
 
 
 def dependencies(program: GroundProgram, wanted: Iterable[int]) -> tuple[Rules, list[Component]]:
     """Return the rules that some atoms depend on, and their components. Both are kept."""
 
     def find() -> tuple[Rules, list[Component]]:
-        rules = relevant_rules(program, atoms)
-        return rules, components_of(rules)
+        reads = _reads(program, atoms)
+        rules = dict(zip(reads, map(program.rules_by_head.__getitem__, reads), strict=True))
+        return rules, strong_components(reads)
 
     atoms = tuple(dict.fromkeys(wanted))
     found: tuple[Rules, list[Component]] = program.derived.get(atoms, find)

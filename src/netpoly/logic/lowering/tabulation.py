@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, count, islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -44,11 +45,23 @@ _State: TypeAlias = tuple[int, int]
 
 
 class _Shape(NamedTuple):
-    """Units over parents, heads and choices that are numbered from 0, so that equal ones recur."""
+    """The terms of some units by columns, in such a way that equal ones recur.
+
+    A head or a choice is named by the first term that has it, and a parent by its axis.
+    """
 
     sizes: tuple[int, ...]
-    units: tuple[tuple[tuple[int, Cube, int, int], ...], ...]
+    lengths: tuple[int, ...]
+    heads: tuple[int, ...]
+    cubes: tuple[Cube, ...]
+    choices: tuple[int, ...]
+    outcomes: tuple[int, ...]
     distributions: tuple[int, ...]
+
+    def units(self) -> Iterator[list[Term]]:
+        """Yield the units themselves."""
+        terms = map(Term, self.heads, self.cubes, self.choices, self.outcomes)
+        return (list(islice(terms, length)) for length in self.lengths)
 
 
 class _Table(NamedTuple):
@@ -67,7 +80,7 @@ class Tabulator:
         self._known: dict[_Shape, list[_Table]] = {}
 
     def tabulate(self, units: Sequence[Unit]) -> dict[int, Test]:
-        """Return tests for the atoms that got a table. Their choices get their sites."""
+        """Return tests for the atoms that got a table. With `worlds`, choices get their sites."""
         by_parents: dict[tuple[int, ...], list[Unit]] = {}
         for unit in units:
             read = {variable for term in unit for variable, _ in term.cube}
@@ -83,49 +96,40 @@ class Tabulator:
         if rules < 2 or len(parents) > (costs.CELLS_PER_RULE * rules).bit_length():
             return False
         cells = math.prod([self._net.sizes[parent] for parent in parents])
+        if cells <= costs.CELLS_PER_RULE:
+            return True
         rereads = sum([len(term.cube) for unit in units for term in unit]) > len(parents)
-        return cells <= costs.CELLS_PER_RULE * (rules if rereads else 1)
+        return rereads and cells <= costs.CELLS_PER_RULE * rules
 
     def _add_tables(
         self, parents: tuple[int, ...], units: Sequence[Unit], tests: dict[int, Test]
     ) -> None:
-        axes = {parent: axis for axis, parent in enumerate(parents)}
+        atoms, cubes, drawn, outcomes = zip(*chain.from_iterable(units), strict=True)
+        axes, choices = dict(zip(parents, count())), self._choices.program.choices
+        moved = {cube: tuple([(axes[v], mask) for v, mask in cube]) for cube in set(cubes)}
         heads: dict[int, int] = {}
-        choices: dict[int, int] = {CERTAIN: CERTAIN}
-        cubes = {term.cube for unit in units for term in unit}
-        moved = {cube: tuple([(axes[variable], mask) for variable, mask in cube]) for cube in cubes}
-        local = [
-            [
-                (
-                    heads.setdefault(head, len(heads)),
-                    moved[cube],
-                    choices.setdefault(choice, len(choices) - 1),
-                    outcome,
-                )
-                for head, cube, choice, outcome in unit
-            ]
-            for unit in units
-        ]
-        atoms, drawn = list(heads), list(choices)[1:]
         shape = _Shape(
-            tuple([self._net.sizes[parent] for parent in parents]),
-            tuple(map(tuple, local)),
-            tuple([self._choices.program.choices[choice].distribution for choice in drawn]),
+            tuple(map(self._net.sizes.__getitem__, parents)),
+            tuple(map(len, units)),
+            tuple(map(heads.setdefault, atoms, count())),
+            tuple(map(moved.__getitem__, cubes)),
+            tuple(map({CERTAIN: CERTAIN}.setdefault, drawn, count())),
+            outcomes,
+            tuple([CERTAIN if c == CERTAIN else choices[c].distribution for c in drawn]),
         )
         tables = self._known.get(shape)
         if tables is None:
             made = (self._table(shape, terms, causes) for terms, causes in _groups(shape))
             tables = self._known[shape] = [table for table in made if table is not None]
-        guards = {term.choice: term.cube for unit in units for term in unit}
-        for slots, masks, outcomes in tables:
+        for slots, masks, by_choice in tables:
             if slots.size > self._room:
                 continue
             self._room -= slots.size
             variable = self._net.add(slots.shape[-1], Lookup(parents, slots))
             for head, mask in masks.items():
                 tests[atoms[head]] = self._net.test(variable, mask)
-            for choice, own in outcomes.items():
-                self._choices.sites[drawn[choice]] = Site(variable, own, guards[drawn[choice]])
+            for choice, own in by_choice.items() if self._choices.worlds else ():
+                self._choices.sites[drawn[choice]] = Site(variable, own, cubes[choice])
 
     def _table(
         self, shape: _Shape, terms: Sequence[Term], causes: Mapping[int, _Cause]
@@ -187,7 +191,7 @@ class Tabulator:
 def _groups(shape: _Shape) -> list[tuple[list[Term], dict[int, _Cause]]]:
     """Gather units that paint different cells. One that paints a cell twice is left out."""
     groups: list[tuple[list[Term], dict[int, _Cause]]] = []
-    for unit in (list(map(Term._make, terms)) for terms in shape.units):
+    for unit in shape.units():
         painted = _paint(shape.sizes, unit)
         if painted is None:
             continue

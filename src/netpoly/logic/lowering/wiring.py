@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 
-from netpoly.arrays import IntArray, int_array, offsets_of, ranges
+from netpoly.arrays import IntArray, offsets_of, ranges
 from netpoly.graph import ONE
 from netpoly.graph.netlist import AND, OR, Netlist
 from netpoly.logic.ground_program import CERTAIN, GroundProgram
@@ -15,16 +17,14 @@ from netpoly.logic.lowering.choices import outcome_probabilities
 
 def netlist_of(program: GroundProgram) -> Netlist:
     """Return a netlist whose signals are the atoms, then the rules, then the choices' outcomes."""
-    heads = int_array([rule.head for rule in program.rules])
-    bodies = [rule.body for rule in program.rules]
-    chosen = int_array([rule.choice for rule in program.rules])
-    outcomes = int_array([rule.outcome for rule in program.rules])
+    heads, chosen, outcomes = (_column(program.rules, place) for place in (0, 2, 3))
+    bodies = list(map(itemgetter(1), program.rules))
     atoms, rules = len(program.atoms), len(heads)
     weights = [outcome_probabilities(each.probabilities) for each in program.distributions]
-    drawn = int_array([choice.distribution for choice in program.choices])
-    counts = int_array([len(own) for own in weights])
+    drawn = _column(program.choices, 0)
+    counts = np.fromiter(map(len, weights), np.int64, len(weights))
     sizes = counts[drawn]
-    values = np.fromiter(chain([0.0, 1.0], *weights), np.float64)
+    values = np.fromiter(chain([0.0, 1.0], chain.from_iterable(weights)), np.float64)
     slots = ONE + 1 + ranges(offsets_of(counts)[drawn], sizes)
 
     # A rule reads its choice and then its body. An impossible outcome is a disjunction of nothing.
@@ -49,6 +49,10 @@ def netlist_of(program: GroundProgram) -> Netlist:
         offsets=offsets_of(np.concatenate(widths)),
         inputs=np.append(2 * (atoms + np.argsort(heads, kind="stable")), read),
     )
+
+
+def _column(records: Sequence[tuple[object, ...]], place: int) -> IntArray:
+    return np.fromiter(map(itemgetter(place), records), np.int64, len(records))
 
 
 def _literals(of_rules: IntArray) -> IntArray:
