@@ -289,8 +289,12 @@ DIRECT_SHARE = 0.25
 AMPLE_DIRECT_WORK = 4e8
 """Of lowering: enough for diagrams that grow with the rules. Up to the second, they get half."""
 
+FEW_DIRECT_ROWS = 64
+NODE_ROW_WORK = 5
+"""So many rows on the circuit of diagrams cost less than lowering, at this for a node and row."""
+
 MOST_WORK_BEFORE_SPLITTING = 1.5e8
-"""Decision diagrams get this for a whole query. Its parts have a try of their own."""
+"""Decision diagrams get this for a whole query, or as much as lowering its parts would take."""
 
 SMALL_MAP_WORK = 3e7
 """This takes less time than branch and bound needs to get going."""

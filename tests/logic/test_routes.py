@@ -11,6 +11,7 @@ from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.graph import Evidence
 from netpoly.logic.lowering import lower_ground
+from netpoly.query import splitting
 from netpoly.settings import Settings
 from tests.logic.worlds import Builder, Worlds, program_text, random_program
 
@@ -52,6 +53,31 @@ def test_random_programs_with_cycles_negation_cuts_and_findall(compiler):
         assert [softly[name]["true"] * total for name in names] == pytest.approx(expected)
         answered += 1
     assert answered > 10
+
+
+@pytest.mark.parametrize("way", ["diagrams", "few rows", "parts", "whole"])
+def test_random_programs_over_rows(way, monkeypatch):
+    monkeypatch.setattr(costs, "LEAST_DIRECT_WORK", 0 if way == "few rows" else math.inf)
+    if way == "parts":
+        monkeypatch.setattr(splitting, "_work", lambda case: 1e8 * len(case.query) ** 2)
+    compiler = {"diagrams": "bdd", "few rows": "auto"}.get(way, "elimination")
+    rows = [{}, {4: True}, {4: False, 0: True}, {0: False}, {4: True, 5: False, 0: True}]
+    for seed in range(20):
+        ground = random_program(np.random.default_rng(seed), 6, 8, 6, 0.1, 1 + seed % 3)
+        truth, given = Worlds(ground), {5: True} if seed % 2 else {}
+        if truth.undefined:
+            continue
+        program = Program(program_text(ground), compiler=compiler)
+        named = [{f"a{atom}": held for atom, held in row.items()} for row in (given, *rows)]
+        for _ in range(2):  # the second batch runs on what the first has left
+            result = program.infer_many(named[1:], ground.atoms[:4], named[0])
+        for number, row in enumerate(rows):
+            total = truth.probability(row | given) * (row | given == given | row)
+            assert math.exp(result.log_evidence[number]) == pytest.approx(total)
+            for atom in range(4):
+                both = truth.probability(row | given | {atom: True}) * row.get(atom, True)
+                expected = pytest.approx(both / total if total else math.nan, nan_ok=True)
+                assert result[f"a{atom}"][number, 0] == expected
 
 
 def test_explanations_and_counts_by_decision_diagrams():

@@ -90,6 +90,45 @@ def test_parts_give_what_the_whole_gives(monkeypatch, given):
     assert_allclose(answers(model), whole, atol=1e-12)
 
 
+ADDITION = f"""
+{"; ".join(f"0.1::digit(I,{d})" for d in range(10))} :- member(I,[a1,a2,a3,b1,b2,b3]).
+member(X,[X|_]). member(X,[_|Xs]) :- member(X,Xs).
+add([],[],C,C).
+add([A|As],[B|Bs],C,S) :-
+    digit(A,X), digit(B,Y), T is X+Y+C, C2 is T//10, add(As,Bs,C2,R), S is 10*R + T mod 10.
+sum(S) :- add([a1,a2,a3],[b1,b2,b3],0,S).
+"""
+
+
+def test_a_few_rows_of_many_queries_need_no_graph(monkeypatch):
+    monkeypatch.setattr("netpoly.logic.groundwork.Groundwork.graph", None)
+    result = Program(ADDITION).infer_many([{}, {"digit(a3,9)": True}], "sum(_)")
+    assert_allclose(result["sum(1998)"][:, 0], [1e-6, 1e-5])
+    assert_allclose(result["sum(999)"][:, 0], [1e-3, 1e-3])
+    assert result.log_evidence[0] == 0
+
+
+def test_parts_that_pass_the_work_limit_together_are_refused_at_the_first(monkeypatch):
+    monkeypatch.setattr(splitting, "_work", lambda case: 1e8 * len(case.query) ** 2)
+    text, made = "0.5::coin(N) :- between(1,50,N).", []
+    assert len(list(splitting.parts(Program(text, max_work=1e10).case("coin(_)")))) == 50
+    with pytest.raises(netpoly.LimitExceeded, match=r"work limit .* 50 queries .* 50 graphs"):
+        made += splitting.parts(Program(text, max_work=4e9).case("coin(_)"))
+    assert not made
+
+
+def test_parts_are_not_grounded_again(monkeypatch):
+    case = Program(grid()).case()
+    monkeypatch.setattr("netpoly.logic.source.ProgramSource.ground", None)
+    assert [part.query for part in splitting.parts(case)] == [[name] for name in case.query]
+
+
+def test_queries_that_the_evidence_needs_anyway_stay_together(monkeypatch):
+    monkeypatch.setattr(splitting, "_work", lambda case: 1e9 * len(case.query) ** 2)
+    assert len(list(splitting.parts(Program(RING).case(["x", "c", "a"], {"w": True})))) == 1
+    assert len(list(splitting.parts(Program(RING).case(["x", "c", "y"], {"w": True})))) == 3
+
+
 def test_a_question_is_weighed_only_once(monkeypatch):
     model = Program(RING)
     first = model.infer(GOALS)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
 from netpoly import costs
@@ -14,17 +15,19 @@ from netpoly.collector import paused
 from netpoly.errors import InputError, suggestion
 from netpoly.graph import Graph, Lowered, Scope
 from netpoly.graph.walks import reached
+from netpoly.logic.ground_program import Rule
 from netpoly.logic.grounder import Grounding
-from netpoly.logic.groundwork import Groundwork
+from netpoly.logic.groundwork import KEPT, Groundwork
 from netpoly.logic.lowering import STATES, GroundGraph
 from netpoly.logic.lowering.dependencies import body_atoms, dependencies
 from netpoly.logic.lowering.naming import undefined_error
-from netpoly.logic.lowering.separation import is_meshed, query_groups
+from netpoly.logic.lowering.separation import is_meshed, lie_below, query_groups
 from netpoly.logic.program import ParsedProgram
 from netpoly.logic.syntax.operators import Operators
 from netpoly.logic.syntax.reader import parse_term
 from netpoly.logic.syntax.writer import term_key
 from netpoly.logic.terms import Term
+from netpoly.memo import Memo
 from netpoly.settings import Settings
 
 if TYPE_CHECKING:
@@ -39,8 +42,6 @@ class _Source(Protocol):
     settings: Settings
 
     def term(self, name: str) -> Term: ...
-
-    def lower(self, scope: Scope) -> Lowered: ...
 
 
 class LoweredProgram(Lowered):
@@ -59,9 +60,7 @@ class LoweredProgram(Lowered):
         evidence: Sequence[tuple[Term, bool]],
     ) -> None:
         self._source, self._scope, self.grounding = source, scope, grounding
-        self.is_separable = grounding.separable
-        rules = grounding.program.rules
-        self.lowering_work = costs.LOWERING_WORK * sum([1 + len(rule.body) for rule in rules])
+        self.lowering_work = _lowering_work(grounding.program.rules)
         self.spell = partial(_spelt, source.parsed.operators)
         keys = {term: term_key(term) for answers in grounding.answers for term, _ in answers}
         self.atoms = {keys[term]: atom for answers in grounding.answers for term, atom in answers}
@@ -69,7 +68,7 @@ class LoweredProgram(Lowered):
         self._is_apart = False
         self._parse = source.term
         self._distributions = grounding.program.distributions
-        self._answers = {
+        self._answers: dict[Term, list[str]] = {
             goal: [keys[term] for term, _ in answers]
             for goal, answers in zip(queries, grounding.answers, strict=False)
         }
@@ -92,6 +91,14 @@ class LoweredProgram(Lowered):
                 self._scope, program, atoms, self._is_apart, memory
             )
 
+    @cached_property
+    def is_separable(self) -> bool:  # type: ignore[override]
+        """It is not if the evidence needs every query anyway."""
+        asked = self.atoms.keys() - set(self._given)
+        with paused():
+            program, atoms = self.grounding.program, self.atoms.values()
+            return not lie_below(program, atoms, [self.atoms[key] for key in asked])
+
     def apart(self) -> Lowered:
         return self._twin or self
 
@@ -104,10 +111,8 @@ class LoweredProgram(Lowered):
             rules, components = dependencies(self.grounding.program, self.atoms.values())
         if sum(is_meshed(rules, component) for component in components) != 1:
             return None
-        twin = copy(self)
+        twin = self._fresh()
         twin._is_apart = True
-        for made in ("graph", "variables", "_ground"):
-            vars(twin).pop(made, None)
         return twin
 
     def netlist(self) -> tuple[Netlist, dict[str, int]]:
@@ -125,11 +130,37 @@ class LoweredProgram(Lowered):
         )
 
     def about(self, keys: Sequence[str]) -> Lowered:
-        return self._source.lower(self._scope._replace(query=tuple(keys)))
+        return self._parts.get(tuple(keys), lambda: self._part(keys))
+
+    def _part(self, keys: Sequence[str]) -> LoweredProgram:
+        """The rules are ground already, and grounding one answer may cost as much as all."""
+        part = self._fresh()
+        part._scope, part._is_apart = self._scope._replace(query=tuple(keys)), False
+        part.atoms = {key: self.atoms[key] for key in (*keys, *self._given)}
+        part._answers = {None: list(keys)}
+        with paused():
+            rules, _ = dependencies(self.grounding.program, part.atoms.values())
+        part.lowering_work = _lowering_work(chain.from_iterable(rules.values()))
+        return part
+
+    def _fresh(self) -> LoweredProgram:
+        """Return a copy without what has been made on first use."""
+        other = copy(self)
+        for made in ("graph", "variables", "_ground", "_twin", "_keys", "_parts", "is_separable"):
+            vars(other).pop(made, None)
+        return other
+
+    @cached_property
+    def _parts(self) -> Memo[LoweredProgram]:
+        return Memo(KEPT)
+
+    @cached_property
+    def _given(self) -> list[str]:
+        return [self.resolve(name) for name in (*self.evidence, *self._scope.observed)]
 
     def query_groups(self, keys: list[str]) -> list[list[str]]:
         names = {self.atoms[key]: key for key in keys}
-        given = [self.atoms[self.resolve(name)] for name in (*self.evidence, *self._scope.observed)]
+        given = [self.atoms[key] for key in self._given]
         with paused():
             groups = query_groups(self.grounding.program, list(names), given)
         return [[names[atom] for atom in group] for group in groups]
@@ -196,6 +227,10 @@ class LoweredProgram(Lowered):
     @cached_property
     def _keys(self) -> dict[int, str]:
         return {atom: key for key, atom in self.atoms.items()}
+
+
+def _lowering_work(rules: Iterable[Rule]) -> float:
+    return costs.LOWERING_WORK * sum([1 + len(rule.body) for rule in rules])
 
 
 def _spelt(operators: Operators, name: str) -> str:

@@ -17,8 +17,9 @@ from netpoly.graph import UNOBSERVED, Evidence, Source
 from netpoly.graph.states import state_index
 from netpoly.progress import Progress, silent
 from netpoly.query.case import Case
+from netpoly.query.direct import direct_rows
 from netpoly.query.names import ByName, ByVariable
-from netpoly.query.splitting import parts, side_by_side
+from netpoly.query.splitting import side_by_side
 from netpoly.rows import CaseTable, Likeness, Rows, make_frame, open_table, writing_table
 from netpoly.rows.table import BATCH_ROWS
 from netpoly.rows.writing import Write
@@ -159,13 +160,23 @@ def with_case(case: Case, rows: Evidence) -> Evidence:
     return Evidence(np.concatenate([rows.variables, int_array(list(added))]), states, soft)
 
 
+class Columnwise:
+    """Encodes a table for `row_marginals`, without the graph that a program may never need."""
+
+    def __init__(self, case: Case) -> None:
+        self.variables = {name: number for number, name in enumerate(case.columns)}
+        self.resolve, self.states = case.lowered.resolve, case.lowered.states
+
+
 def table_marginals(case: Case, table: CaseTable) -> tuple[FloatArray, FloatArray]:
     """Return the log-evidence of each row, and the posteriors of the case's query side by side."""
-    return row_marginals(case, table.read(next(parts(case)).lowered).evidence)
+    return row_marginals(case, table.read(Columnwise(case)).evidence)
 
 
 def row_marginals(case: Case, rows: Evidence) -> tuple[FloatArray, FloatArray]:
     """Return the same for encoded rows, with a column for each of the case's `columns`."""
+    if len(rows) and (result := direct_rows(case, rows.states)):
+        return result.log_value, result.states
     return side_by_side(case, partial(_marginals, rows))
 
 
@@ -216,14 +227,14 @@ def write_posteriors(
     step, tally = min(BATCH_ROWS, 1 + _NUMBERS_AT_ONCE // width), Tally()
     progress("table", 0.0, 1.0)
     with writing_table(path, header(text for text, _ in columns)) as write:
-        for batch in table.batches(next(parts(case)).lowered, step):
+        for batch in table.batches(Columnwise(case), step):
             tally = tally.followed_by(_write_batch(case, batch.evidence, columns, write))
             progress("table", batch.done, 1.0)
     return tally
 
 
 def _write_batch(case: Case, rows: Evidence, kept: Columns, write: Write) -> Tally:
-    log_evidence, probabilities = side_by_side(case, partial(_marginals, rows))
+    log_evidence, probabilities = row_marginals(case, rows)
     columns = _columns_of(probabilities)
     write([log_evidence, *(columns[place] for _, place in kept)])
     return Tally.of(log_evidence)

@@ -43,7 +43,7 @@ class Circuits:
         pasts: As in `PlannedCircuit`.
         shortcut: The model's source when it was last asked, its `Shortcut`, and its parameters.
         splits: The groups in which a lowering's query proved best answered.
-        direct_work: What has been spent on a lowering's marginals without its graph.
+        direct: What is kept of a lowering's marginals without its graph.
     """
 
     def __init__(self, settings: Settings | None = None, planner: Planner = _planned) -> None:
@@ -51,7 +51,7 @@ class Circuits:
         self.splits: WeakKeyDictionary[Lowered, list[list[str]]] = WeakKeyDictionary()
         self.shortcut: tuple[object, Any, Any] = None, None, None
         self.pasts: dict[int, Any] = {}
-        self.direct_work: WeakKeyDictionary[Lowered, float] = WeakKeyDictionary()
+        self.direct: WeakKeyDictionary[Lowered, Any] = WeakKeyDictionary()
         self._made: WeakKeyDictionary[Lowered, PlannedCircuit] = WeakKeyDictionary()
 
     def __reduce__(self) -> tuple[Any, ...]:

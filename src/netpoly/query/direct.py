@@ -11,98 +11,123 @@ from contextlib import suppress
 import numpy as np
 
 from netpoly import costs, limits
-from netpoly.arrays import FloatArray, int_array
-from netpoly.circuit import Job, Pass
+from netpoly.arrays import FloatArray, StateArray, int_array
+from netpoly.circuit import Job, Pass, Result
 from netpoly.circuit.threads import Resources
 from netpoly.collector import paused
 from netpoly.errors import LimitExceeded
-from netpoly.graph import Evidence
+from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.query.case import Case
 from netpoly.query.splitting import work_of_whole
 
 
 def direct_marginals(case: Case) -> tuple[float, FloatArray] | None:
     """Return the log-evidence and the posteriors side by side, or None to leave them to a graph."""
-    settings = case.circuits.settings
-    if not case.lowered.lowering_work or settings.compiler not in ("auto", "bdd"):
+    result = direct_rows(case, np.empty((1, 0), np.int16))
+    if result is None or result.log_value[0] == -np.inf:
         return None
+    return float(result.log_value[0]), result.states[0]
+
+
+def direct_rows(case: Case, rows: StateArray) -> Result | None:
+    """Return the same for rows that hold a state, or UNOBSERVED, for each of the case's columns."""
+    lowered, circuits, settings = case.lowered, case.circuits, case.circuits.settings
+    if not lowered.lowering_work or settings.compiler not in ("auto", "bdd"):
+        return None
+    past: _Past = circuits.direct.setdefault(lowered, _Past())
+    columns = case.columns[: rows.shape[1]]
+    likelihoods = [(name, weights.tolist()) for name, weights in case.soft.items()]
+    key = case.query, case.observed, likelihoods, columns
+    question = past.question if past.key == key else None
     with paused():
-        return _within_budgets(case)
-
-
-def _within_budgets(case: Case) -> tuple[float, FloatArray] | None:
-    question = None
-    for work in _budgets(case):
-        question = question or _Question(case)
-        if not question.is_fit:
-            return None
-        with suppress(LimitExceeded):
-            log_evidence, marginals = question.answer(min(work, case.circuits.settings.max_work))
-            case.circuits.direct_work[case.lowered] += question.work
-            return (log_evidence, marginals) if log_evidence > -np.inf else None
-        case.circuits.direct_work[case.lowered] = np.inf
+        for work, is_patient in _budgets(case, past.spent, len(rows) if columns else 0):
+            question = question or _Question(case, columns)
+            if not question.is_fit:
+                return None
+            with suppress(LimitExceeded):
+                result = question.answer(case, rows, min(work, settings.max_work), is_patient)
+                past.spent += question.take_work()
+                past.key, past.question = (key, question) if columns else (None, None)
+                return result
+            past.spent = np.inf
     return None
 
 
-def _budgets(case: Case) -> Iterator[float]:
+class _Past:
+    """What diagrams have cost for one lowering, and those of its last table, for the next batch."""
+
+    spent = 0.0
+    key: object = None
+    question: _Question | None = None
+
+
+def _budgets(case: Case, spent: float, rows: int) -> Iterator[tuple[float, bool]]:
     """Yield the work that is worth a try, as more is learned of what tables would take.
 
     Questions that are asked again and again pay for the graph in the end, since it is kept.
     Diagrams that have answered before keep their budget if its tables turn out to cost far more.
+    Tables are far quicker on many `rows`, unless the query would be split. That is so costly that
+    the budget is spent even at a slow pace, which the second item says.
     """
-    lowered, circuits = case.lowered, case.circuits
-    spent = circuits.direct_work.setdefault(lowered, 0.0)
-    if circuits.settings.compiler == "bdd":
-        yield circuits.settings.max_work
+    lowering, settings = case.lowered.lowering_work, case.circuits.settings
+    if settings.compiler == "bdd":
+        yield settings.max_work, False
         return
-    if lowered.lowering_work > max(spent, costs.LEAST_DIRECT_WORK):
-        ample = min(lowered.lowering_work / 2, costs.AMPLE_DIRECT_WORK)
-        yield max(costs.DIRECT_SHARE * lowered.lowering_work, ample, costs.LEAST_BDD_WORK)
+    if lowering > max(spent, costs.LEAST_DIRECT_WORK) and rows <= costs.FEW_DIRECT_ROWS:
+        ample = min(lowering / 2, costs.AMPLE_DIRECT_WORK)
+        yield max(costs.DIRECT_SHARE * lowering, ample, costs.LEAST_BDD_WORK), False
     try:
         rival = work_of_whole(case)
     except LimitExceeded:  # it cannot be lowered, which is the refusal if diagrams fail too
-        yield costs.HOPELESS_SHARE * circuits.settings.max_work
+        yield costs.HOPELESS_SHARE * settings.max_work, False
         raise
-    if rival >= costs.LEAST_BDD_WORK:
-        apart = len(case.query) * max(costs.WORK_PER_GRAPH, lowered.lowering_work)
-        sufficed = spent if spent < np.inf else 0.0
-        yield min(costs.BDD_SHARE * rival, apart, max(costs.MOST_WORK_BEFORE_SPLITTING, sufficed))
+    if rival >= max(costs.LEAST_BDD_WORK, bool(rows) * len(case.query) * costs.WORK_PER_GRAPH):
+        apart = len(case.query) * max(costs.WORK_PER_GRAPH, lowering)
+        most = max(costs.MOST_WORK_BEFORE_SPLITTING, lowering, spent if spent < np.inf else 0.0)
+        yield min(costs.BDD_SHARE * rival, apart, most), bool(rows)
 
 
 class _Question:
-    """The diagrams of the evidence, and of each query with it.
+    """The diagrams of the evidence, and of each query with it. A column is a draw that must agree.
 
     Attributes:
         is_fit: False for a cycle through negation, or a choice with too many heads.
     """
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, columns: list[str]) -> None:
         from netpoly.compile.bdd.race import Race, Wanted
 
-        self._case = case
         netlist, literals = case.lowered.netlist()
         observed = [literals[name] + state for name, state in case.observed.items()]
-        weighed = int_array([literals[name] for name in case.soft])
-        netlist, agreed = netlist.with_likelihoods(weighed, np.array([*case.soft.values()]))
+        weighed = int_array([literals[name] for name in (*case.soft, *columns)])
+        weights = np.array([*case.soft.values(), *np.ones((len(columns), 2))])
+        netlist, agreed = netlist.with_likelihoods(weighed, weights)
         netlist, (premise,) = netlist.with_conjunctions([[*observed, *agreed]])
         readings = [[literals[name], literals[name] + 1] for name in case.query]
-        self._draws, self._size = len(netlist.sizes), len(netlist.inputs)
+        self._draws = len(netlist.sizes)
         self._race = Race(Wanted(netlist, premise, readings, np.zeros(self._draws, np.bool_)))
+        self._work = costs.WORK_PER_BDD_STEP * len(netlist.inputs) + costs.RACE_WORK
+        self._taken = 0.0
         is_small = netlist.sizes.max(initial=0) <= limits.MAX_STATES
         self.is_fit = bool(is_small) and not self._race.has_negative_cycle
 
-    @property
-    def work(self) -> float:
-        """What it has cost so far."""
-        return self._race.work + costs.WORK_PER_BDD_STEP * self._size + costs.RACE_WORK
+    def take_work(self) -> float:
+        """Return what it has cost since this was last asked."""
+        before, self._taken = self._taken, self._work + self._race.work
+        return self._taken - before
 
-    def answer(self, work: float) -> tuple[float, FloatArray]:
-        """Raise LimitExceeded if it takes more than this work in all."""
+    def answer(self, case: Case, rows: StateArray, work: float, is_patient: bool) -> Result:
+        """Raise LimitExceeded if compiling takes more than this work in all."""
         from netpoly.compile.bdd.passes import run_pass
 
-        case, settings = self._case, self._case.circuits.settings
+        settings, draws = case.circuits.settings, self._draws
         resources = Resources(settings.thread_count, settings.memory_budget, settings.report)
+        self._race.is_patient = is_patient
         circuit = self._race.circuit(work, resources)
-        job = Job(Pass.MARGINALS, Evidence.single(), self._draws + np.arange(len(case.query)))
-        result = run_pass(circuit, self._draws, job, resources)
-        return float(result.log_value[0]) if case.findings else 0.0, result.states[0]
+        evidence = Evidence(np.arange(draws - rows.shape[1], draws), rows)
+        job = Job(Pass.MARGINALS, evidence, draws + np.arange(len(case.query)))
+        result = run_pass(circuit, draws, job, resources)
+        self._work += costs.JOB_WORK + costs.NODE_ROW_WORK * len(circuit) * len(rows)
+        if not case.findings:
+            result.log_value[(rows == UNOBSERVED).all(axis=1)] = 0.0
+        return result

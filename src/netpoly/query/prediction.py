@@ -12,7 +12,7 @@ from netpoly.arrays import FloatArray
 from netpoly.errors import check_choice, listed, warn
 from netpoly.files import PathLike
 from netpoly.graph import Scope, Source
-from netpoly.query.batch import Tally, note_ignored, row_marginals, table_marginals
+from netpoly.query.batch import Columnwise, Tally, note_ignored, row_marginals, table_marginals
 from netpoly.query.case import Case
 from netpoly.rows import CaseTable, Column, Rows, make_frame, open_table, writing_table
 from netpoly.rows.columns import EMPTY, Values
@@ -91,7 +91,7 @@ def write_predictions(case: Case, table: CaseTable, path: PathLike | None) -> Ta
 
 
 def _batches(case: Case, table: CaseTable) -> Iterator[tuple[FloatArray, dict[str, Values]]]:
-    for batch in table.batches(case.lowered):
+    for batch in table.batches(Columnwise(case)):
         log_evidence, posteriors = row_marginals(case, batch.evidence)
         new = predicted_columns(case, posteriors)
         kept = {f"{name}_actual" if name in new else name: c for name, c in batch.others.items()}

@@ -15,7 +15,8 @@ import numpy as np
 
 from netpoly.arrays import FloatArray, offsets_of
 from netpoly.circuit import Job, Pass
-from netpoly.costs import WORK_PER_GRAPH
+from netpoly.costs import EASY_WORK, WORK_PER_GRAPH
+from netpoly.errors import LimitExceeded
 from netpoly.query.case import Case
 
 Shared = TypeVar("Shared")
@@ -45,6 +46,9 @@ def parts(case: Case) -> Iterator[Case]:
     """Yield cases with the same evidence whose queries make up this one's: often just itself.
 
     Each is made when it is reached, and the graph of the whole only if it may serve.
+
+    Raises:
+        LimitExceeded: Judging by the parts so far, all of them need more than `max_work`.
     """
     case = _apart(case)
     lowered, known = case.lowered, case.circuits.splits
@@ -53,10 +57,14 @@ def parts(case: Case) -> Iterator[Case]:
     elif lowered in known:
         yield from map(case.about, known[lowered])
     else:
-        queries = []
+        queries, done, least = [], 0, 0.0
         for group in lowered.query_groups(case.query):
             for part in _affordable(case.about(group)):
                 queries.append(part.query)
+                if part is not case:  # another route may take far less than tables, but not nothing
+                    done += len(part.query)
+                    least += part.lowered.lowering_work + min(_work(part), EASY_WORK)
+                    _require_work(case, len(case.query) / done, len(queries), least)
                 yield part
         known[lowered] = queries
 
@@ -76,6 +84,16 @@ def work_of_whole(case: Case) -> float:
     return _work(case) if len(case.lowered.query_groups(case.query)) == 1 else 0.0
 
 
+def _require_work(case: Case, factor: float, graphs: int, work: float) -> None:
+    most = case.circuits.settings.max_work
+    if factor * work > max(most, EASY_WORK):
+        raise LimitExceeded(
+            f"over the work limit of {most:.1e}: the {len(case.query):,} queries are too costly to "
+            f"answer together, and apart they need about {round(factor * graphs):,} graphs and "
+            f"{factor * work:.1e} multiply-adds; ask for fewer"
+        )
+
+
 def _apart(case: Case) -> Case:
     """With no evidence, a graph need not keep how the names depend on each other."""
     if case.observed or case.soft or case.columns:
@@ -86,7 +104,7 @@ def _apart(case: Case) -> Case:
 
 def _is_whole(case: Case) -> bool:
     """Return whether it is known, without weighing any plan, that one graph serves."""
-    if not case.lowered.is_separable or len(case.query) < 2:
+    if len(case.query) < 2 or not case.lowered.is_separable:
         return True
     return len(case.circuits.splits.get(case.lowered, ())) == 1
 
@@ -96,7 +114,8 @@ def _affordable(case: Case) -> Iterator[Case]:
     names = case.query
     share = _work(case) / len(names) if len(names) > 1 else 0.0
     # Every part repeats the evidence. A table also repeats it for each row, so try a real part.
-    if share > WORK_PER_GRAPH and share > _work(case.about(names[:1] if case.columns else [])):
+    sample = names[len(names) // 2 :][:1] if case.columns else []
+    if share > WORK_PER_GRAPH and share > _work(case.about(sample)):
         size = math.isqrt(len(names)) if case.observed or case.columns else 1
         for start in range(0, len(names), size):
             yield from _affordable(case.about(names[start : start + size]))

@@ -38,9 +38,14 @@ class Wanted(NamedTuple):
 
 
 class Race:
-    """A compilation that goes on where it stopped, when it is given a larger budget."""
+    """A compilation that goes on where it stopped, when it is given a larger budget.
+
+    Attributes:
+        is_patient: Whether to go on with orders whose pace so far would not end within the budget.
+    """
 
     def __init__(self, wanted: Wanted) -> None:
+        self.is_patient = False
         self._sizes = int_array([len(states) for states in wanted.readings])
         cases = [(wanted.premise, literal) for states in wanted.readings for literal in states]
         self._netlist, self._roots = wanted.netlist.with_conjunctions(cases or [[wanted.premise]])
@@ -111,7 +116,8 @@ class Race:
         No new one starts while another goes about as fast as any could.
         """
         paces = [building.steps / (building.merges + 1) for building in self._field]
-        bound = min(steps / 2 / (self._merges + 1), costs.BDD_PACE_MARGIN * min(paces, default=0))
+        bound = costs.BDD_PACE_MARGIN * min(paces, default=0)
+        bound = bound if self.is_patient else min(bound, steps / 2 / (self._merges + 1))
         is_smooth = False
         for building, pace in zip(self._field, paces, strict=False):
             if pace <= bound:

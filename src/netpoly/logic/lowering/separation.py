@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from netpoly import costs
 from netpoly.graph.walks import Component, strong_components
@@ -46,6 +47,15 @@ def query_groups(
     for atom in queries:
         groups.setdefault(needs[atom] | needed_anyway, []).append(atom)
     return list(groups.values())
+
+
+def lie_below(program: GroundProgram, wanted: Iterable[int], some: Iterable[int]) -> bool:
+    """Return whether the other wanted atoms depend on all of some, and on no cycle."""
+    rules, components = dependencies(program, wanted)
+    if any(component.cyclic for component in components):
+        return False
+    read = set(chain.from_iterable(rule.body for own in rules.values() for rule in own))
+    return all(atom in read or ~atom in read for atom in some)
 
 
 def is_meshed(rules: Rules, component: Component) -> bool:
