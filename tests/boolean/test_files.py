@@ -231,6 +231,13 @@ def test_a_name_that_would_break_the_literal_map_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_cachets_header_may_count_the_weights_or_miss_the_findings(count):
+    text = "p cnf 2 {}\nw\t1\t0.2\nw\t2\t-1\n-1 2 0\n1 -2 0\nc findings\n2 0\n"
+    for announced in (2, 3, 5):
+        assert json.loads(count(text.format(announced)).stdout)["count"] == 0.2
+    assert "If the file is whole, correct the header" in count(text.format(4)).stderr
+
+
 def test_more_clauses_than_announced_are_all_used(count, tmp_path):
     result = count("p cnf 2 1\n1 2 0\n-1 0\n")
     assert json.loads(result.stdout)["count"] == 1

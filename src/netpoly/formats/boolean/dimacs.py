@@ -124,7 +124,8 @@ def check_clause_count(declared: int, found: int, suspect: bool, header: Positio
     """
     cause = f"the header announces {declared} clauses, but the file has {found}"
     if found < declared or declared < 0:
-        raise InputError(f"{cause}; each clause must end in 0", header)
+        advice = "each clause must end in 0. If the file is whole, correct the header"
+        raise InputError(f"{cause}; {advice}", header)
     if found > declared and suspect:
         raise InputError(f"{cause}, of which one is empty or does not end in 0", header)
     if found > declared:
@@ -209,7 +210,9 @@ class _CnfReader:
         ends = np.flatnonzero(numbers == 0)
         offsets, literals = np.append(0, ends - np.arange(len(ends))), numbers[numbers != 0]
         suspect = unfinished or not np.diff(offsets).all()
-        check_clause_count(self.declared, len(ends), suspect, self.header)
+        # Some writers of Cachet's syntax count the `w` lines among the clauses.
+        if suspect or self.declared != len(ends) + self._plain_weight_lines():
+            check_clause_count(self.declared, len(ends), suspect, self.header)
         shown = {abs(v) for line in self.shown_lines for v in self._in_range(*line)} - {0}
         self._check_shown(len(shown) if self.shown_lines else None)
         units = set(literals[offsets[:-1][np.diff(offsets) == 1]].tolist())
@@ -222,6 +225,9 @@ class _CnfReader:
             frozenset(shown) if self.shown_lines else None,
             Fraction(1) if self.multiplier is None else self.multiplier,
         )
+
+    def _plain_weight_lines(self) -> int:
+        return sum(line.syntax == _PLAIN for line in self.weight_lines)
 
     def _check_shown(self, found: int | None) -> None:
         declared = self.declared_shown
