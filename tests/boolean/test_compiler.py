@@ -11,7 +11,7 @@ import pytest
 from netpoly import LimitExceeded, costs
 from netpoly.circuit.nodes import is_decomposable, is_deterministic, is_smooth
 from netpoly.cnf.formula import Cnf
-from netpoly.compile.ddnnf import compile_cnf, compiler, outline, workspace
+from netpoly.compile.ddnnf import compile_cnf, compiler, decimals, outline, workspace
 from netpoly.compile.ddnnf.counting import count_circuit, count_models, to_decimal
 from netpoly.compile.ddnnf.listing import renumber
 from netpoly.graph.ordering import EliminationTree
@@ -125,6 +125,30 @@ def test_weights_neither_underflow_nor_cancel():
     units = Cnf.of(10, [[v] for v in range(1, 11)], dict.fromkeys(range(1, 11), tiny))
     assert count_models(units) == Decimal("1e-3000")
     assert count_models(Cnf.of(1, [], {1: 1 + tiny, -1: Fraction(-1)})) == Decimal("1e-300")
+
+
+def test_the_kernel_of_decimals_agrees_with_fractions():
+    rng = np.random.default_rng(6)
+    for _ in range(30):
+        circuit = compile_cnf(random_formula(rng, 40, 3 * rng.random(), (2, 3, 3), window=8))
+        whole = [
+            int(x) for x in rng.choice([0, 1, 10**9 - 1, 10**9, 7**20], 80, p=[0.02, *[0.245] * 4])
+        ]
+        assert decimals.evaluate(circuit, list(map(Decimal, whole)), 720) == circuit.evaluate(whole)
+        powers = rng.integers(-40, 40, 80) * rng.integers(2)
+        weights = [Decimal(f"{rng.integers(10**18)}{'9' * 30}e{power}") for power in powers]
+        exact = circuit.evaluate(list(map(Fraction, weights)))
+        assert abs(Fraction(decimals.evaluate(circuit, weights, 50)) - exact) <= exact / 10**50
+
+
+def test_counts_are_the_same_from_the_kernel(monkeypatch):
+    path = Cnf.of(300, [[-v, -v - 1] for v in range(1, 300)])
+    formulas = path, replace(path, weights={1: Fraction(1, 4), -1: Fraction(3, 8)})
+    counts = []
+    for pays in (False, True):
+        monkeypatch.setattr(decimals.EVALUATE, "pays", lambda _, pays=pays: pays)
+        counts.append(list(map(count_models, formulas)))
+    assert counts[0][0] == counts[1][0] and abs(counts[0][1] / counts[1][1] - 1) < 1e-45
 
 
 def test_long_integers_become_decimals_exactly():

@@ -32,6 +32,7 @@ def simplified(request, monkeypatch):
         monkeypatch.setattr(elimination, "_WORK_PER_LITERAL", 0)
     if request.param == "loose":
         monkeypatch.setattr(outline, "_NARROW", 0)
+        monkeypatch.setattr(outline, "_NARROW_WITH_GATES", 0)
     return np.random.default_rng(list(request.param.encode()))
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from netpoly.arrays import int_array
 from netpoly.circuit import Job, Pass
+from netpoly.cnf.formula import Cnf
+from netpoly.compile.ddnnf.counting import count_models
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.graph import Choice, Evidence, Gate, Graph, Literal
 from netpoly.native.machine_code import always_compiled
@@ -21,6 +23,7 @@ def prepare_kernels() -> None:
     parameters = np.array([0.0, 1.0, 0.75, 0.25])
     graph = Graph(np.full(_CAUSES + 1, 2), (*causes, effect), parameters, int_array([2, 4]))
     with always_compiled():
+        count_models(Cnf.of(2, [[1, 2]]))
         for settings in (Settings(executor="sparse"), Settings("ddnnf"), Settings("bdd")):
             circuit = PlannedCircuit(graph, settings)
             for kind in (Pass.MARGINALS, Pass.COUNTS, Pass.ASSIGNMENT):

@@ -12,6 +12,7 @@ import numpy as np
 from netpoly.arrays import distinct, int_array
 from netpoly.circuit.nodes import NodeCircuit
 from netpoly.cnf.formula import Cnf, Weight
+from netpoly.compile.ddnnf import decimals
 from netpoly.compile.ddnnf.compiler import Budget
 from netpoly.compile.ddnnf.formulas import FormulaCompilation
 from netpoly.progress import Progress, silent
@@ -21,6 +22,9 @@ ROUNDED = Context(prec=50, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 _EXACT = Context(prec=MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
 _DIRECT_BITS = 2**12
+_MOST_KERNEL_DIGITS = 5000  # Python multiplies longer numbers in less than quadratic time
+_PYTHON_EDGE_SECONDS = 2e-7
+_EDGES_PER_LEAF = 10  # as long as it takes to hand the kernel a leaf
 
 
 def count_models(
@@ -63,11 +67,22 @@ def count_models(
 
 def count_circuit(ddnnf: NodeCircuit) -> int:
     """Return the number of models of smooth d-DNNF, over the variables that it mentions."""
+    digits = int(np.log10(ddnnf.sizes).sum()) + 1
+    if digits <= _MOST_KERNEL_DIGITS and _kernel_pays(ddnnf):
+        return int(decimals.evaluate(ddnnf, [Decimal(1)] * ddnnf.leaves, digits))
     return int(ddnnf.evaluate([1] * ddnnf.leaves))
 
 
+def _kernel_pays(circuit: NodeCircuit) -> bool:
+    saved = len(circuit.children) - _EDGES_PER_LEAF * circuit.leaves
+    return circuit.leaves > 0 and decimals.EVALUATE.pays(max(saved, 0) * _PYTHON_EDGE_SECONDS)
+
+
 def _weigh(circuit: NodeCircuit, pairs: list[list[Weight]]) -> Decimal:
-    return Decimal(circuit.evaluate([_rounded(weight) for pair in pairs for weight in pair]))
+    leaves = [_rounded(weight) for pair in pairs for weight in pair]
+    if _kernel_pays(circuit):
+        return decimals.evaluate(circuit, leaves, ROUNDED.prec)
+    return Decimal(circuit.evaluate(leaves))
 
 
 def _rounded(weight: Weight) -> Decimal:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from netpoly import costs
-from netpoly.arrays import BoolArray, IntArray, int_array
+from netpoly.arrays import BoolArray, IntArray, distinct, int_array
 from netpoly.circuit.nodes import NodeCircuit
 from netpoly.cnf.formula import Cnf
 from netpoly.cnf.simplify.clauses import Refuted
@@ -35,7 +35,7 @@ def compile_cnf(
     if formula.shown is None:
         return FormulaCompilation(formula, nothing, limits).finish(limits)
     # Deciding a hidden variable would keep the count, but could not be seen to be deterministic.
-    outline = partial(outline_clauses, tiers=_shown_first(formula), brief=False)
+    outline = partial(outline_clauses, tiers=_shown_first(formula))
     return Compilation(formula, outline, np.outer(nothing, [False] * 3), limits).finish(limits)
 
 
@@ -85,7 +85,8 @@ class FormulaCompilation:
 
     def _start(self, formula: Cnf, budget: Budget, outputs: IntArray | None = None) -> Compilation:
         tiers = self._tiers + _shown_first(formula)
-        outline = partial(outline_clauses, tiers=tiers, brief=self._is_first)
+        gates = 0 if outputs is None else len(distinct(outputs[outputs >= 0]))
+        outline = partial(outline_clauses, tiers=tiers, brief=self._is_first, gates=gates)
         return Compilation(formula, outline, self._left_out, budget, outputs)
 
     def _simplified(self, budget: Budget) -> tuple[Cnf, IntArray | None]:

@@ -21,10 +21,11 @@ ROOT = -1
 NEVER, FIRST = -1, 1
 
 _STRICT = 2.0**24  # a step in priority that no occurrences or activity make up for
-_LOOSE = 20.0  # a range of priorities, from root to leaf, that mostly breaks their ties
+_LOOSE = 50.0  # a range of priorities, from root to leaf, that mostly breaks their ties
 
 # A tree is followed strictly if it is narrow, in itself or beside the number of variables.
-_NARROW = 45
+# Where there are gates to drop, a looser search does better from a lower width on.
+_NARROW, _NARROW_WITH_GATES = 45, 16
 _VARIABLES_PER_WIDTH = 10
 
 _HOPELESS_WIDTH = 100  # no other order would bring it within reach
@@ -65,7 +66,7 @@ def outline_tables(
     offsets = offsets_of([len(scope) for scope in scopes])
     members = int_array([variable for scope in scopes for variable in scope])
     varying = varying_scopes(sizes, offsets, members, first)
-    tree, scope_homes = _decompose(varying, _MODEL_CLIQUES, False)
+    tree, scope_homes = _decompose(varying, _MODEL_CLIQUES, _HOPELESS_WIDTH)
     priorities = np.append(_priorities(tree, first, True), np.full(len(scopes), -np.inf))
     return Outline(
         parents=tree.parents + scope_homes.tolist(),
@@ -76,28 +77,35 @@ def outline_tables(
     )
 
 
-def outline_clauses(offsets: IntArray, members: IntArray, tiers: IntArray, brief: bool) -> Outline:
+def outline_clauses(
+    offsets: IntArray, members: IntArray, tiers: IntArray, brief: bool = False, gates: int = 0
+) -> Outline:
     """Return a tree with a node for each variable of some clauses.
 
     Args:
         tiers: By variable: FIRST to decide it before all others, or NEVER for a parameter. That is
             in one clause, where it is implied or free, and lives with it.
         brief: Whether one order must do.
+        gates: How many variables the search may drop.
     """
     first, never = tiers == FIRST, tiers == NEVER
     scopes = varying_scopes(2 - never, offsets, members, first)
-    tree, homes = _decompose(scopes, math.inf, brief)
+    few = len(distinct(scopes.variables)) / _VARIABLES_PER_WIDTH
+    narrow = max(_NARROW_WITH_GATES if gates > few else _NARROW, few)
+    hopeless = 0 if brief else min(1.5 * narrow, _HOPELESS_WIDTH)
+    tree, homes = _decompose(scopes, math.inf, hopeless)
     variable_homes = np.arange(len(tiers))
     variable_homes[members[never[members]]] = np.repeat(homes, np.diff(offsets))[never[members]]
-    width = _width(tree)
-    is_narrow = 0 < width <= max(_NARROW, len(distinct(scopes.variables)) / _VARIABLES_PER_WIDTH)
-    priorities = np.where(never, -np.inf, _priorities(tree, first, is_narrow))
-    return Outline(tree.parents, tree.separators, variable_homes, homes, priorities)
+    is_strict = 0 < _width(tree) <= narrow
+    priorities = np.where(never, -np.inf, _priorities(tree, first, is_strict))
+    # A group would hide its clauses from the counts of occurrences, and its gates from dropping.
+    boundaries = tree.separators if is_strict else [set[int]()] * len(tiers)
+    return Outline(tree.parents, boundaries, variable_homes, homes, priorities)
 
 
-def _decompose(scopes: Scopes, most: float, brief: bool) -> tuple[EliminationTree, IntArray]:
+def _decompose(scopes: Scopes, most: float, hopeless: float) -> tuple[EliminationTree, IntArray]:
     """Return an elimination tree, and the home of each scope: its first variable to go."""
-    tree = _best_tree(scopes, most, brief) or _path(scopes)
+    tree = _best_tree(scopes, most, hopeless) or _path(scopes)
     order, lengths = int_array(tree.postorder()), np.diff(scopes.offsets)
     ranks = np.argsort(order)[scopes.variables]
     homes = np.full(len(lengths), ROOT)
@@ -105,14 +113,13 @@ def _decompose(scopes: Scopes, most: float, brief: bool) -> tuple[EliminationTre
     return tree, homes
 
 
-def _best_tree(scopes: Scopes, most: float, brief: bool) -> EliminationTree | None:
-    """Try more orders the more there is to gain. Return None if the graph is far too dense."""
+def _best_tree(scopes: Scopes, most: float, hopeless: float) -> EliminationTree | None:
+    """Try more orders the more there is to gain, up to a width. None if the graph is too dense."""
     if _triangles(scopes) > _MOST_TRIANGLES:
         return None
     tree = elimination_tree(scopes, elimination_order(scopes, most=most))
     visits = len(scopes.variables)
-    may_gain = not brief and _width(tree) <= _HOPELESS_WIDTH
-    if may_gain and (entries := _entries(scopes, tree)) > 2 * visits > 0:
+    if _width(tree) <= hopeless and (entries := _entries(scopes, tree)) > 2 * visits > 0:
         attempts = min(min(entries, _ORDERING_VISITS) // visits, _MOST_ATTEMPTS)
         tree = elimination_tree(scopes, elimination_order(scopes, max(attempts, HEURISTICS)))
     is_complete = all(
