@@ -80,9 +80,9 @@ class Clock:
         self._progress(GAP, max(high - low, 0.0), None)
 
 
-def check_time() -> None:
-    """Leave the block of the running `Clock`, if there is one and its time is up."""
-    if _now() >= _end.get():
+def check_time(work: float = 0.0) -> None:
+    """Leave the block of the running `Clock`, if there is one and it has no time for some work."""
+    if _now() + work * WORK_SECONDS >= _end.get():
         raise OutOfTime
 
 

@@ -271,6 +271,46 @@ RESAMPLED_DRAWS = 128
 """Plain particles stay in the cache. Resampled ones are as many as leaves so many draws."""
 PARTICLE_MEMORY_SHARE = 0.1
 
+# Bounding
+
+LEAST_BOUNDED_WORK = 5e7
+"""An MPE that takes less by tables gets no branch and bound, whose kernels take as long to load."""
+
+BOUNDING_SHARE = 0.25
+FIRST_BOUNDING_WORK = 2e9
+MOST_BOUNDING_SHARE = 0.03
+"""It gets that share of the work of tables; no more than so much before a thorough search for an
+order; and in all so much of `max_work`, which is half a minute."""
+
+NODE_WORK = 1.5e5
+"""The Python around one node of the search for an MPE."""
+
+FREE_ELIMINATION_ENTRIES = 16
+"""A node eliminates a variable for a table this small. Larger ones slow shifting more than help."""
+
+MOST_NARROW_ENTRIES = 2**23
+"""The tables with which a node is solved outright: a tenth of a second."""
+
+TREE_HEAD_START_PASSES = 150
+IMPROVING_SHARE = 0.3
+"""Most proofs are over after so many passes. Then annealing and the search of neighbourhoods each
+get this share of the tree's work."""
+
+SAT_START_WORK = 2e7
+CLAUSE_WORK = 2000
+PROPAGATION_WORK = 150
+MOST_FORBIDDEN_ENTRIES = 2**21
+"""A SAT solver: importing it, giving it a clause, and one step; and the most clauses worth that."""
+
+ATTEMPT_SHARE = 0.4
+"""Of a time limit: the most for any one pass, whose time is only an estimate."""
+
+BLAMING_SECONDS = 5
+"""Once evidence is known to be impossible, how long to look for the findings that make it so."""
+
+GRACE_WORK = 3e8
+"""What a first setting, and its score, may take whatever the time limit."""
+
 # Queries
 
 WORK_PER_GRAPH = 3e7

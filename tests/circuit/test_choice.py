@@ -34,7 +34,9 @@ UNCOMPILED = Record(prices={"sparse": 3.0, "sliced": 15.0})
 NO_MACHINE_CODE = Record(prices={"sparse": math.inf, "sliced": math.inf})
 
 
-def model(tables, work, *, left=0.0, logical=False, wired=False, cases=0, building=0.004):
+def model(
+    tables, work, *, left=0.0, logical=False, wired=False, mpe=False, cases=0, building=0.004
+):
     """The measures of a model. `left` is the work that a row's evidence leaves."""
     shape = Shape(tables, math.log2(work), work / 2, work, work / 2, work / 4)
     cutset = Cutset(np.arange(3), cases, 2 * work, 8 * work / cases) if cases else None
@@ -43,6 +45,7 @@ def model(tables, work, *, left=0.0, logical=False, wired=False, cases=0, buildi
         demand=demand,
         is_logical=logical,
         is_wired=wired,
+        is_boundable=mpe,
         work=lambda executor: {
             "sliced": Work(0 if left else work, work),
             "sparse": Work(2 * work, 2 * work, building),
@@ -99,6 +102,8 @@ CHOICES = {
     "a slow program": (job(1), model(900, 1e9, logical=True, wired=True), PYTHON, LOADED, "bdd"),
     "a quick one": (job(1), model(900, 1e6, logical=True, wired=True), PYTHON, LOADED, "sliced"),
     "diagrams asked for": (job(1), SMALL, replace(PYTHON, compiler="bdd"), LOADED, "bdd"),
+    "a wide MPE": (job(1, Pass.ASSIGNMENT), model(900, 1e16, mpe=True), PYTHON, LOADED, "bounding"),
+    "a light one": (job(1, Pass.ASSIGNMENT), model(900, 1e6, mpe=True), PYTHON, LOADED, "sliced"),
     "too wide": (job(1), WIDE, PYTHON, LOADED, "none"),
     "d-DNNF asked for": (job(1), SMALL, replace(PYTHON, compiler="ddnnf"), LOADED, "ddnnf"),
     "a stored circuit": (job(1), SMALL, PYTHON, Record(Stage.WHOLE, has_nodes=True), "ddnnf"),

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 
 import netpoly
 from netpoly import costs
-from netpoly.query import search
+from netpoly.compile.routes.bounding import Bounding
+from netpoly.query import branching
 from tests.logic.worlds import Worlds, program_text, random_program
 from tests.queries.models import engines, examples, garden, numbers
 from tests.support import DATA, EXAMPLES, needs_shared
@@ -39,8 +40,8 @@ def test_mpe_by_maxsat_equals_enumeration():
 @pytest.mark.parametrize("frame_rows", [1, 512])
 def test_branch_and_bound_equals_enumeration(engine, frame_rows, monkeypatch):
     monkeypatch.setattr(costs, "SMALL_MAP_WORK", -1)
-    monkeypatch.setattr(search, "_FIRST_DRAWS", 1)
-    monkeypatch.setattr(search, "_FRAME_ROWS", frame_rows)
+    monkeypatch.setattr(Bounding, "is_possible", False)
+    monkeypatch.setattr(branching, "_FRAME_ROWS", frame_rows)
     for example in examples(16, engine, variables=8):
         names = example.some(example.rng.integers(1, 7))
         check_best(example, example.model.map(names, **example.given, time_limit=600), names)
@@ -121,7 +122,9 @@ def test_search_explains_a_noisy_or_within_little_work(causes, prior):
     fever = 1 - 0.99 * np.where(present, 1 - strengths, 1).prod(axis=1)
     expected = 3 * (np.where(present, priors, 1 - priors).prod(axis=1) * fever).max()
     case = network.case(evidence={"F": "y"}, soft={"F": [3, 1]})
-    best = search.branch_and_bound(case.circuit, case.evidence, np.arange(causes + 1), budget=5e8)
+    incumbent = branching.Incumbent(np.zeros(causes + 1, np.int16))
+    branching.Branching(case.circuit, case.evidence, np.arange(causes + 1), incumbent).advance(5e8)
+    best = incumbent.best()
     assert best.log_value == best.log_bound == pytest.approx(math.log(expected))
 
 

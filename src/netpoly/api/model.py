@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 
+from netpoly.anytime import Clock
 from netpoly.api import arguments
 from netpoly.api.arguments import (
     Findings,
@@ -451,6 +452,7 @@ class Model(ABC):
         query: Query = None,
         via: Via = "circuit",
         above: Threshold | None = None,
+        time_limit: float | None = None,
     ) -> Explanation:
         """Return the most probable world: of a program, that of the choices that fire.
 
@@ -460,6 +462,7 @@ class Model(ABC):
                 which decide what is grounded.
             via: "circuit" or "maxsat".
             above: Also decide whether its probability is greater than this.
+            time_limit: Stop searching after so many seconds. The result then says if it is `exact`.
 
         Returns:
             An `Explanation`, with the `assignment` and its `log_probability`.
@@ -477,7 +480,7 @@ class Model(ABC):
         from netpoly.query.explanation import Explanation, most_probable_explanation
 
         shortcut, parameters = self._shortcut(soft, do)
-        is_plain = via == "circuit" and above is None
+        is_plain = via == "circuit" and above is None and time_limit is None
         if (
             shortcut
             and is_plain
@@ -485,8 +488,9 @@ class Model(ABC):
         ):
             return Explanation(*found, found[1])
         threshold = None if above is None else arguments.fraction_of(above)
+        clock = Clock(time_limit, self.settings.progress)
         case = self.case(query, evidence, soft, do, worlds=True)
-        return most_probable_explanation(case, via, threshold)
+        return most_probable_explanation(case, via, threshold, clock)
 
     def max_marginals(
         self,
@@ -553,8 +557,9 @@ class Model(ABC):
         from netpoly.query.explanation import marginal_map
 
         threshold = None if above is None else arguments.fraction_of(above)
+        clock = Clock(time_limit, self.settings.progress)
         case = self.case(query, evidence, soft, do, worlds=above is not None)
-        return marginal_map(case, threshold, time_limit)
+        return marginal_map(case, threshold, clock)
 
     def above(
         self,

@@ -70,6 +70,12 @@ above: Decorator = click.option(
     help="Also decide, exactly, whether the probability is greater than P (0.25 or 1/3).",
 )
 
+best_so_far: Decorator = click.option(
+    "--time-limit",
+    type=float,
+    metavar="SECONDS",
+    help="Stop searching then, and report the best so far with a bound on the true best.",
+)
 
 data: Decorator = click.option(
     "--data",

@@ -101,7 +101,7 @@ def print_explanation(
 ) -> None:
     """Print the result of `mpe` or `map`. `more` are further keys for its JSON."""
     if not best.exact:
-        note("the time limit came first: this is the best setting found, not a proven maximum")
+        note("the search was cut short: this is the best setting found, not a proven maximum")
     found = best.to_dict()
     if as_json:
         print_json({**found, **(more or {})})

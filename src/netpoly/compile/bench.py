@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class Bench:
         entries: At the model's own parameters.
         nodes: A node circuit of the part that suits the job, if one is at hand.
         seconds_ahead: How long the job is expected to take, which may pay for a better order.
+        bounding: The `Bounding` of a job of one row, which each attempt goes on with.
     """
 
     job: Job
@@ -44,6 +45,7 @@ class Bench:
     stage: Stage
     nodes: NodeCircuit | None = None
     seconds_ahead: float = 0.0
+    bounding: Any = None
 
     @property
     def resources(self) -> Resources:
@@ -87,11 +89,19 @@ class Bench:
         return self.part.tables.gate_share > costs.WIRED_GATE_SHARE and not self.is_formula
 
     @cached_property
+    def is_boundable(self) -> bool:
+        """Whether branch and bound is allowed, and the job is an MPE: it sums nothing."""
+        is_free = self.settings.compiler == "auto" and self.job.traits.picks
+        return is_free and self.job.takes_max and bool(self.task.maximized.all())
+
+    @cached_property
     def order(self) -> Order:
-        """No long search comes before a first try at d-DNNF, and none changes a tied answer."""
+        """No long search comes before a first try at another route, or changes a tied answer."""
         is_brief = self.is_logical and self.stage < Stage.THOROUGH
         most = costs.EASY_WORK / 2 if is_brief else math.inf
         most = min(most, costs.MOST_SEARCH_SHARE * self.settings.max_work)
+        if self.is_boundable and self.stage in (Stage.WHOLE, Stage.OWN):
+            most = min(most, costs.LEAST_BOUNDED_WORK / 2)
         if self.job.can_tie:
             return self.part.first_order(self.late, most)
         return self.part.best_order(most, self.seconds_ahead)

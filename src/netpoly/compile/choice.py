@@ -5,16 +5,16 @@ from __future__ import annotations
 from netpoly import costs
 from netpoly.circuit import Job
 from netpoly.compile.plan import Plan, Record, Shapes, Situation, Stage
-from netpoly.compile.routes import bdd, boolean, conditioning, tables
+from netpoly.compile.routes import bdd, boolean, bounding, conditioning, tables
 from netpoly.settings import Settings
 
-ROUTES = (tables.offer, bdd.offer, boolean.offer, conditioning.offer)
+ROUTES = (tables.offer, bounding.offer, bdd.offer, boolean.offer, conditioning.offer)
 """Each yields the attempts that it would make in a situation. The earlier route wins a tie."""
 
 
 def choose(job: Job, shapes: Shapes, settings: Settings, record: Record) -> Plan:
     """Return every route's attempts at a job, the quickest first."""
-    if record.stage == Stage.THOROUGH and not shapes.is_logical:
+    if record.stage == Stage.THOROUGH and not (shapes.is_logical or shapes.is_boundable):
         return Plan(())  # its first search was thorough already
     situation = Situation(job, shapes, settings, record)
     offers = [attempt for offer in ROUTES for attempt in offer(situation)]

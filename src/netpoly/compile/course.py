@@ -8,12 +8,14 @@ from typing import TypeAlias
 import numpy as np
 
 from netpoly import costs
+from netpoly.anytime import check_time
 from netpoly.circuit import Job, Result
 from netpoly.circuit.executors import EXECUTORS
 from netpoly.circuit.task import blank_result, fill_rows, is_worth_merging
 from netpoly.compile.bench import Bench
 from netpoly.compile.choice import choose, stages
 from netpoly.compile.plan import Plan, Record, Stage
+from netpoly.compile.routes.bounding import Bounding
 from netpoly.compile.routes.tables import allowed, repeats
 from netpoly.compile.workshop import Workshop
 from netpoly.errors import LimitExceeded
@@ -21,6 +23,9 @@ from netpoly.errors import LimitExceeded
 Past: TypeAlias = dict[Stage | None, Record]
 """The record from which each stage chose, and under None that from which the stages were."""
 
+_UNSTOPPABLE = ("tables", "conditioning")
+_BOOLEAN = "The Boolean route"
+_SEARCHES = {"bounding": "Branch and bound"}
 _KERNELS = {name: each.kernel for name, each in EXECUTORS.items() if each.kernel is not None}
 
 
@@ -30,10 +35,15 @@ class Course:
     Args:
         past: The records from which the same job chose before, or None. Those of this course are
             added to it. With the same records it makes the same attempts.
+
+    Attributes:
+        bounding: For a job of one row, the search that every stage goes on with.
     """
 
     def __init__(self, workshop: Workshop, job: Job, past: Past | None = None) -> None:
-        self._workshop, self._failure = workshop, ""
+        self._workshop = workshop
+        self._failures: dict[str, str] = {}
+        self.bounding: Bounding | None = None
         self.past: Past = {} if past is None else past
         if None not in self.past:
             unloaded = {name: np.inf for name, kernel in _KERNELS.items() if not kernel.is_loaded}
@@ -66,6 +76,7 @@ class Course:
                 fill_rows(job, result, row, self.run(job.take(row), first_stage))
             return result
         bench = self._workshop.bench(job, stage)
+        bench.bounding = self.bounding
         if stage == Stage.WHOLE and not bench.nodes and bench.settings.compiler != "ddnnf":
             self._workshop.stand_by(bench, bench.settings.max_work)
         result = bench.part.restore(job, self._follow_distinct(bench))
@@ -124,10 +135,12 @@ class Course:
             tried += ((attempt.route, attempt.executor, attempt.budget),)
             if attempt.lost:
                 EXECUTORS[attempt.lost[0]].forgo(bench.task, bench.order, attempt.lost[1])
+            if attempt.route in _UNSTOPPABLE and not attempt.is_gamble:
+                check_time(len(job.evidence) * attempt.work)
             try:
                 result = attempt.run(attempt, bench)
             except LimitExceeded as error:
-                self._failure = str(error)
+                self._failures[_SEARCHES.get(attempt.route, _BOOLEAN)] = str(error)
                 continue
             left = np.isnan(result.log_value).nonzero()[0]
             if 0 < len(left) < len(job.evidence):
@@ -138,7 +151,14 @@ class Course:
         return blank_result(job, bench.part.tables.sizes, len(bench.entries.parameters))
 
     def _refusal(self, bench: Bench) -> str:
-        if self._failure and not bench.is_logical:
-            return self._failure
-        refusal = bench.demand.refusal(bench.settings)
-        return refusal + f". The Boolean route stopped too: {self._failure}" * bool(self._failure)
+        job, failures = bench.job, self._failures
+        if _BOOLEAN in failures and not bench.is_logical:
+            refusal = failures[_BOOLEAN]
+        else:
+            others = "".join(f". {route} stopped too: {why}" for route, why in failures.items())
+            refusal = bench.demand.refusal(bench.settings) + others
+        if job.traits.picks and job.takes_max:
+            return f"{refusal}. With `--time-limit`, `mpe` and `map` give the best found so far"
+        if job.allows_pruning and not (job.can_tie or job.traits.reads_slots):
+            return f"{refusal}. `infer --approximate` gives estimates, with bounds"
+        return refusal

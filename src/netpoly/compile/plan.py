@@ -105,6 +105,10 @@ class Shapes(Protocol):
         """Whether many tables are gates, as a program's are, and so suit decision diagrams."""
 
     @property
+    def is_boundable(self) -> bool:
+        """Whether branch and bound is allowed, and the job is an MPE: it sums nothing."""
+
+    @property
     def demand(self) -> Demand:
         """What a row with no evidence of its own would ask of tables."""
 
@@ -147,9 +151,12 @@ class Situation(NamedTuple):
 
     @property
     def table_budget(self) -> float:
-        """The most work for a row by tables: little, until d-DNNF has had a first try."""
-        defers = self.shapes.is_logical and self.record.stage < Stage.THOROUGH
-        return min(self.settings.max_work, costs.EASY_WORK if defers else math.inf)
+        """The most work for a row by tables: little, until the searches have had a first try."""
+        shapes, stage, most = self.shapes, self.record.stage, self.settings.max_work
+        if shapes.is_boundable and stage == Stage.WHOLE:
+            return min(most, costs.LEAST_BOUNDED_WORK)
+        defers = (shapes.is_logical or shapes.is_boundable) and stage < Stage.THOROUGH
+        return min(most, costs.EASY_WORK if defers else math.inf)
 
 
 class Attempt(NamedTuple):

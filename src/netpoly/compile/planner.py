@@ -17,6 +17,7 @@ from netpoly.circuit.task import blank_result
 from netpoly.compile.course import Course, Past
 from netpoly.compile.plan import Demand, Plan, Stage
 from netpoly.compile.routes.boolean import node_circuit
+from netpoly.compile.routes.bounding import Bounding
 from netpoly.compile.workshop import Workshop
 from netpoly.errors import LimitExceeded
 from netpoly.graph import Evidence, Graph
@@ -58,8 +59,12 @@ class PlannedCircuit:
         """Leave the executors out of a copy or a pickle: they hold addresses of this process."""
         return type(self), (self.graph, self.settings, self._order, self._nodes)
 
-    def run(self, job: Job) -> Result:
-        """Make a pass, or raise LimitExceeded before allocating more than the memory budget."""
+    def run(self, job: Job, bounding: Bounding | None = None) -> Result:
+        """Make a pass, or raise LimitExceeded before allocating more than the memory budget.
+
+        Args:
+            bounding: The job's own, in which the best so far is left if the pass is cut short.
+        """
         sizes, slots = self.graph.sizes, len(self.graph.parameters)
         check_job(job, sizes, slots)
         if len(job.evidence) == 0:
@@ -74,7 +79,20 @@ class PlannedCircuit:
                 return result
         course = self._course(job)
         self._workshop.structure.jobs += 1
+        course.bounding = bounding
         return course.run(job)
+
+    def bounding(self, job: Job, projects: bool = False) -> Bounding:
+        """Return a new search for the assignment of a job of one row."""
+        return Bounding(job, lambda: self._workshop.bench(job, Stage.OWN), projects)
+
+    def within(self, work: float) -> PlannedCircuit:
+        """Return the same circuit with at most about this work for a pass."""
+        if work >= self.settings.max_work:
+            return self
+        rounded = 2.0 ** (math.floor(2 * math.log2(work)) / 2)  # so that like limits share plans
+        settings = replace(self.settings, max_work=rounded)
+        return PlannedCircuit(self.graph, settings, self._order, self._nodes)
 
     def plan(self, job: Job | None = None) -> Plan:
         """Return the plan that `run` would follow next; by default, for all marginals."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import combinations
+
 import numpy as np
 
 from netpoly.arrays import int_array
@@ -9,11 +11,12 @@ from netpoly.circuit import Job, Pass
 from netpoly.cnf.formula import Cnf
 from netpoly.compile.ddnnf.counting import count_models
 from netpoly.compile.planner import PlannedCircuit
-from netpoly.graph import Choice, Evidence, Gate, Graph, Literal
+from netpoly.graph import Choice, Evidence, Gate, Graph, Literal, Table
 from netpoly.native.machine_code import always_compiled
 from netpoly.settings import Settings
 
 _CAUSES = 5  # enough for the gate to be split, which takes an elimination order
+_CLIQUE = 30
 
 
 def prepare_kernels() -> None:
@@ -28,3 +31,13 @@ def prepare_kernels() -> None:
             circuit = PlannedCircuit(graph, settings)
             for kind in (Pass.MARGINALS, Pass.COUNTS, Pass.ASSIGNMENT):
                 circuit.run(Job(kind, Evidence.single({_CAUSES: 1}), np.arange(_CAUSES)))
+        _prepare_bounding()
+
+
+def _prepare_bounding() -> None:
+    """Search a little for a cut of a complete graph, which no one method settles at once."""
+    slots = int_array([[2, 3], [3, 2]])
+    factors = [Table(pair, slots, conditional=False) for pair in combinations(range(_CLIQUE), 2)]
+    graph = Graph(np.full(_CLIQUE, 2), tuple(factors), np.array([0, 1, 0.5, 1]), int_array())
+    job = Job(Pass.ASSIGNMENT, Evidence.single(), np.arange(_CLIQUE))
+    PlannedCircuit(graph).bounding(job).advance(2e7)

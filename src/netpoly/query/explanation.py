@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
@@ -11,16 +12,19 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from netpoly import costs
+from netpoly.anytime import Clock
 from netpoly.arrays import FloatArray, IntArray, StateArray
 from netpoly.circuit import Job, Pass
-from netpoly.errors import check_choice, check_number
+from netpoly.errors import ImpossibleEvidence, InputError, LimitExceeded, check_choice, warn
 from netpoly.graph import Lowered
 from netpoly.query.assignments import Assignments
 from netpoly.query.batch import with_case
+from netpoly.query.branching import Best
 from netpoly.query.case import Case
 from netpoly.query.joint import Joint, family_of, probe, require_room, settings_of, table_over
 from netpoly.query.posterior import by_state
-from netpoly.query.search import Best, best_setting, best_settings
+from netpoly.query.search import best_in_time, best_setting, best_settings
 from netpoly.query.tabular import ByState, Listing, Tabular
 from netpoly.query.thresholds import decide_maximum
 from netpoly.rows.table import BATCH_ROWS, CaseTable
@@ -38,7 +42,7 @@ class Explanation(Tabular):
         assignment: The state of each variable.
         log_probability: ln Pr(assignment, e); for the MPE of a program, that of its `choices`.
         log_bound: No setting is more probable than this. It is `log_probability` unless a time
-            limit stopped the search.
+            limit or Ctrl-C stopped the search.
         above: Whether the probability is greater than the threshold, if one was given. If it is,
             the assignment is a witness.
         world: What else the explanation says: a program's `choices`.
@@ -110,13 +114,15 @@ def world_variables(lowered: Lowered) -> IntArray:
 
 
 def most_probable_explanation(
-    case: Case, via: Via = "circuit", above: Fraction | None = None
+    case: Case, via: Via = "circuit", above: Fraction | None = None, clock: Clock | None = None
 ) -> Explanation:
     """Return the most probable world, as the states that it gives to the case's query."""
     check_choice("route", via, get_args(Via))
     targets = world_variables(case.lowered)
     if via == "circuit":
-        best = best_setting(case.circuit, case.evidence, targets)
+        best = _best(case, targets, clock)
+    elif clock and clock.seconds_left < math.inf:
+        raise InputError("the MaxSAT solver has no answer until it ends, so it takes no time limit")
     else:
         from netpoly.cnf.explanation import solve_explanation
 
@@ -152,14 +158,12 @@ def explain_rows(case: Case, table: CaseTable, names: Sequence[str]) -> Iterator
 
 
 def marginal_map(
-    case: Case, above: Fraction | None = None, time_limit: float | None = None
+    case: Case, above: Fraction | None = None, clock: Clock | None = None
 ) -> Explanation:
     """Return the most probable setting of the case's query, with all else summed out."""
-    check_number("the time limit in seconds", time_limit or 0, whole=False)
     targets = case.variables(case.query)
-    best = best_setting(case.circuit, case.evidence, targets, time_limit)
-    best, verdict = _checked(case, targets, best, above)
-    return Explanation(_named(case, best.states), *best[1:], verdict)
+    best, verdict = _checked(case, targets, _best(case, targets, clock), above)
+    return Explanation(_named(case, best.states), best.log_value, best.log_bound, verdict)
 
 
 def max_marginals(case: Case, families: bool = False) -> MaxMarginals:
@@ -207,11 +211,28 @@ def _indicators(case: Case, name: str) -> FloatArray:
     return allowed * case.soft.get(name, 1.0)
 
 
+def _best(case: Case, targets: IntArray, clock: Clock | None) -> Best:
+    """With no clock, Ctrl-C is left to the caller."""
+    if clock is None:
+        return best_setting(case.circuit, case.evidence, targets)
+    best = best_in_time(case.circuit, case.evidence, targets, clock)
+    if clock.interrupted:
+        warn("interrupted by Ctrl-C")
+    if not best.is_scored:
+        warn(
+            "the other variables could not be summed out in time, so the log-probability is that "
+            "of one world with this setting, and the setting's own is higher"
+        )
+    return best
+
+
 def _checked(
     case: Case, targets: IntArray, best: Best, above: Fraction | None
 ) -> tuple[Best, bool | None]:
     if best.log_value == -math.inf:
-        case.refuse_impossible()
+        with Clock(costs.BLAMING_SECONDS), suppress(LimitExceeded):  # its passes may not fit
+            case.refuse_impossible()
+        raise ImpossibleEvidence("impossible evidence: every world that agrees has weight 0")
     return (best, None) if above is None else decide_maximum(case, targets, best, above)
 
 

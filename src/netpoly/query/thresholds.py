@@ -12,9 +12,9 @@ import numpy as np
 from netpoly.arrays import IntArray
 from netpoly.circuit import Job, Pass
 from netpoly.errors import InputError, LimitExceeded
+from netpoly.query.branching import Best
 from netpoly.query.case import Case
 from netpoly.query.exact import ExactPolynomial, log_error
-from netpoly.query.search import Best
 
 
 def decide_probability(
@@ -65,7 +65,7 @@ def decide_maximum(
         return best, True
     if best.log_bound > best.log_value:
         raise LimitExceeded(
-            "the time limit came before a decision: the best log-probability lies between "
+            "the time limit or Ctrl-C came before a decision: the best log-probability is between "
             f"{best.log_value:.9g} and {best.log_bound:.9g}"
         )
     if value(observed, targets, best.log_value) <= threshold:

@@ -14,12 +14,7 @@ from netpoly.cli.findings import Given
 @options.model
 @options.evidence
 @options.above
-@click.option(
-    "--time-limit",
-    type=float,
-    metavar="SECONDS",
-    help="Stop searching then, and report the best so far with a bound on the true best.",
-)
+@options.best_so_far
 @options.json
 def command(
     model: netpoly.Model,

@@ -35,6 +35,7 @@ from netpoly.query.explanation import Via
 )
 @click.option("--families", is_flag=True, help="Add the same for each variable with its parents.")
 @options.above
+@options.best_so_far
 @options.data
 @options.rows_output
 @options.json
@@ -46,6 +47,7 @@ def command(
     max_marginals: bool,
     families: bool,
     above: str | None,
+    time_limit: float | None,
     data: str | None,
     output_path: str | None,
     as_json: bool,
@@ -57,18 +59,21 @@ def command(
     \b
     Examples:
       netpoly mpe garden.bif -e Roses=wilting
+      netpoly mpe protein.uai --time-limit 10
       netpoly mpe garden.bif --data cases.csv -o filled.csv
     """
     options.refuse_unless(data, "needs --data", "-o")
-    for_one_case = ("--max-marginals", "--families", "--above", *["--via"] * (via == "maxsat"))
+    for_one_case: tuple[str, ...] = ("--max-marginals", "--families", "--above", "--time-limit")
+    for_one_case += ("--via",) * (via == "maxsat")
+    options.refuse_unless(time_limit is None, "takes no --time-limit", *for_one_case[:2])
     options.refuse_unless(not data, "is for one case, not for --data", *for_one_case)
     names = query or None
     if data:
         _fill_table(model, data, output_path, names, given, as_json)
         return
-    best = model.mpe(**given, query=names, via=via, above=above)
+    best = model.mpe(**given, query=names, via=via, above=above, time_limit=time_limit)
     more: dict[str, object] = {}
-    if max_marginals or families:
+    if (max_marginals or families) and best.exact:
         found = model.max_marginals(names, **given, families=families)
         more = found.to_dict()
         if families:

@@ -33,6 +33,8 @@ def offer(situation: Situation) -> Iterator[Attempt]:
         budget = costs.EASY_WORK if record.stage == Stage.WHOLE else settings.max_work
         yield Attempt("ddnnf", "nodes", _run, "d-DNNF was asked for", 0.0, budget=budget)
     elif shapes.is_logical and record.stage != Stage.WHOLE:
+        if record.stage == Stage.OWN and shapes.is_boundable and not shapes.is_wired:
+            return  # bounding has the first try
         rival = shapes.demand.work_within(settings)
         least, most = {
             Stage.SHARED: (costs.EASY_WORK, costs.EASY_WORK),

@@ -1,0 +1,97 @@
+"""The whole search: branch and bound, taking turns with the searches for a better setting."""
+
+from __future__ import annotations
+
+import math
+from itertools import chain
+
+import numpy as np
+
+from netpoly import costs
+from netpoly.arrays import BoolArray, FloatArray, IntArray
+from netpoly.compile.bounding.improving import annealing_steps, neighbourhood_steps
+from netpoly.compile.bounding.problem import Problem, problem_of
+from netpoly.compile.bounding.reduction import Origin, Reducer, TooWide, restore
+from netpoly.compile.bounding.satisfying import satisfying_steps
+from netpoly.compile.bounding.tree import Tree
+from netpoly.graph.tables import Tables
+
+_SPARE_ENTRY_BYTES = 26
+
+
+def start_search(
+    tables: Tables, values: FloatArray, likelihoods: FloatArray, maximized: BoolArray, memory: float
+) -> Search | None:
+    """Return the search of some tables, or None if what is not maximised is too wide to sum."""
+    try:
+        return Search(problem_of(tables, values, likelihoods), maximized, memory)
+    except TooWide:
+        return None
+
+
+class Search:
+    """Its course depends on its arguments alone, so ties always fall the same way."""
+
+    def __init__(self, problem: Problem, maximized: BoolArray, memory: float) -> None:
+        spare = int(min(costs.MOST_NARROW_ENTRIES, memory / 4 / _SPARE_ENTRY_BYTES))
+        reduced: tuple[Problem, Origin | None] | None = problem, None
+        if not maximized.all():
+            reduced = Reducer(problem, spare).sum_out(problem, maximized)
+        self._reducer = reducer = Reducer(reduced[0] if reduced else problem, spare)
+        reduced = reduced and reducer.reduce(*reduced)
+        self._origin: Origin | None
+        problem, self._origin = reduced or (problem._replace(floor=np.array([np.inf])), None)
+        self._problem = problem
+        self._tree = tree = Tree(problem, reducer, memory / 2)
+        self._turns = [
+            tree.steps(),
+            annealing_steps(problem, tree, reducer),
+            chain(
+                satisfying_steps(problem, tree, reducer),
+                neighbourhood_steps(problem, tree, reducer, memory / 8),
+            ),
+        ]
+        head_start = costs.TREE_HEAD_START_PASSES * problem.work
+        self._spent = [0.0, head_start, 2.0 * head_start]
+
+    @property
+    def work(self) -> float:
+        """What it has spent."""
+        return self._reducer.work
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the best setting is proved, or that there is none."""
+        return self._tree.is_done
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether a proof needs more memory. Better settings may still be found."""
+        return self._spent[0] == math.inf and not self.is_done
+
+    @property
+    def gap(self) -> float:
+        """How much less than the best so far a setting might cost, until it is done."""
+        return self._tree.cost - self._tree.bound
+
+    @property
+    def log_range(self) -> tuple[float, float]:
+        """The log value of the best setting so far, and a bound on that of any."""
+        tree = self._tree  # whose own cost has the rounding of all its shifts
+        cost = math.inf if tree.states is None else self._problem.cost_of(tree.states)
+        return 0.0 - cost, 0.0 - (cost if tree.is_done else min(tree.bound, cost))
+
+    def states(self) -> IntArray | None:
+        """Return the best setting so far."""
+        states = self._tree.states
+        return None if states is None else restore(self._origin, states)
+
+    def step(self) -> None:
+        """Give a short turn to the search that is furthest behind its share."""
+        turn, before = self._spent.index(min(self._spent)), self.work
+        try:
+            next(self._turns[turn])
+        except StopIteration:
+            self._spent[turn] = math.inf
+        share = 1.0 if turn == 0 or self._tree.states is None else costs.IMPROVING_SHARE
+        self._spent[turn] += (self.work - before) / share

@@ -1,0 +1,132 @@
+"""The route by bounding: an MPE by branch and bound, which needs no table beyond the model's."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from netpoly import costs
+from netpoly.arrays import StateArray
+from netpoly.circuit import Job, Result
+from netpoly.circuit.task import likelihoods
+from netpoly.compile.bench import Bench
+from netpoly.compile.plan import Attempt, Situation, Stage
+from netpoly.errors import LimitExceeded
+from netpoly.graph import UNOBSERVED
+from netpoly.progress import GAP
+
+if TYPE_CHECKING:
+    from netpoly.compile.bounding.search import Search
+
+_ENTRY_BYTES = 48
+
+
+def offer(situation: Situation) -> Iterator[Attempt]:
+    """Offer ever larger budgets, each of which goes on from the last, up to a share of tables'."""
+    _, shapes, settings, record = situation
+    if situation.is_boolean or record.stage < Stage.OWN or not shapes.is_boundable:
+        return
+    rival = shapes.demand.work_within(settings)
+    if rival <= costs.LEAST_BOUNDED_WORK:
+        return
+    budget = min(costs.BOUNDING_SHARE * rival, most_work(settings.max_work))
+    budget = min(budget, costs.FIRST_BOUNDING_WORK) if record.stage == Stage.OWN else budget
+    least = costs.EASY_WORK if record.stage == Stage.OWN else 2 * costs.FIRST_BOUNDING_WORK
+    why = f"{shapes.demand.verdict(settings)}, so branch and bound is tried first, within a budget"
+    waiting = record.prices.get("sliced", 0.0) * (rival <= situation.table_budget)  # like its own
+    while True:
+        seconds = waiting + budget * costs.WORK_SECONDS / 2
+        yield Attempt("bounding", "search", _run, why, seconds, budget=budget)
+        if (budget := budget / 2) < least:
+            return
+
+
+def most_work(max_work: float) -> float:
+    """Return the work after which a search that may never end gives up."""
+    return max(min(max_work, costs.FIRST_BOUNDING_WORK), costs.MOST_BOUNDING_SHARE * max_work)
+
+
+class Bounding:
+    """The search for one row's best assignment. Nothing is prepared until it is needed.
+
+    Args:
+        set_up: Gives the job's bench, on the row's own part.
+        projects: Maximise the summed variables too. That gives only a guess at a MAP.
+    """
+
+    def __init__(self, job: Job, set_up: Callable[[], Bench], projects: bool = False) -> None:
+        self._job, self._set_up, self._projects = job, set_up, projects
+        self._search: Search | None = None
+
+    @cached_property
+    def bench(self) -> Bench:
+        """The job on its part."""
+        return self._set_up()
+
+    @property
+    def spare_memory(self) -> float:
+        """The bytes that are left beside its copies of the tables. It needs some."""
+        tables = self.bench.part.tables
+        copies = _ENTRY_BYTES * (len(tables.slots) + len(tables.scopes))
+        return self.bench.settings.memory_budget - copies
+
+    @cached_property
+    def is_possible(self) -> bool:
+        """Whether it fits, and what is not maximised can be summed out. Asking does that."""
+        if (memory := self.spare_memory) <= 0:
+            return False
+        from netpoly.compile.bounding.search import start_search
+
+        job, entries, maximized = self.bench.task
+        tables = entries.tables
+        unary = likelihoods(job.evidence, np.arange(len(tables.sizes)), tables.sizes)[0]
+        self._search = start_search(
+            tables, entries.values[0], unary, maximized | self._projects, memory
+        )
+        return self._search is not None
+
+    @property
+    def log_range(self) -> tuple[float, float]:
+        """The log value of the best assignment so far, and a bound on that of any."""
+        return self._search.log_range if self._search else (-math.inf, math.inf)
+
+    def advance(self, budget: float, goal: str = "proof") -> bool:
+        """Search until so much work has been spent in all, and return whether the best is proved.
+
+        Args:
+            goal: It also ends for a "proof" once that is out of memory, for "any" at the first
+                assignment, and for "better" not at all.
+        """
+        if not self.is_possible or (search := self._search) is None:
+            return False
+        while not search.is_done and search.work < budget:
+            if {"proof": search.is_stuck, "any": search.gap < math.inf}.get(goal):
+                break
+            self.bench.settings.report(GAP, search.gap, None)
+            search.step()
+        return search.is_done
+
+    def result(self) -> Result:
+        """Return the best so far, in the terms of the bench."""
+        targets, states = self.bench.job.targets, self._search.states() if self._search else None
+        codes = np.full(len(targets), UNOBSERVED) if states is None else states[targets]
+        return Result(np.array(self.log_range[:1]), assignment=codes[None].astype(np.int16))
+
+    def states(self) -> StateArray:
+        """Return the best states so far of the job's own targets."""
+        states: StateArray = self.bench.part.restore(self._job, self.result()).assignment[0]
+        return states
+
+
+def _run(attempt: Attempt, bench: Bench) -> Result:
+    bounding = bench.bounding = bench.bounding or Bounding(bench.job, lambda: bench)
+    if bounding.advance(attempt.budget):
+        return bounding.result()
+    if not bounding.is_possible:
+        raise LimitExceeded("its copies of the tables do not fit")
+    low, high = bounding.log_range
+    raise LimitExceeded(f"the best log-probability lies between {low:.6g} and {high:.6g}")

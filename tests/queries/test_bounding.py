@@ -1,0 +1,212 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+import netpoly
+from netpoly import costs
+from netpoly.circuit import Job, Pass
+from netpoly.compile import choice
+from netpoly.compile.bounding import search, tree
+from netpoly.compile.plan import Demand
+from netpoly.compile.routes import bounding
+from netpoly.graph import Table
+from netpoly.graph.tables import Tables
+from netpoly.native.machine_code import always_compiled
+from netpoly.query.relaxation import Relaxation
+from tests.logic.worlds import Worlds, program_text, random_program
+from tests.queries.models import examples, garden
+from tests.queries.test_explanations import check_best
+from tests.support import run, run_json
+
+KINDS = {
+    "smooth": lambda rng, shape: np.exp(3 * rng.normal(size=shape)),
+    "ties": lambda rng, shape: rng.choice([0.5, 1.0], shape),
+    "zeros": lambda rng, shape: rng.random(shape) * (rng.random(shape) > 0.22),
+    "logic": lambda rng, shape: 1.0 * (rng.random(shape) > 0.22),
+    "extreme": lambda rng, shape: 10.0 ** rng.integers(-300, 300, shape),
+}
+
+
+def random_tables(rng, kind):
+    """Return tables over one or two dense clusters, and the logarithm of their product."""
+    sizes = rng.permutation([1, 2, 2, 2, 2, 2, 2, 2, 2, 3, 3, 4])
+    clusters = np.split(rng.permutation(12), rng.integers(1, 3))
+    values, parts, logs = [np.array([0.0, 1.0])], [], np.zeros(sizes)
+    for number in range(26):
+        scope = rng.choice(clusters[number % len(clusters)], rng.integers(1, 4), replace=False)
+        table = KINDS[kind](rng, sizes[scope])
+        slots = sum(map(len, values)) + np.arange(table.size).reshape(table.shape)
+        parts.append(Table(tuple(scope), slots, conditional=False))
+        values.append(table.ravel())
+        shape = np.where(np.isin(np.arange(12), scope), sizes, 1)
+        with np.errstate(divide="ignore"):
+            logs += np.log(table).transpose(np.argsort(scope)).reshape(shape)
+    return Tables.pack(sizes, parts, np.concatenate(values)), logs
+
+
+def start(packed, maximized, memory=2**24):
+    values, ones = packed.parameters[packed.slots], np.ones(packed.sizes.sum())
+    return search.start_search(packed, values, ones, maximized, memory)
+
+
+@pytest.fixture
+def branching_only(monkeypatch):
+    """Keep elimination from settling small problems, and let every other search start at once."""
+    monkeypatch.setattr(tree, "_NARROW_PASSES", 0)
+    for name in ("FREE_ELIMINATION_ENTRIES", "TREE_HEAD_START_PASSES", "SAT_START_WORK"):
+        monkeypatch.setattr(costs, name, 0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("branches", [False, True])
+def test_every_step_brackets_the_maximum_and_the_last_proves_it(kind, branches, request):
+    if branches:
+        request.getfixturevalue("branching_only")
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        packed, logs = random_tables(rng, kind)
+        maximized = rng.random(12) > 0.2 * (seed % 3 == 0)
+        logs = np.logaddexp.reduce(logs, tuple(np.flatnonzero(~maximized)))
+        expected = pytest.approx(logs.max(), rel=1e-11, abs=1e-11)
+        with always_compiled():
+            found = start(packed, maximized)
+            while not found.is_done:
+                found.step()
+                low, high = found.log_range
+                assert high >= logs.max() or high == expected
+                assert low == -math.inf or low == pytest.approx(
+                    logs[tuple(found.states()[maximized])]
+                )
+        assert found.log_range == (expected, expected)
+
+
+@pytest.fixture
+def no_tables(monkeypatch, branching_only):
+    """Leave bounding as the only route of an MPE."""
+    monkeypatch.setattr(choice, "ROUTES", (bounding.offer,))
+    monkeypatch.setattr(Demand, "work_within", lambda *_: math.inf)
+
+
+def test_networks_with_evidence_of_both_kinds_equal_enumeration(no_tables):
+    for example in examples(30, variables=8):
+        check_best(example, example.model.mpe(**example.given), example.case.query, np.maximum)
+        names = list(example.case.query[::2])
+        check_best(example, example.model.map(names, **example.given), names)
+
+
+def test_programs_and_tables_of_cases_agree_with_maxsat(no_tables):
+    for seed in range(25):
+        ground = random_program(np.random.default_rng(seed))
+        if not (worlds := Worlds(ground, [0, 1, 2])).undefined:
+            program = netpoly.Program(program_text(ground) + "query(a0). query(a1).")
+            seen = {"a2": worlds.probability({2: True}) > 0.3}
+            expected = program.mpe(seen, via="maxsat").log_probability
+            assert program.mpe(seen).log_probability == pytest.approx(expected)
+    model, impossible = garden(), {"Lawn": "wet", "Rain": "no", "Sprinkler": "off"}
+    expected = model.mpe({"Lawn": "dry"}, via="maxsat").log_probability
+    filled = model.mpe_many([impossible, {"Lawn": "dry"}])
+    assert filled.log_probability.tolist() == pytest.approx([-math.inf, expected])
+    for time_limit in (None, 0):
+        with pytest.raises(netpoly.ImpossibleEvidence):
+            model.mpe(impossible, time_limit=time_limit)
+
+
+def dense(path, count, states, field, values=lambda rng, size: np.exp(rng.normal(size=size))):
+    """Write a Markov network in which all pairs are joined. Return it, and how to score a world."""
+    rng, pairs = np.random.default_rng(count), list(itertools.combinations(range(count), 2))
+    own = np.exp(field * rng.normal(size=(count, states)))
+    joint = values(rng, (len(pairs), states, states))
+    lines = ["MARKOV", count, f"{states} " * count, count + len(pairs)]
+    lines += [f"1 {v}" for v in range(count)] + [f"2 {a} {b}" for a, b in pairs]
+    lines += [" ".join(map(str, [t.size, *t.ravel().tolist()])) for t in (*own, *joint)]
+    path.write_text("\n".join(map(str, lines)))
+
+    def score(assignment):
+        world = np.array([int(assignment[str(v)]) for v in range(count)])
+        entries = joint[np.arange(len(pairs)), *world[pairs].T]
+        return np.log(own[np.arange(count), world]).sum() + np.log(entries).sum()
+
+    return netpoly.load(path), score
+
+
+def test_a_model_too_wide_for_tables_is_proved_and_its_ties_fall_one_way(tmp_path):
+    path, potts = tmp_path / "m.uai", lambda rng, size: np.ones(size) + np.eye(size[-1])
+    model, score = dense(path, 30, 4, 0.0, potts)
+    job = Job(Pass.ASSIGNMENT, model.case().evidence, np.arange(30))
+    assert model.case().circuit.plan(job).route == "bounding"
+    best = model.mpe()
+    assert best.exact
+    assert best.log_probability == pytest.approx(435 * math.log(2)) == score(best.assignment)
+    assert best == model.mpe() == model.mpe(time_limit=600) == netpoly.load(path).mpe()
+
+
+@pytest.mark.parametrize("seconds", [0, 0.1])
+def test_a_time_limit_always_gives_a_world_with_its_value_and_a_bound(tmp_path, seconds):
+    model, score = dense(tmp_path / "m.uai", 40, 4, 1.0)
+    best = model.mpe({"0": "2"}, time_limit=seconds)
+    assert not best.exact
+    assert best.log_probability == pytest.approx(score(best.assignment | {"0": "2"}))
+    assert best.log_probability < best.log_bound < math.inf
+
+
+def test_a_refusal_gives_the_bounds_and_names_the_options(tmp_path):
+    model = dense(tmp_path / "m.uai", 40, 4, 1.0)[0].configured(max_work=1e7)
+    with pytest.raises(netpoly.LimitExceeded, match=r"lies between \d.* and \d.*--time-limit"):
+        model.mpe()
+    with pytest.raises(netpoly.LimitExceeded, match="--time-limit"):
+        model.map(["0", "1"])
+    with pytest.raises(netpoly.LimitExceeded, match="--approximate"):
+        model.infer("0")
+
+
+def test_the_gap_closes_and_ctrl_c_keeps_the_best_so_far(tmp_path):
+    model, score = dense(tmp_path / "m.uai", 40, 4, 1.0)
+    gaps = []
+
+    def progress(stage, done, total):
+        gaps.extend([done] * (stage == "gap"))
+        if len(gaps) == 30:
+            raise KeyboardInterrupt
+
+    with pytest.warns(netpoly.DataWarning, match="Ctrl-C"):
+        best = model.configured(progress=progress).mpe()
+    assert gaps == sorted(gaps, reverse=True)
+    assert gaps[-1] == pytest.approx(best.log_bound - best.log_probability)
+    assert best.log_probability == pytest.approx(score(best.assignment))
+    gaps[:] = [math.inf] * 29
+    with pytest.raises(KeyboardInterrupt):  # with nothing found yet
+        model.configured(progress=progress).mpe()
+
+
+def test_a_map_that_no_table_can_sum_gets_a_setting_between_true_bounds(tmp_path):
+    model, _ = dense(tmp_path / "m.uai", 14, 3, 1.0)
+    names = ["3", "7", "8"]
+    exact = model.map(names)
+    with pytest.warns(netpoly.DataWarning, match="could not be summed out"):
+        best = model.configured(max_memory="200K", max_work=1e4).map(names, time_limit=0.3)
+    assert best.log_probability <= model.infer([], best.assignment).log_evidence
+    assert exact.log_probability <= best.log_bound < exact.log_probability + 14 * math.log(3)
+
+
+def test_mini_buckets_bound_every_map():
+    for example in examples(12, variables=8):
+        names = example.some(example.rng.integers(1, 5))
+        job = Job(Pass.ASSIGNMENT, example.case.evidence, example.case.variables(names))
+        table = example.joint(names)
+        for work in (1, 1e9):
+            bounds, guesses = zip(*Relaxation(example.case.circuit, job).rounds(work), strict=True)
+            assert math.exp(min(bounds)) >= table.max() * (1 - 1e-12)
+        assert math.exp(min(bounds)) == pytest.approx(table.max())
+        assert table[tuple(guesses[-1])] > 0.8 * table.max()
+
+
+def test_the_command_takes_a_time_limit(tmp_path):
+    dense(path := tmp_path / "m.uai", 40, 4, 1.0)
+    found = run_json("mpe", path, "--time-limit", "0")
+    assert (found["exact"], len(found["assignment"])) == (False, 40)
+    assert found["log_probability"] < found["log_bound"]
+    for other in (["--via", "maxsat"], ["--max-marginals"], ["--data", path]):
+        refused = run("mpe", path, "--time-limit", "1", *other)
+        assert (refused.exit_code, "time" in refused.stderr) == (2, True)
