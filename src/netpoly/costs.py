@@ -383,6 +383,9 @@ LAYER_CELLS = 2**20
 LOWERED_RULE_BYTES = 700
 LOWERED_ENTRY_BYTES = 32
 """The objects that a rule gives rise to; an entry's slot and value, with a copy of each."""
+KEPT_RULE_BYTES = 1600
+KEPT_QUESTIONS_SHARE = 0.25
+"""A ground rule with its part of a graph and its plans; and the memory for earlier questions."""
 FEWEST_FACTORED = 8
 """Fewer bodies are not worth a look."""
 BODIES_PER_TEST = 2

@@ -22,6 +22,12 @@ class Memo(Generic[Value]):
     def __contains__(self, key: Hashable) -> bool:
         return key in self._values
 
+    def shed(self, room: float, weight: Callable[[Value], float]) -> None:
+        """Forget all but the latest values that together weigh no more than `room`."""
+        for key, value in reversed(list(self._values.items())):
+            if (room := room - weight(value)) < 0:
+                self._values.pop(key, None)
+
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """Return the value for a key, made now if it is not kept."""
         value = self._values.pop(key, None)

@@ -1,6 +1,8 @@
 """Queries that are answered on several graphs, by every method that can do so."""
 
+import gc
 import itertools
+import weakref
 
 import numpy as np
 import pytest
@@ -127,6 +129,14 @@ def test_queries_that_the_evidence_needs_anyway_stay_together(monkeypatch):
     monkeypatch.setattr(splitting, "_work", lambda case: 1e9 * len(case.query) ** 2)
     assert len(list(splitting.parts(Program(RING).case(["x", "c", "a"], {"w": True})))) == 1
     assert len(list(splitting.parts(Program(RING).case(["x", "c", "y"], {"w": True})))) == 3
+
+
+@pytest.mark.parametrize(("memory", "kept"), [("1G", 4), ("4M", 1)])
+def test_earlier_questions_are_kept_only_while_they_fit(memory, kept):
+    model = Program("0.5::up(0). 0.9::up(N) :- N > 0, M is N-1, up(M).", max_memory=memory)
+    asked = [weakref.ref(model.case(f"up({n})").lowered.grounding.program) for n in range(700, 704)]
+    gc.collect()
+    assert sum(program() is not None for program in asked) == kept
 
 
 def test_a_question_is_weighed_only_once(monkeypatch):

@@ -29,7 +29,7 @@ from netpoly.logic.terms import Term, detached, order_key
 from netpoly.memo import Memo
 
 KEPT = 8
-"""How many questions a program remembers."""
+"""How many questions a program remembers, memory allowing."""
 
 _LISTING_STEPS = 50_000  # a clause's instances may be endless, and this finds some thousands
 
@@ -45,6 +45,11 @@ class Groundwork:
         self.is_shared = True
         self._groundings: Memo[tuple[ParsedProgram, Grounding]] = Memo(KEPT)
         self._graphs: Memo[tuple[GroundProgram, GroundGraph]] = Memo(KEPT)
+
+    def shed(self, rules: float) -> None:
+        """Forget the earliest questions, until those kept have at most so many ground rules."""
+        self._groundings.shed(rules, lambda kept: len(kept[1].program.rules))
+        self._graphs.shed(rules, lambda kept: len(kept[0].rules))
 
     def grounding(
         self, key: Hashable, parsed: ParsedProgram, make: Callable[[], Grounding]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, TypeAlias
 
-from netpoly import limits
+from netpoly import costs, limits
 from netpoly.collector import paused
 from netpoly.errors import Error, InputError, LimitExceeded, suggestion
 from netpoly.graph import Lowered, Scope
@@ -162,6 +162,9 @@ class ProgramSource:
             return self._spelling.evidence_notes(atoms[False], atoms[None], meant, underivable)
 
     def _lower(self, scope: Scope) -> LoweredProgram:
+        rules = costs.KEPT_QUESTIONS_SHARE * self.settings.memory_budget / costs.KEPT_RULE_BYTES
+        self._lowerings.shed(rules, lambda kept: len(kept.grounding.program.rules))
+        self.groundwork.shed(rules)
         with paused():
             grounding, queries = self.ground(scope)
             if scope.parameters:

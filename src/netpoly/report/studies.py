@@ -67,8 +67,8 @@ def _findings(question: Question, name: str, state: str) -> Ranking:
             labels.setdefault(finding.name, []).append(finding.label)
     if not labels:
         return Ranking()
-    is_sole = list(question.case.query) == [name]  # another case would ground a program again
-    case = question.case if is_sole else question.case_for([name])
+    is_asked = name in question.case.query  # another case would ground a program again
+    case = question.case.about([name]) if is_asked else question.case_for([name])
     rows = [
         Row(variable, " and ".join(labels[variable]), without[state], effect)
         for variable, _, effect, without in effects(case, influence(case), name, state)
