@@ -172,6 +172,12 @@ STEPS_BEFORE_SIMPLIFYING = 200
 SOLVER_PROPAGATIONS = 3e6
 """About half a second of SAT, to find a formula's constants, equal variables and definitions."""
 
+STEPS_BEFORE_ANNEALING = 40_000_000
+TREE_ANNEALING_WORK = 1e9
+RESTART_GAIN = 3
+"""After half a second a model's search spends about as much on annealing its tree, and starts
+again if that has become so many times smaller. Simplified formulas gained nothing by it."""
+
 JOBS_TO_COMPILE_WHOLE = 4
 """Until then d-DNNF is compiled for each job's evidence, which is easier."""
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from netpoly import InputError, LimitExceeded
+from netpoly import InputError, LimitExceeded, costs
 from netpoly.circuit import Job, Pass
 from netpoly.circuit.nodes import expand
 from netpoly.cnf.encodings import encode
@@ -157,6 +157,17 @@ def test_map_is_exact_when_its_variables_are_decided_first(problems, fold):
         leaves = [1.0] * circuit.indicators + circuit.parameters[circuit.slots].tolist()
         weights = problem.graph.parameters[problem.oracle.slots].prod(axis=1)
         close(circuit.evaluate(leaves, targets), problem.oracle.joint(weights, targets).max())
+
+
+def test_a_search_that_starts_again_on_an_annealed_tree_is_as_right(problems, monkeypatch):
+    monkeypatch.setattr(costs, "STEPS_BEFORE_ANNEALING", 30)
+    monkeypatch.setattr(costs, "TREE_ANNEALING_WORK", 2e7)
+    for number, problem in enumerate(problems[:16]):
+        monkeypatch.setattr(costs, "RESTART_GAIN", np.inf if number % 4 == 0 else 0)
+        targets = problem.variables[:2]
+        circuit = compile_ddnnf(problem.tables, fold_parameters=number > 7, maximized=targets)
+        job = Job(Pass.ASSIGNMENT, problem.evidence, targets)
+        check_assignment(problem, circuit.run(job), targets)
 
 
 def test_samples_follow_the_posterior(compiled):

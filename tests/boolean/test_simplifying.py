@@ -17,7 +17,7 @@ from netpoly.cnf.simplify.elimination import COUNTED, GONE, HIDDEN, SEEN, Elimin
 from netpoly.compile.ddnnf import compile_cnf, compiler, outline
 from netpoly.compile.ddnnf.counting import count_models
 from netpoly.compile.ddnnf.formulas import FormulaCompilation
-from tests.boolean.formulas import models, random_circuit
+from tests.boolean.formulas import models, random_circuit, random_formula
 
 
 @pytest.fixture(params=["all", "no solver", "a tired solver", "the search alone", "loose"])
@@ -117,6 +117,11 @@ def test_a_network_that_is_a_formula_answers_every_question(simplified, tmp_path
         stored = netpoly.load(tmp_path / "f.npc").infer()
         true = [list(stored[name].values())[1] for name in names]
         assert true == pytest.approx(weights @ rows / weights.sum())
+
+
+def test_long_clauses_go_to_the_search_although_their_tables_have_few_zeros(tmp_path):
+    formula = random_formula(np.random.default_rng(0), 90, 2, (7,))
+    assert as_network(formula, np.ones((90, 2)), tmp_path / "f.uai").info()["route"] == "ddnnf"
 
 
 def test_a_circuit_with_no_constraint_leaves_only_its_inputs():

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netpoly.arrays import IntArray, int_array, offsets_of
+from netpoly import costs
+from netpoly.arrays import BoolArray, IntArray, int_array, offsets_of
 from netpoly.circuit.nodes import PRODUCT, SUM, NodeCircuit
 from netpoly.cnf.encodings import NO_LEAF, Encoding
 from netpoly.cnf.tight import TightEncoding, encode_tightly, fold_equal_values
-from netpoly.compile.ddnnf.compiler import Budget, Compilation
+from netpoly.compile.ddnnf.compiler import Budget, Compilation, TwoStages
 from netpoly.compile.ddnnf.formulas import FormulaCompilation
-from netpoly.compile.ddnnf.outline import FIRST, NEVER, Outline, outline_tables
+from netpoly.compile.ddnnf.outline import FIRST, NEVER, TableTree
 from netpoly.errors import InputError
 from netpoly.graph import ONE
 from netpoly.graph.tables import Tables
@@ -60,15 +61,14 @@ class ModelCompilation:
         formula, owners = encoding.formula, _owners(encoding, tables)
         means_nothing = encoding.indicators[:, 0] == NO_LEAF  # if false, or a free parameter
         left_out = np.outer(means_nothing, [True, False, True])
-        self._search: Compilation | FormulaCompilation
+        self._search: TwoStages
         if folds and tables.is_formula(tables.parameters):
             weighted = [v for scope in encoding.parameter_scopes for v in encoding.scopes[scope]]
             is_unseen = np.isin(owners, np.setdiff1d(unseen, weighted)) & ~means_nothing
             tiers = np.select([owners < 0, np.isin(owners, maximized)], [NEVER, FIRST])
             self._search = FormulaCompilation(formula, is_unseen, budget, left_out, tiers)
         else:
-            outline = _outline(encoding, tables, maximized)
-            self._search = Compilation(formula, outline, left_out, budget)
+            self._search = _TreeCompilation(encoding, owners, maximized, left_out, budget)
 
     @property
     def bytes(self) -> int:
@@ -111,9 +111,29 @@ def _owners(encoding: Encoding, tables: Tables) -> IntArray:
     return np.searchsorted(offsets_of(tables.sizes), encoding.indicators[:, 1], side="right") - 1
 
 
-def _outline(encoding: TightEncoding, tables: Tables, maximized: IntArray) -> Outline:
-    homes = _owners(encoding, tables)
-    homes[homes < 0] = len(tables.sizes) + encoding.parameter_scopes
-    first = np.zeros(len(tables.sizes), dtype=np.bool_)
-    first[maximized] = True
-    return outline_tables(encoding.sizes, encoding.scopes, first, homes, encoding.clause_scopes)
+class _TreeCompilation(TwoStages):
+    """A search down a greedy tree and, if that takes long, down an annealed one."""
+
+    def __init__(
+        self,
+        encoding: TightEncoding,
+        owners: IntArray,
+        maximized: IntArray,
+        left_out: BoolArray,
+        budget: Budget,
+    ) -> None:
+        variables = len(encoding.sizes)
+        self._encoding, self._left_out, self._homes = encoding, left_out, owners.copy()
+        self._homes[owners < 0] = variables + encoding.parameter_scopes
+        first = np.isin(np.arange(variables), maximized)
+        self._tree = TableTree(encoding.sizes, encoding.scopes, first)
+        price = int(costs.TREE_ANNEALING_WORK / costs.WORK_PER_SEARCH_STEP)
+        steps = costs.STEPS_BEFORE_ANNEALING if self._tree.may_anneal else None
+        super().__init__(self._start(budget), steps, price)
+
+    def _reconsider(self, budget: Budget) -> Compilation | None:
+        return self._start(budget) if self._tree.anneal() else None
+
+    def _start(self, budget: Budget) -> Compilation:
+        outline = self._tree.outline(self._homes, self._encoding.clause_scopes)
+        return Compilation(self._encoding.formula, outline, self._left_out, budget)

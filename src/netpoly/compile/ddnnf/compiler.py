@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +39,6 @@ class Budget(NamedTuple):
     work: float | None
     max_memory: int | None
     progress: Progress
-    spent: int = 0
 
     @property
     def memory(self) -> int:
@@ -99,7 +100,6 @@ class Compilation:
             items.literals[np.repeat(is_clause, lengths)],
             renumber(units, order),
         )
-        solver.counters[WORK] = budget.spent
         hidden = hidden_variables(formula)
         self._workspace = Workspace(
             solver, items, order, outline.priorities, left_out | hidden[:, None], hidden
@@ -109,6 +109,11 @@ class Compilation:
     def bytes(self) -> int:
         """The memory of a search that is out of steps."""
         return self._workspace.bytes
+
+    def count_from(self, steps: int) -> None:
+        """Take it that so many steps are spent."""
+        if self._status != search.UNSATISFIABLE:
+            self._workspace.search.solver.counters[WORK] = steps
 
     def finish(self, budget: Budget) -> NodeCircuit:
         """Return the circuit. After OutOfSteps, and only then, this may be called again."""
@@ -137,6 +142,40 @@ class Compilation:
             del self._state  # which would keep the arrays alive
         budget.progress("compiling", float(counters[WORK]), budget.work)
         return status
+
+
+class TwoStages(ABC):
+    """A search that is reconsidered once, if it is not over after some steps.
+
+    Budgets decide only where it pauses, so any series of them gives the same circuit.
+
+    Args:
+        steps: None for never.
+        price: The steps that reconsidering counts for.
+    """
+
+    def __init__(self, first: Compilation, steps: int | None, price: int = 0) -> None:
+        self._search, self._steps, self._price = first, steps, price
+
+    @property
+    def bytes(self) -> int:
+        """The memory of a search that is out of steps."""
+        return self._search.bytes
+
+    def finish(self, budget: Budget) -> NodeCircuit:
+        """Return the circuit. After OutOfSteps, and only then, this may be called again."""
+        if (steps := self._steps) is not None:
+            if budget.work is not None and budget.work <= steps + self._price:
+                return self._search.finish(budget._replace(work=min(budget.work, steps)))
+            with suppress(OutOfSteps):
+                return self._search.finish(budget._replace(work=steps))
+            self._search, self._steps = self._reconsider(budget) or self._search, None
+            self._search.count_from(steps + self._price)
+        return self._search.finish(budget)
+
+    @abstractmethod
+    def _reconsider(self, budget: Budget) -> Compilation | None:
+        """Return a better search, if there is one."""
 
 
 def hidden_variables(formula: Cnf) -> BoolArray:

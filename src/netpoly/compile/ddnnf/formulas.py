@@ -12,8 +12,9 @@ from netpoly.circuit.nodes import NodeCircuit
 from netpoly.cnf.formula import Cnf
 from netpoly.cnf.simplify.clauses import Refuted
 from netpoly.cnf.simplify.elimination import COUNTED, GONE, HIDDEN, SEEN, Eliminator
-from netpoly.compile.ddnnf.compiler import Budget, Compilation, OutOfSteps, hidden_variables
+from netpoly.compile.ddnnf.compiler import Budget, Compilation, TwoStages, hidden_variables
 from netpoly.compile.ddnnf.outline import FIRST, outline_clauses
+from netpoly.compile.ddnnf.propagation import NONE
 from netpoly.progress import Progress, silent
 
 _SIMPLIFYING_BYTES = 400  # for each literal, in Python's sets and in the solver
@@ -39,7 +40,7 @@ def compile_cnf(
     return Compilation(formula, outline, np.outer(nothing, [False] * 3), limits).finish(limits)
 
 
-class FormulaCompilation:
+class FormulaCompilation(TwoStages):
     """The searches for one formula. Variables are numbered from 0.
 
     Args:
@@ -60,36 +61,19 @@ class FormulaCompilation:
         self._formula, self._tiers = formula, tiers
         self._roles = np.where(hidden_variables(formula), HIDDEN, np.where(unseen, COUNTED, SEEN))
         self._left_out = left_out | np.outer(self._roles != SEEN, [True, True, False])
-        self._is_first = _SIMPLIFYING_BYTES * len(formula.literals) < budget.memory
-        self._search = self._start(formula, budget)
+        literals = len(formula.literals)
+        fits = _SIMPLIFYING_BYTES * literals < budget.memory
+        outline = partial(outline_clauses, tiers=tiers + _shown_first(formula), brief=fits)
+        first = Compilation(formula, outline, self._left_out, budget)
+        super().__init__(first, costs.STEPS_BEFORE_SIMPLIFYING * literals if fits else None)
 
-    @property
-    def bytes(self) -> int:
-        """The memory of a search that is out of steps."""
-        return self._search.bytes
-
-    def finish(self, budget: Budget) -> NodeCircuit:
-        """Return the circuit. After OutOfSteps, and only then, this may be called again."""
-        if self._is_first:
-            steps = costs.STEPS_BEFORE_SIMPLIFYING * len(self._formula.literals)
-            if budget.work is not None and budget.work <= steps:
-                return self._search.finish(budget)
-            try:
-                return self._search.finish(budget._replace(work=steps))
-            except OutOfSteps:
-                self._is_first = False
-            del self._search
-            formula, outputs = self._simplified(budget)
-            self._search = self._start(formula, budget._replace(spent=steps), outputs)
-        return self._search.finish(budget)
-
-    def _start(self, formula: Cnf, budget: Budget, outputs: IntArray | None = None) -> Compilation:
-        tiers = self._tiers + _shown_first(formula)
-        gates = 0 if outputs is None else len(distinct(outputs[outputs >= 0]))
-        outline = partial(outline_clauses, tiers=tiers, brief=self._is_first, gates=gates)
+    def _reconsider(self, budget: Budget) -> Compilation:
+        formula, outputs = self._simplified(budget)
+        tiers, gates = self._tiers + _shown_first(formula), len(distinct(outputs[outputs >= 0]))
+        outline = partial(outline_clauses, tiers=tiers, gates=gates)
         return Compilation(formula, outline, self._left_out, budget, outputs)
 
-    def _simplified(self, budget: Budget) -> tuple[Cnf, IntArray | None]:
+    def _simplified(self, budget: Budget) -> tuple[Cnf, IntArray]:
         """Return a formula in the same numbering, and the gate that each clause is part of."""
         variables = self._formula.variables
         try:
@@ -98,7 +82,7 @@ class FormulaCompilation:
             budget.progress("simplifying", 1, 2)  # where a time limit may end it
             eliminator.by_solver(costs.SOLVER_PROPAGATIONS)
         except Refuted:
-            return Cnf.of(variables, [[]]), None
+            return Cnf.of(variables, [[]]), int_array([NONE])
         clauses, units = eliminator.clauses.listed(), eliminator.clauses.units
         gates, roles = eliminator.gates(), int_array(eliminator.roles[1:])
         self._left_out[roles == GONE] = True

@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netpoly import costs
 from netpoly.arrays import BoolArray, FloatArray, IntArray, distinct, int_array, offsets_of
+from netpoly.circuit.tape.layout import MAX_AXES
+from netpoly.compile.elimination import OrderSearch
 from netpoly.graph.greedy import HEURISTICS, Scopes
 from netpoly.graph.ordering import (
     EliminationTree,
@@ -16,6 +19,7 @@ from netpoly.graph.ordering import (
     elimination_tree,
     varying_scopes,
 )
+from netpoly.graph.tables import Tables
 
 ROOT = -1
 NEVER, FIRST = -1, 1
@@ -51,30 +55,63 @@ class Outline(NamedTuple):
     priorities: FloatArray
 
 
-def outline_tables(
-    sizes: IntArray,
-    scopes: Sequence[Sequence[int]],
-    first: BoolArray,
-    variable_homes: IntArray,
-    clause_scopes: IntArray,
-) -> Outline:
-    """Return a tree with a node for each variable of a model, and then a leaf for each scope.
+class TableTree:
+    """An elimination tree for a model's variables, of which those that are `first` are on top.
 
-    Decisions follow it strictly, which bounds the circuit's size as it would that of tables. The
-    Booleans that live in a leaf are parameters, which are implied or free but never decided.
+    Every variable is in some scope.
     """
-    offsets = offsets_of([len(scope) for scope in scopes])
-    members = int_array([variable for scope in scopes for variable in scope])
-    varying = varying_scopes(sizes, offsets, members, first)
-    tree, scope_homes = _decompose(varying, _MODEL_CLIQUES, _HOPELESS_WIDTH)
-    priorities = np.append(_priorities(tree, first, True), np.full(len(scopes), -np.inf))
-    return Outline(
-        parents=tree.parents + scope_homes.tolist(),
-        boundaries=[*tree.separators, *map(set, scopes)],
-        variable_homes=variable_homes,
-        clause_homes=len(sizes) + clause_scopes,
-        priorities=priorities[variable_homes],
-    )
+
+    def __init__(self, sizes: IntArray, scopes: Sequence[Sequence[int]], first: BoolArray) -> None:
+        offsets = offsets_of([len(scope) for scope in scopes])
+        members = int_array([variable for scope in scopes for variable in scope])
+        self._listed, self._first = scopes, first
+        self._scopes = varying_scopes(sizes, offsets, members, first)
+        self._tree = _best_tree(self._scopes, _MODEL_CLIQUES, _HOPELESS_WIDTH) or _path(
+            self._scopes
+        )
+
+    @property
+    def may_anneal(self) -> bool:
+        """Whether it is narrow enough to be laid out as a tape, which is what is annealed."""
+        return 0 < _width(self._tree) < MAX_AXES
+
+    def anneal(self) -> bool:
+        """Look for a far smaller tree, and return whether there is one."""
+        scopes, count = self._scopes, len(self._listed)
+        blank = Tables(
+            sizes=scopes.sizes,
+            scope_offsets=scopes.offsets,
+            scopes=scopes.variables,
+            entry_offsets=np.zeros(count + 1, np.int64),
+            slots=int_array(),
+            children=np.full(count, -1),
+            parameters=np.zeros(0),
+        )
+        search = OrderSearch(blank, self._first)
+        search.improve(math.inf, costs.TREE_ANNEALING_WORK)
+        if search.work == math.inf:
+            return False
+        tree = elimination_tree(scopes, search.order)
+        gain = _entries(scopes, self._tree) / max(_entries(scopes, tree), 1)
+        if is_better := gain > costs.RESTART_GAIN and _is_complete(tree):
+            self._tree = tree
+        return is_better
+
+    def outline(self, variable_homes: IntArray, clause_scopes: IntArray) -> Outline:
+        """Return it with a node for each variable of the model, and then a leaf for each scope.
+
+        Decisions follow it strictly, which bounds the circuit's size as it would that of tables.
+        The Booleans that live in a leaf are parameters, which are implied or free, never decided.
+        """
+        tree, scopes = self._tree, self._listed
+        priorities = np.append(_priorities(tree, self._first, True), np.full(len(scopes), -np.inf))
+        return Outline(
+            parents=tree.parents + _homes(self._scopes, tree).tolist(),
+            boundaries=[*tree.separators, *map(set, scopes)],
+            variable_homes=variable_homes,
+            clause_homes=len(self._first) + clause_scopes,
+            priorities=priorities[variable_homes],
+        )
 
 
 def outline_clauses(
@@ -93,8 +130,8 @@ def outline_clauses(
     few = len(distinct(scopes.variables)) / _VARIABLES_PER_WIDTH
     narrow = max(_NARROW_WITH_GATES if gates > few else _NARROW, few)
     hopeless = 0 if brief else min(1.5 * narrow, _HOPELESS_WIDTH)
-    tree, homes = _decompose(scopes, math.inf, hopeless)
-    variable_homes = np.arange(len(tiers))
+    tree = _best_tree(scopes, math.inf, hopeless) or _path(scopes)
+    variable_homes, homes = np.arange(len(tiers)), _homes(scopes, tree)
     variable_homes[members[never[members]]] = np.repeat(homes, np.diff(offsets))[never[members]]
     is_strict = 0 < _width(tree) <= narrow
     priorities = np.where(never, -np.inf, _priorities(tree, first, is_strict))
@@ -103,14 +140,13 @@ def outline_clauses(
     return Outline(tree.parents, boundaries, variable_homes, homes, priorities)
 
 
-def _decompose(scopes: Scopes, most: float, hopeless: float) -> tuple[EliminationTree, IntArray]:
-    """Return an elimination tree, and the home of each scope: its first variable to go."""
-    tree = _best_tree(scopes, most, hopeless) or _path(scopes)
+def _homes(scopes: Scopes, tree: EliminationTree) -> IntArray:
+    """Return for each scope its first variable to go."""
     order, lengths = int_array(tree.postorder()), np.diff(scopes.offsets)
     ranks = np.argsort(order)[scopes.variables]
     homes = np.full(len(lengths), ROOT)
     homes[lengths > 0] = order[np.minimum.reduceat(ranks, scopes.offsets[:-1][lengths > 0])]
-    return tree, homes
+    return homes
 
 
 def _best_tree(scopes: Scopes, most: float, hopeless: float) -> EliminationTree | None:
@@ -122,11 +158,14 @@ def _best_tree(scopes: Scopes, most: float, hopeless: float) -> EliminationTree 
     if _width(tree) <= hopeless and (entries := _entries(scopes, tree)) > 2 * visits > 0:
         attempts = min(min(entries, _ORDERING_VISITS) // visits, _MOST_ATTEMPTS)
         tree = elimination_tree(scopes, elimination_order(scopes, max(attempts, HEURISTICS)))
-    is_complete = all(
+    return tree if _is_complete(tree) else None
+
+
+def _is_complete(tree: EliminationTree) -> bool:
+    return all(
         separator - {parent} <= tree.separators[parent]
         for separator, parent in zip(*tree, strict=True)
     )
-    return tree if is_complete else None
 
 
 def _path(scopes: Scopes) -> EliminationTree:
