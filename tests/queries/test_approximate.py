@@ -138,6 +138,23 @@ def test_bounds_cover_the_truth_on_many_small_models(kind):
     assert np.median(widths) < 0.15
 
 
+@pytest.mark.usefixtures("smallest_buckets")
+@pytest.mark.parametrize("scopes", ["0 01 02 123", "0 01 02 123 03", "20 01 12 123"])
+def test_potentials_whose_rows_sum_to_one_are_drawn_forwards_unless_they_clash(scopes):
+    rng, parameters, tables = np.random.default_rng(0), [0.0, 1.0], []
+    for scope in scopes.split():
+        slots = len(parameters) + np.arange(2 ** len(scope)).reshape((2,) * len(scope))
+        parameters += list(rng.dirichlet([1, 1], slots.size // 2).ravel())
+        tables.append(Table(tuple(map(int, scope)), slots, conditional=False))
+    graph = Graph(np.full(4, 2), tuple(tables), np.array(parameters), int_array([2]))
+    total, marginals = truth(graph, Evidence.single())
+    job = Job(Pass.MARGINALS, Evidence.single(), np.arange(4))
+    found = by_buckets(flatten(graph), job, Settings(), Clock(), 2e7)
+    assert found.log_low - 1e-12 <= math.log(total) <= found.log_high + 1e-12
+    assert (found.log_low == found.log_high == 0) == (scopes == "0 01 02 123")
+    assert_allclose(found.values, marginals, atol=0.02)
+
+
 def lattice(side, seed=0):
     """A network in which each cell depends on two neighbours."""
     rng, net = np.random.default_rng(seed), netpoly.Network()

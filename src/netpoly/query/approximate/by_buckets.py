@@ -146,7 +146,7 @@ class _Run:
     def _tightened(self, bound: Bound, rounds: int) -> Bound:
         for _ in range(0 if bound.partition.is_exact else rounds):
             self._work_left -= bound.partition.round_work
-            if abs(bound.tighten()) < costs.LEAST_GAIN:
+            if abs(bound.tighten()) < costs.LEAST_GAIN or self._work_left < 0:
                 break
         if bound.least == -math.inf:
             raise ImpossibleEvidence("impossible evidence: every world that agrees has weight 0")

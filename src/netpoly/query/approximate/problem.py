@@ -17,7 +17,9 @@ from netpoly.graph import Evidence
 from netpoly.graph.ordering import greedy_orders
 from netpoly.graph.restriction import relevant_tables, restrict
 from netpoly.graph.tables import Tables
-from netpoly.graph.walks import strong_components
+from netpoly.graph.walks import Component, strong_components
+
+_ROW_ROUNDING = 1e-14
 
 
 class Problem:
@@ -29,6 +31,7 @@ class Problem:
     """
 
     def __init__(self, whole: Tables, job: Job) -> None:
+        whole = whole if len(whole.defined) else _with_direction(whole)
         self._job, self._part = job, Restricted(whole, roots_of(job), fixed_states(job))
         own = self._part.translate(job)
         self.tables = tables = _with_likelihoods(self._part.tables, own.evidence)
@@ -79,12 +82,31 @@ class Orders:
 
 
 def _children_first(tables: Tables) -> IntArray:
+    return int_array([v for each in _families(tables) for v in each.nodes])[::-1]
+
+
+def _families(tables: Tables) -> list[Component]:
     scopes, offsets = tables.scopes.tolist(), tables.scope_offsets.tolist()
     parents = {
         variable: scopes[offsets[table] : offsets[table + 1] - 1] if table >= 0 else []
         for variable, table in enumerate(tables.defining.tolist())
     }
-    return int_array([v for each in strong_components(parents) for v in each.nodes])[::-1]
+    return strong_components(parents)
+
+
+def _with_direction(tables: Tables) -> Tables:
+    """Take potentials whose rows sum to one as conditional: many networks are saved that way."""
+    lasts = np.append(tables.scopes, -1)[tables.scope_offsets[1:] - 1]
+    rows = replace(tables, children=np.where(np.diff(tables.scope_offsets) > 0, lasts, -1))
+    sums = np.add.reduceat(tables.parameters[tables.slots], rows.row_offsets[:-1])
+    errors = np.maximum.reduceat(np.abs(sums - 1), rows.first_rows[:-1])
+    children = np.where(errors < _ROW_ROUNDING, rows.children, -1)
+    children[replace(tables, children=children).defining[children] != np.arange(len(tables))] = -1
+    if (children < 0).all():
+        return tables
+    families = _families(replace(tables, children=children))
+    children[np.isin(children, [v for each in families if each.cyclic for v in each.nodes])] = -1
+    return replace(tables, children=children)
 
 
 def _with_likelihoods(tables: Tables, evidence: Evidence) -> Tables:
