@@ -14,6 +14,7 @@ from netpoly.compile.minibuckets.partition import Partition
 from netpoly.native.machine_code import Kernel
 
 _pass_over = Kernel(sweeps.pass_over, compile_seconds=3)
+_OWN_SHARE = 100
 
 
 class Bound:
@@ -34,14 +35,14 @@ class Bound:
         self, partition: Partition, log_entries: FloatArray, maximized: BoolArray | None = None
     ) -> None:
         self.partition, self.layout = partition, (layout := partition.layout)
-        order, counts = partition.buckets.order, np.diff(layout.minis)
+        order = partition.buckets.order
         self._maximized = np.zeros(len(order), np.bool_) if maximized is None else maximized[order]
         self.values = np.zeros(layout.starts[-1])
         self.values[: len(log_entries)] = log_entries
         self._numbers = sweeps.Numbers(
             self.values,
             beliefs=np.zeros(layout.starts[-1] - len(log_entries)),
-            shares=np.repeat(1 / counts, counts),
+            shares=_first_shares(partition),
             totals=np.where(self._maximized, 0.0, 1.0),
             entropies=np.zeros(layout.minis[-1]),
             marginals=np.zeros(layout.sizes.sum()),
@@ -114,6 +115,19 @@ class Bound:
             check_time()
             arguments = np.ascontiguousarray(turn), len(turn), action, self._pace
             _pass_over(self.layout, self._numbers, self._walk, *arguments)
+
+
+def _first_shares(partition: Partition) -> FloatArray:
+    """Share evenly or, in a directed order, give nearly all to each variable's own table.
+
+    With all of it, the draws would be those of likelihood weighting, and the bound at most 1.
+    """
+    buckets, offsets = partition.buckets, partition.layout.minis
+    shares = np.ones(offsets[-1])
+    if buckets.is_directed:
+        owned = zip(buckets.tables.defining[buckets.order].tolist(), partition.minis, strict=True)
+        shares[[own in mini.inputs for own, minis in owned for mini in minis]] = _OWN_SHARE
+    return shares / np.repeat(np.add.reduceat(shares, offsets[:-1]), np.diff(offsets))
 
 
 def _new_walk(partition: Partition) -> sweeps.Walk:

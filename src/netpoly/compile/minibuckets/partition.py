@@ -64,10 +64,13 @@ class Buckets:
     Args:
         barren: So many variables at the start of the order are barren, children before parents.
             Their tables sum to one, and so send nothing.
+        is_directed: Whether all of the order has children before parents.
     """
 
-    def __init__(self, tables: Tables, order: IntArray, barren: int = 0) -> None:
-        self.tables, self.order, self.barren = tables, order, barren
+    def __init__(
+        self, tables: Tables, order: IntArray, barren: int = 0, is_directed: bool = False
+    ) -> None:
+        self.tables, self.order, self.barren, self.is_directed = tables, order, barren, is_directed
         self.sizes: list[int] = tables.sizes[order].tolist()
         self.ranks = np.argsort(order)
         varies = tables.sizes[tables.scopes] > 1

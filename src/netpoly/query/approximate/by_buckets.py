@@ -131,7 +131,7 @@ class _Run:
             values.append(bound.least)
         assert bound is not None
         best = partitions[int(np.argmin(values))]
-        if best.buckets not in self._directed:
+        if not best.buckets.is_directed:
             self._directed = []
         if min(values) < values[-1]:
             del bound
@@ -200,20 +200,26 @@ class _Run:
         """Narrow the bounds by a sampler's draws, and take its estimates if they seem better."""
         states, squares = (each[self._problem.cells] for each in sampler.by_state())
         sums = _sums(sampler)._replace(states=states, state_squares=squares)
-        found, ceiling = bracket(sums, self._sizes, self._risk), bound.least
-        if found.effective_draws < costs.FEW_DRAWS:
-            drawn = found.effective_draws * found.values
+        found = self._within(bound, bracket(sums, self._sizes, self._risk))
+        effective, best = found.effective_draws, self.best or found
+        if effective < costs.FEW_DRAWS:
+            drawn = (2 * effective / costs.FEW_DRAWS) * effective * found.values
             found = found._replace(values=self._shares(bound.beliefs(), drawn))
-        if bound.partition.is_exact:
+        # Among few draws the beliefs decide, and those of a later stage are better.
+        is_preferred |= best.effective_draws < costs.FEW_DRAWS / 2
+        if effective >= best.effective_draws or (is_preferred and effective > 0):
+            self.best = narrowed(found, best)
+        else:
+            self.best = narrowed(best, found)
+
+    def _within(self, bound: Bound, found: Bracket) -> Bracket:
+        """Add what is known for certain of the evidence, and allow for rounding."""
+        ceiling, is_exact = bound.least, bound.partition.is_exact
+        if is_exact:
             found = found._replace(log_evidence=ceiling, log_low=ceiling, log_high=ceiling)
-        slack = _ROUNDING * (abs(ceiling) + (not bound.partition.is_exact))
-        found = found._replace(
-            log_low=found.log_low - slack, log_high=min(found.log_high, ceiling) + slack
-        )
-        best = self.best or found
-        is_better = found.effective_draws >= best.effective_draws
-        is_better |= is_preferred and found.effective_draws > 0
-        self.best = narrowed(found, best) if is_better else narrowed(best, found)
+        slack = _ROUNDING * (abs(ceiling) + (not is_exact))
+        log_high = min(min(found.log_high, ceiling) + slack, self._problem.log_ceiling)
+        return found._replace(log_low=found.log_low - slack, log_high=log_high)
 
     def _shares(self, beliefs: FloatArray, more: FloatArray | float = 0.0) -> FloatArray:
         """Return the targets' beliefs with some more weight, summing to one for each variable."""

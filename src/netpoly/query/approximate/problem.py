@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -28,6 +29,7 @@ class Problem:
     Attributes:
         targets: The job's targets that are not observed, in the numbering of `tables`.
         cells: Where their states lie among those of all variables, side by side.
+        log_ceiling: What the sum is known beforehand not to exceed: 1 if it is a probability.
     """
 
     def __init__(self, whole: Tables, job: Job) -> None:
@@ -37,6 +39,10 @@ class Problem:
         self.tables = tables = _with_likelihoods(self._part.tables, own.evidence)
         self.targets = own.targets
         self.cells = ranges(offsets_of(tables.sizes)[own.targets], tables.sizes[own.targets])
+        is_probability = (
+            len(whole.defined) == len(whole) == len(whole.sizes) and not own.evidence.soft
+        )
+        self.log_ceiling = 0.0 if is_probability else math.inf
         with np.errstate(divide="ignore"):
             self.log_entries: FloatArray = np.log(tables.parameters[tables.slots])
 
@@ -63,7 +69,7 @@ class Orders:
 
     def directed(self) -> list[Buckets]:
         """Return the order that draws causes before effects, if the tables have a direction."""
-        return [self._buckets(self._backwards)] if len(self._core.defined) else []
+        return [self._buckets(self._backwards, True)] if len(self._core.defined) else []
 
     def narrow(self, work: float, others: int) -> Iterator[Buckets]:
         """Yield the best order of a search with so much work, and then some greedy ones."""
@@ -77,8 +83,8 @@ class Orders:
                 seen.add(order.tobytes())
                 yield self._buckets(np.append(self._free, np.flatnonzero(self._kept)[order]))
 
-    def _buckets(self, order: IntArray) -> Buckets:
-        return Buckets(self._tables, np.append(self._barren, order), len(self._barren))
+    def _buckets(self, order: IntArray, is_directed: bool = False) -> Buckets:
+        return Buckets(self._tables, np.append(self._barren, order), len(self._barren), is_directed)
 
 
 def _children_first(tables: Tables) -> IntArray:
