@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate, repeat
-from typing import Any
+from typing import Any, ClassVar
 
 from netpoly.arrays import FloatArray
 from netpoly.circuit import Job, Pass
@@ -40,7 +40,7 @@ class Posterior(ByState):
     {'edge(a,b)': {'true': 0.25, 'false': 0.75}}
     """
 
-    headline = ("log_evidence",)
+    headline: ClassVar[tuple[str, ...]] = ("log_evidence",)
 
     def __init__(
         self,

@@ -11,6 +11,7 @@ from netpoly.anytime import check_time
 from netpoly.arrays import BoolArray, FloatArray, IntArray
 from netpoly.compile.minibuckets import sweeps
 from netpoly.compile.minibuckets.partition import Partition
+from netpoly.compile.minibuckets.walk import new_walk
 from netpoly.native.machine_code import Kernel
 
 _pass_over = Kernel(sweeps.pass_over, compile_seconds=3)
@@ -47,7 +48,7 @@ class Bound:
             entropies=np.zeros(layout.minis[-1]),
             marginals=np.zeros(layout.sizes.sum()),
         )
-        self._walk = _new_walk(partition)
+        self._walk = new_walk(partition)
         self._summed = np.arange(partition.buckets.barren, len(order))
         self._works = np.array(partition.sweep_works)
         self._pace, self._temperature = 1.0, 0.0
@@ -76,7 +77,7 @@ class Bound:
     def beliefs(self) -> FloatArray:
         """Return the mini-buckets' own guess at the marginals, side by side. Barren ones are 0."""
         self._spread_from_top(self._summed)
-        return self._numbers.marginals.copy()
+        return np.array(self._numbers.marginals)
 
     def below_frontier(self, frontier: FloatArray) -> FloatArray:
         """Share some weight among the states of the variables that are summed exactly.
@@ -87,7 +88,7 @@ class Bound:
         self._set_beliefs(self.partition.frontier, frontier)
         self._numbers.marginals[:] = 0.0
         self._run(np.flatnonzero(~self.partition.is_drawn)[::-1], sweeps.SPREAD)
-        return self._numbers.marginals.copy()
+        return np.array(self._numbers.marginals)
 
     def _send(self, variables: IntArray, action: int) -> None:
         self._run(variables, action)
@@ -127,19 +128,5 @@ def _first_shares(partition: Partition) -> FloatArray:
     if buckets.is_directed:
         owned = zip(buckets.tables.defining[buckets.order].tolist(), partition.minis, strict=True)
         shares[[own in mini.inputs for own, minis in owned for mini in minis]] = _OWN_SHARE
-    return shares / np.repeat(np.add.reduceat(shares, offsets[:-1]), np.diff(offsets))
-
-
-def _new_walk(partition: Partition) -> sweeps.Walk:
-    layout = partition.layout
-    inputs = np.diff(layout.input_offsets)
-    rows = np.maximum(np.repeat(layout.sizes, np.diff(layout.minis)), sweeps.BLOCK)
-    entries = [min(mini.entries, 2**62) for minis in partition.minis for mini in minis]
-    return sweeps.Walk(
-        strides=np.zeros(len(layout.sizes), np.int64),
-        places=np.empty((inputs * np.minimum(rows, entries)).max(initial=0), np.int64),
-        bases=np.empty(inputs.max(initial=0), np.int64),
-        steps=np.empty(inputs.max(initial=0) * sweeps.MOST_AXES, np.int64),
-        digits=np.empty(sweeps.MOST_AXES, np.int64),
-        block=np.empty(rows.max(initial=0)),
-    )
+    shares /= np.repeat(np.add.reduceat(shares, offsets[:-1]), np.diff(offsets))
+    return shares

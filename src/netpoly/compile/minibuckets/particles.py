@@ -20,13 +20,14 @@ class Particles(NamedTuple):
     """Some draws in the making.
 
     Attributes:
+        width: How many there are.
         variables: What each step draws; `steps` is the reverse of that.
         states: A row for each step, and a column for each particle.
         log_weights: As shares of the bound.
         logs: Room for a row for each state of a variable; `places` and `weights` for one row.
     """
 
-    count: int
+    width: int
     variables: Buffer
     steps: Buffer
     states: Buffer
@@ -71,7 +72,7 @@ def advance(
         if is_split:
             for mini in range(layout.minis[variable], layout.minis[variable + 1]):
                 _locate(layout, particles, layout.messages[mini], variable)
-                for one in range(particles.count):
+                for one in range(particles.width):
                     if particles.log_weights[one] > -math.inf:
                         particles.log_weights[one] -= values[particles.places[one]]
             if least_share > 0 and _effective_share(particles) < least_share:
@@ -81,7 +82,7 @@ def advance(
 
 def _locate(layout: Layout, particles: Particles, table: int, variable: int) -> int:
     """Find each particle's place in a table, but for one variable, and return that one's stride."""
-    count, places, own_stride = particles.count, particles.places, 0
+    count, places, own_stride = particles.width, particles.places, 0
     for one in range(count):
         places[one] = layout.starts[table]
     for axis in range(layout.axis_offsets[table], layout.axis_offsets[table + 1]):
@@ -96,7 +97,7 @@ def _locate(layout: Layout, particles: Particles, table: int, variable: int) -> 
 
 
 def _multiply(layout: Layout, values: Buffer, particles: Particles, variable: int) -> None:
-    count, size, logs = particles.count, layout.sizes[variable], particles.logs
+    count, size, logs = particles.width, layout.sizes[variable], particles.logs
     for place in range(size * count):
         logs[place] = 0.0
     for mini in range(layout.minis[variable], layout.minis[variable + 1]):
@@ -111,7 +112,7 @@ def _multiply(layout: Layout, values: Buffer, particles: Particles, variable: in
 def _draw(
     particles: Particles, size: int, uniforms: Buffer, row: int, step: int, is_weighed: bool
 ) -> None:
-    count, logs, tops = particles.count, particles.logs, particles.weights
+    count, logs, tops = particles.width, particles.logs, particles.weights
     for one in range(count):
         tops[one] = -1e300
     for state in range(size):
@@ -134,16 +135,16 @@ def _draw(
 def _effective_share(particles: Particles) -> float:
     """Leave the weights in `weights`, as shares of the largest."""
     top, total, square = _top(particles), 0.0, 0.0
-    for one in range(particles.count):
+    for one in range(particles.width):
         weight = particles.weights[one] = math.exp(particles.log_weights[one] - top)
         total += weight
         square += weight * weight
-    return total * total / (square * particles.count) if square else 0.0
+    return total * total / (square * particles.width) if square else 0.0
 
 
 def _top(particles: Particles) -> float:
     top = -1e300
-    for one in range(particles.count):
+    for one in range(particles.width):
         top = max(top, particles.log_weights[one])
     return top
 
@@ -152,7 +153,7 @@ def count_up(
     layout: Layout, particles: Particles, counts: Counts, steps: int, are_one_draw: bool
 ) -> float:
     """Add finished particles to the counts, each as a draw, or all as one of their mean weight."""
-    count, weights, squares = particles.count, particles.weights, particles.logs
+    count, weights, squares = particles.width, particles.weights, particles.logs
     _make_room(counts, _top(particles))
     total = square = 0.0
     for one in range(count):
@@ -192,7 +193,7 @@ def _make_room(counts: Counts, log_weight: float) -> None:
 
 
 def _add(particles: Particles, counts: Counts, first_cell: int) -> None:
-    for one in range(particles.count):
+    for one in range(particles.width):
         cell = first_cell + particles.places[one]
         counts.pairs[2 * cell] += particles.weights[one]
         counts.pairs[2 * cell + 1] += particles.logs[one]

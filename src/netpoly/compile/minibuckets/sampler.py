@@ -120,10 +120,10 @@ class Sampler:
         ends = np.cumsum(drawn.weights)
         if ends[-1] == 0:
             return False
-        marks = np.floor(ends / ends[-1] * drawn.count + self._rng.random()).astype(np.int64)
-        copies = np.diff(np.minimum(marks, drawn.count), prepend=0)
-        drawn.states[:steps] = drawn.states[:steps].take(np.arange(drawn.count).repeat(copies), 1)
-        drawn.log_weights[:] = drawn.log_weights.max() + math.log(ends[-1] / drawn.count)
+        marks = np.floor(ends / ends[-1] * drawn.width + self._rng.random()).astype(np.int64)
+        copies = np.diff(np.minimum(marks, drawn.width), prepend=0)
+        drawn.states[:steps] = drawn.states[:steps].take(np.arange(drawn.width).repeat(copies), 1)
+        drawn.log_weights[:] = drawn.log_weights.max() + math.log(ends[-1] / drawn.width)
         per_particle, per_state = costs.RESAMPLING_WORK
-        self.work += drawn.count * (per_particle + per_state * steps) + 2 * costs.CALL_WORK
+        self.work += drawn.width * (per_particle + per_state * steps) + 2 * costs.CALL_WORK
         return True

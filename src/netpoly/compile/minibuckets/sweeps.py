@@ -11,11 +11,8 @@ from typing import NamedTuple
 
 from netpoly.arrays import Buffer
 from netpoly.compile.minibuckets.partition import Layout
+from netpoly.compile.minibuckets.walk import Walk, begin, move_on, multiply
 
-BLOCK = 256
-"""A product is made so many entries at a time, or one row at a time if that is longer."""
-
-MOST_AXES = 64
 SEND, MATCH, SPREAD = range(3)
 _LEAST_WEIGHT = 1e-9  # with which a power sum is a max
 _LEAST_SHARE = 0.01
@@ -38,23 +35,6 @@ class Numbers(NamedTuple):
     totals: Buffer
     entropies: Buffer
     marginals: Buffer
-
-
-class Walk(NamedTuple):
-    """A way through the product of one mini-bucket, block by block.
-
-    Attributes:
-        strides: By variable, all 0 between uses.
-        places: For each input, where each entry of a block lies from its place in `bases`.
-        steps: For each input and each axis that a block does not cover, its stride.
-    """
-
-    strides: Buffer
-    places: Buffer
-    bases: Buffer
-    steps: Buffer
-    digits: Buffer
-    block: Buffer
 
 
 def pass_over(
@@ -102,9 +82,9 @@ def _send(
     message, size, sharpness = layout.messages[mini], layout.sizes[variable], 1 / weight
     row, end = layout.starts[message], layout.starts[message + 1]
     own, values, block = layout.starts[layout.own_tables], numbers.values, walk.block
-    outer, length = _begin(layout, walk, variable, mini)
+    outer, length = begin(layout, walk, variable, mini)
     while row < end:
-        _multiply(layout, numbers, walk, mini, length)
+        multiply(layout, numbers.values, walk, mini, length)
         for start in range(0, length, size):
             sent = _power_sum(block, start, start + size, weight, sharpness)
             if moves_beliefs:
@@ -114,14 +94,15 @@ def _send(
                 numbers.beliefs[row - own] = math.log(belief) + change if is_held else -math.inf
             values[row] = sent
             row += 1
-        _move_on(layout, walk, mini, outer)
+        move_on(layout, walk, mini, outer)
     if moves_beliefs:
         _normalize_logs(numbers.beliefs, layout.starts[message] - own, end - own)
 
 
 def _power_sum(logs: Buffer, start: int, end: int, weight: float, sharpness: float) -> float:
     if end - start == 2:
-        top, other = max(logs[start], logs[start + 1]), min(logs[start], logs[start + 1])
+        top = float(max(logs[start], logs[start + 1]))
+        other = float(min(logs[start], logs[start + 1]))
         if other == -math.inf:
             return top
         return top + weight * math.log(1 + math.exp((other - top) * sharpness))
@@ -165,10 +146,10 @@ def _spread(
             starts = layout.starts[layout.inputs[table]], layout.starts[layout.inputs[table] + 1]
             for place in range(starts[0] - own, starts[1] - own):
                 beliefs[place] = 0.0
-    outer, length = _begin(layout, walk, variable, mini)
+    outer, length = begin(layout, walk, variable, mini)
     entropy, share = 0.0, 0.0 if to_shift else numbers.shares[mini]
     while row < end:
-        _multiply(layout, numbers, walk, mini, length)
+        multiply(layout, numbers.values, walk, mini, length)
         for start in range(0, length, size):
             entropy += _share_out(
                 block, start, start + size, numbers.values[row], sharpness, beliefs[row - own]
@@ -184,7 +165,7 @@ def _spread(
                 base = walk.bases[table] - own
                 for place in range(length):
                     beliefs[base + walk.places[table * length + place]] += block[place]
-        _move_on(layout, walk, mini, outer)
+        move_on(layout, walk, mini, outer)
     numbers.entropies[mini] = entropy
 
 
@@ -234,52 +215,3 @@ def _reweigh(numbers: Numbers, first: int, last: int, step: float) -> None:
         total += numbers.shares[mini]
     for mini in range(first, last):
         numbers.shares[mini] /= total
-
-
-def _begin(layout: Layout, walk: Walk, variable: int, mini: int) -> tuple[int, int]:
-    """Lay out a walk. Returns how many axes a block does not cover, and its length."""
-    message = layout.messages[mini]
-    first, last = layout.axis_offsets[message], layout.axis_offsets[message + 1]
-    inner, length = last, layout.sizes[variable]
-    while inner > first and length * layout.sizes[layout.axes[inner - 1]] <= BLOCK:
-        inner -= 1
-        length *= layout.sizes[layout.axes[inner]]
-    for number in range(layout.input_offsets[mini + 1] - layout.input_offsets[mini]):
-        table = layout.inputs[layout.input_offsets[mini] + number]
-        for axis in range(layout.axis_offsets[table], layout.axis_offsets[table + 1]):
-            walk.strides[layout.axes[axis]] = layout.strides[axis]
-        walk.bases[number], walk.places[number * length], filled = layout.starts[table], 0, 1
-        for axis in range(last, inner - 1, -1):
-            covered = variable if axis == last else layout.axes[axis]
-            end = number * length + filled * layout.sizes[covered]
-            for place in range(number * length + filled, end):
-                walk.places[place] = walk.places[place - filled] + walk.strides[covered]
-            filled *= layout.sizes[covered]
-        for axis in range(inner - first):
-            walk.steps[number * MOST_AXES + axis] = walk.strides[layout.axes[first + axis]]
-        for axis in range(layout.axis_offsets[table], layout.axis_offsets[table + 1]):
-            walk.strides[layout.axes[axis]] = 0
-    for axis in range(inner - first):
-        walk.digits[axis] = 0
-    return inner - first, length
-
-
-def _multiply(layout: Layout, numbers: Numbers, walk: Walk, mini: int, length: int) -> None:
-    for place in range(length):
-        walk.block[place] = 0.0
-    for table in range(layout.input_offsets[mini + 1] - layout.input_offsets[mini]):
-        base = walk.bases[table]
-        for place in range(length):
-            walk.block[place] += numbers.values[base + walk.places[table * length + place]]
-
-
-def _move_on(layout: Layout, walk: Walk, mini: int, outer: int) -> None:
-    first = layout.axis_offsets[layout.messages[mini]]
-    for axis in range(outer - 1, -1, -1):
-        size = layout.sizes[layout.axes[first + axis]]
-        change = 1 if walk.digits[axis] + 1 < size else 1 - size
-        walk.digits[axis] += change
-        for table in range(layout.input_offsets[mini + 1] - layout.input_offsets[mini]):
-            walk.bases[table] += change * walk.steps[table * MOST_AXES + axis]
-        if change == 1:
-            return

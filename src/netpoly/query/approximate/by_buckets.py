@@ -223,11 +223,13 @@ class _Run:
 
     def _shares(self, beliefs: FloatArray, more: FloatArray | float = 0.0) -> FloatArray:
         """Return the targets' beliefs with some more weight, summing to one for each variable."""
-        weights, starts = beliefs[self._problem.cells] + more, offsets_of(self._sizes)[:-1]
+        weights: FloatArray = beliefs[self._problem.cells] + more
+        starts = offsets_of(self._sizes)[:-1]
         if not len(starts):
             return weights
         weights += np.repeat(np.add.reduceat(weights, starts) == 0, self._sizes)
-        return weights / np.repeat(np.add.reduceat(weights, starts), self._sizes)
+        weights /= np.repeat(np.add.reduceat(weights, starts), self._sizes)
+        return weights
 
 
 def _sums(sampler: Sampler) -> Sums:

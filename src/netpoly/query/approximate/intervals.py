@@ -71,7 +71,7 @@ class Bracket(NamedTuple):
     @classmethod
     def exactly(cls, log_evidence: float, values: FloatArray) -> Bracket:
         """Return the bracket of an exact answer."""
-        return cls(*[log_evidence] * 3, *[values] * 3, is_exact=True)  # type: ignore[arg-type]
+        return cls(log_evidence, log_evidence, log_evidence, values, values, values, is_exact=True)
 
 
 def bracket(sums: Sums, sizes: IntArray, risk: float = RISK) -> Bracket:

@@ -93,7 +93,7 @@ def _children_first(tables: Tables) -> IntArray:
 
 def _families(tables: Tables) -> list[Component]:
     scopes, offsets = tables.scopes.tolist(), tables.scope_offsets.tolist()
-    parents = {
+    parents: dict[int, list[int]] = {
         variable: scopes[offsets[table] : offsets[table + 1] - 1] if table >= 0 else []
         for variable, table in enumerate(tables.defining.tolist())
     }

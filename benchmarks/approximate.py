@@ -1,0 +1,124 @@
+"""`infer --approximate` on competition instances, beside pyAgrum's approximate engines."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import math
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import netpoly
+from benchmarks.harness import NETPOLY, Report, in_child, run_process
+from netpoly.circuit import Job, Pass
+from netpoly.cli.evidence_files import read_findings
+from netpoly.query.approximate.problem import Problem
+
+_SECONDS = 5
+_QUICK = ("Grids_15", "linkage_11")
+_SAMPLERS = ("GibbsSampling", "WeightedSampling")
+_LOOPY = "LoopyBeliefPropagation"
+
+
+def _published(path: Path) -> list[np.ndarray]:
+    words = iter(gzip.decompress(path.read_bytes()).split()[2:])
+    return [np.array([float(next(words)) for _ in range(int(size))]) for size in words]
+
+
+def _hellinger(found: list[Any] | None, published: list[np.ndarray]) -> float | None:
+    if found is None:
+        return None
+    pairs = zip(found, published, strict=True)
+    mean = float(np.mean([np.linalg.norm(np.sqrt(a) - np.sqrt(b)) for a, b in pairs])) / 2**0.5
+    return None if math.isnan(mean) else round(mean, 4)
+
+
+def _by_pyagrum(engine_name: str, folder: Path, entry: dict[str, Any]) -> list[Any]:
+    """A table that is conditional stays one, and any other becomes an observed child."""
+    import pyagrum
+
+    model = netpoly.load(folder / entry["model"])
+    path = entry.get("evidence")
+    case = model.case(None, read_findings(str(folder / path), model, model.domains) if path else [])
+    job = Job(Pass.MARGINALS, case.evidence, case.variables(case.query))
+    problem, network, observed = Problem(case.circuit.tables, job), pyagrum.BayesNet(), {}
+    tables = problem.tables
+    for variable, size in enumerate(tables.sizes.tolist()):
+        network.add(pyagrum.LabelizedVariable(f"v{variable}", "", size))
+        network.cpt(variable).fillWith(1 / size)
+    for table in map(tables.table, range(len(tables))):
+        numbers, scope = tables.parameters[table.slots], [*table.scope]
+        if not table.conditional:
+            numbers = np.stack([1 - numbers / numbers.max(), numbers / numbers.max()], axis=-1)
+            scope.append(network.add(pyagrum.LabelizedVariable(f"t{len(observed)}", "", 2)))
+            observed[scope[-1]] = 1
+        for parent in scope[-2::-1]:
+            network.addArc(parent, scope[-1])
+        network.cpt(scope[-1]).fillWith(numbers.ravel().tolist())
+    engine = getattr(pyagrum, engine_name)(network)
+    engine.setEvidence(observed)
+    engine.setMaxTime(_SECONDS)
+    if engine_name in _SAMPLERS:  # which would otherwise stop at once
+        engine.setEpsilon(0)
+        engine.setMinEpsilonRate(0)
+    engine.makeInference()
+    return [engine.posterior(target).tolist() for target in problem.targets.tolist()]
+
+
+def _holds(found: dict[str, Any], log10: float, published: dict[str, np.ndarray]) -> bool:
+    """Published numbers have six digits."""
+    low, high = found["log_evidence_bounds"]
+    slack = 10 ** math.floor(math.log10(abs(log10) or 1) - 5)
+    truth = (log10 - slack) * math.log(10), (log10 + slack) * math.log(10)
+    holds = (low is None or low <= truth[1]) and truth[0] <= high
+    for name, probabilities in published.items():
+        lows, highs = np.transpose([*found["bounds"][name].values()])
+        holds &= bool(((lows - 1e-5 <= probabilities) & (probabilities <= highs + 1e-5)).all())
+    return holds
+
+
+def _row(folder: Path, entry: dict[str, Any]) -> list[object]:
+    evidence = ["--evidence", folder / entry["evidence"]] if "evidence" in entry else []
+    options = ["--approximate", "--time-limit", str(_SECONDS), "--max-memory", "32M", "--json"]
+    done = run_process([*NETPOLY, "infer", folder / entry["model"], *evidence, *options])
+    found, published, errors = json.loads(done.output), {}, [None] * 4
+    if "marginals" in entry:
+        every = _published(folder / entry["marginals"])
+        published = {name: every[int(name)] for name in found["marginals"]}
+        engines = (_LOOPY,) if found["exact"] else (_LOOPY, *_SAMPLERS)
+        answers = [
+            [[*table.values()] for table in found["marginals"].values()],
+            *(in_child(partial(_by_pyagrum, e, folder, entry), 2 * _SECONDS) for e in engines),
+        ]
+        errors[: len(answers)] = [_hellinger(each, [*published.values()]) for each in answers]
+    low, high = found["log_evidence_bounds"]
+    width = "open" if low is None else round((high - low) / math.log(10), 3)
+    error = round(abs(found["log_evidence"] / math.log(10) - entry["log10"]), 3)
+    holds = "yes" if _holds(found, entry["log10"], published) else "NO"
+    shown = ("exact", None) if found["exact"] else (width, error)
+    return [entry["name"], done.cpu_seconds, holds, *shown, *errors]
+
+
+def measure(data: Path, quick: bool) -> list[Report]:
+    report = Report(
+        "Approximate posteriors",
+        f"`netpoly infer FILE --approximate --time-limit {_SECONDS} --max-memory 32M` on PR and "
+        "MAR instances of the UAI 2014 competition, as a whole process. `holds` says whether the "
+        "published Pr(e) and all marginals lie within the bounds. `width` and `error` are of "
+        "log10 Pr(e). The last four columns are mean Hellinger errors of the marginals: ours, and "
+        f"those of pyAgrum's engines in {_SECONDS} s, with a potential as an observed child. Its "
+        "samplers ran where we are not exact, and it gives no Pr(e) and no bounds. A dash: no "
+        "answer, or none published.",
+        [
+            *("instance", "CPU seconds", "holds", "width", "error"),
+            *("netpoly", "loopy BP", "Gibbs", "weighted"),
+        ],
+    )
+    folder = data / "hard"
+    for entry in json.loads((folder / "index.json").read_text()):
+        if entry["task"] in ("PR", "MAR") and (entry["name"] in _QUICK or not quick):
+            report.rows.append(_row(folder, entry))
+    return [report]
