@@ -8,7 +8,7 @@ import pytest
 
 from netpoly import InputError, LimitExceeded, Program, costs
 from netpoly.graph import Scope
-from netpoly.logic.engine import solver, widening
+from netpoly.logic.engine import procedures, widening
 from netpoly.logic.options import Shortcut
 from netpoly.logic.source import ProgramSource
 from tests.logic import test_order
@@ -325,7 +325,8 @@ def test_very_many_ground_rules_answer_as_few_do(do, monkeypatch):
     """
     goals = ["p(_)", "p(1)", "p(4)", "p(5)", "count(_)", "d(_)"]
     expected = truths(Program(text), goals, do=do)
-    monkeypatch.setattr(solver, "_MANY", 0)
+    monkeypatch.setattr(procedures, "_FEW", 0)
+    monkeypatch.setattr(procedures, "_MANY", 0)
     assert_same(truths(Program(text), goals, do=do), expected)
 
 

@@ -25,12 +25,6 @@ Path: TypeAlias = int | tuple[int, int]
 QUESTIONS = frozenset({("query", 1), ("evidence", 1), ("evidence", 2)})
 """The predicates that state what a program asks and observes."""
 
-_FEW = 12
-"""So many heads are matched sooner than their compound arguments are looked up."""
-
-_MOST_REMEMBERED = 1_000
-"""Among more heads, the same ones are seldom selected again."""
-
 _Index: TypeAlias = list[tuple[Callable[[Term], Term], Mapping[Term, tuple[int, ...]]]]
 
 
@@ -49,13 +43,13 @@ def _part(term: Term, path: Path) -> Term:
     return argument if type(argument) is Var else None
 
 
-def _ground_paths(head: Term, bound: tuple[Path, ...], inside: bool) -> list[Path]:
-    """Return the bound paths at which a head is ground, and with `inside` such parts of others."""
+def _ground_paths(head: Term, bound: tuple[Path, ...]) -> list[Path]:
+    """Return the bound paths at which a head is ground, and such parts of its other arguments."""
     paths: list[Path] = []
     for path in bound:
         if is_ground(part := _part(head, path)):
             paths.append(path)
-        elif inside and isinstance(path, int) and isinstance(part, tuple):
+        elif isinstance(path, int) and isinstance(part, tuple):
             paths += [(path, i) for i, each in enumerate(part) if is_ground(each)]
     return paths
 
@@ -85,14 +79,15 @@ class Predicate:
         internal: Whether it is part of the engine or its library, and not of a user's program.
         by_mode: Other clauses with the same answers in another order, that are quicker for a call
             with these free arguments.
+        code: What the engine has compiled for each kind of call.
     """
 
     __slots__ = (
         "_entries",
         "_indexes",
         "_runs",
-        "_selections",
         "by_mode",
+        "code",
         "heads",
         "internal",
         "only_facts",
@@ -106,7 +101,7 @@ class Predicate:
         self._entries: list[Any] = []  # None for a fact of a run that nothing has needed
         self._runs: list[tuple[int, Facts, Sequence[int]]] = []
         self._indexes: dict[tuple[Path, ...], _Index] = {}
-        self._selections: dict[tuple[int, ...], tuple[Entry, ...]] = {}
+        self.code: dict[object, Any] = {}
 
     @property
     def entries(self) -> list[Entry]:
@@ -131,15 +126,15 @@ class Predicate:
         self.heads.append(head)
         if self.only_facts and not is_fact(clause):
             self.only_facts = False
-        if self._indexes:
-            self._indexes = {}
+        if self._indexes or self.code:
+            self._indexes, self.code = {}, {}
 
     def add_run(self, facts: Facts, places: Sequence[int], heads: list[Term]) -> None:
         """Add those facts of a run that are its own."""
         self._runs.append((len(self.heads), facts, places))
         self._entries += repeat(None, len(heads))
         self.heads += heads
-        self._indexes = {}
+        self._indexes, self.code = {}, {}
 
     def copy(self) -> Predicate:
         """Return a predicate with the same heads, to add to."""
@@ -149,26 +144,24 @@ class Predicate:
         return other
 
     def candidates(self, call: Term, bound: tuple[Path, ...]) -> Sequence[Entry]:
-        """Return, in order, the heads whose ground parts equal the call's at `bound`.
+        """Return, in order, the heads whose ground parts equal the call's at `bound`."""
+        places, entries = self.places(call, bound), self._entries
+        if len(places) == 1:
+            return (entries[places[0]] or self.entry(places[0]),)
+        return [entries[place] or self.entry(place) for place in places] if places else ()
 
-        A tuple is the same object whenever the same heads are selected.
-        """
-        if not bound and (self.only_facts or len(self.heads) > _MOST_REMEMBERED):
-            return self.entries
+    def places(self, call: Term, bound: tuple[Path, ...]) -> Sequence[int]:
+        """Return the places of the `candidates`."""
+        if not bound:
+            return range(len(self.heads))
         index = self._indexes.get(bound)
         if index is None:
             index = self._indexes[bound] = self._index(bound)
-        found: tuple[int, ...] = ()
+        found: Sequence[int] = ()
         for key, buckets in index:
-            found += buckets.get(key(call), ())
-        if not found:
-            return ()
-        if self.only_facts or len(self.heads) > _MOST_REMEMBERED:
-            return list(map(self.entry if self._runs else self._entries.__getitem__, sorted(found)))
-        selection = self._selections.get(found)
-        if selection is None:
-            selection = self._selections[found] = tuple(map(self.entry, sorted(found)))
-        return selection
+            if places := buckets.get(key(call)):
+                found = sorted((*found, *places)) if found else places
+        return found
 
     def _index(self, bound: tuple[Path, ...]) -> _Index:
         """Hash each head on those of the bound positions at which it is ground."""
@@ -178,7 +171,7 @@ class Predicate:
             return [(key, _buckets(list(map(key, heads)), range(len(heads))))]
         groups = defaultdict(list)
         for place, head in enumerate(heads):
-            ground = bound if is_ground(head) else _ground_paths(head, bound, len(heads) > _FEW)
+            ground = bound if is_ground(head) else _ground_paths(head, bound)
             groups[tuple(ground)].append(place)
         keys = {paths: _key(paths) for paths in groups}
         return [

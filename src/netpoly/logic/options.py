@@ -27,7 +27,9 @@ class Shortcut(Flag):
     """Ground a transitive closure from its bound end."""
     PROJECTION = auto()
     """Drop the arguments of a recursion that nothing reads."""
-    ALL = JOINS | WIDENING | CLOSURES | PROJECTION
+    FUSION = auto()
+    """Make an uncertain list only as far as the recursion that takes it apart has come."""
+    ALL = JOINS | WIDENING | CLOSURES | PROJECTION | FUSION
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from netpoly.logic.closure import directed, linearized
 from netpoly.logic.engine.budget import Spent
 from netpoly.logic.engine.solver import GoalSolver
 from netpoly.logic.engine.tables import Answer
+from netpoly.logic.fusion import fused
 from netpoly.logic.ground_program import Distribution
 from netpoly.logic.grounder import Grounding, extract, goal_answers
 from netpoly.logic.groundwork import KEPT, Groundwork, in_file_order, keys_of, listed_distributions
@@ -223,17 +224,22 @@ class ProgramSource:
             found = self._conditional(self.settings, lowered, tuple(map(term_key, terms)))
             return list(zip(terms, found, strict=True))
 
-        database = self.parsed.database
+        database, is_fused = self.parsed.database, False
         options = replace(
             self.parsed.options, shortcuts=shortcuts, max_memory=self.settings.memory_budget
         )
         if linear and options.depth is None:
             database = linearized(database, forced)
+            if Shortcut.FUSION in shortcuts:
+                database, unfused = fused(database, forced), database
+                is_fused = database is not unfused
             if Shortcut.PROJECTION in shortcuts:
                 database = projected(database, forced)
             if Shortcut.CLOSURES in shortcuts:
                 database = directed(database, goals, forced)
-        return GoalSolver(database, options, forced, subquery, self.parsed.database)
+        solver = GoalSolver(database, options, forced, subquery, self.parsed.database)
+        solver.rearranged = is_fused
+        return solver
 
     @cached_property
     def _observations(self) -> list[tuple[Term, bool]]:

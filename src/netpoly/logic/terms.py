@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 from netpoly import limits
 from netpoly.errors import LimitExceeded
@@ -24,8 +24,8 @@ Bindings: TypeAlias = Sequence[Term] | Mapping[int, Term]
 NIL = "[]"
 CONS = "[|]"
 
-_SHALLOW = 64
-"""A term with fewer symbols may be compared by recursion."""
+_SMALL = 32
+"""A term with fewer symbols is hashed and compared as a tuple is, by recursion in C."""
 
 
 class Var:
@@ -75,87 +75,108 @@ def real(value: float) -> float:
 
 
 class Nested(tuple[Term, ...]):
-    """A compound with compound arguments, equal to the plain tuple but safe at any depth.
+    """A compound with compound arguments, equal to the plain tuple. Get it from `compound`.
 
-    It remembers its hash, size and groundness, which makes a step down a long list cost O(1).
+    It knows its size and groundness. Small ones have a subclass for each pair of those, so they
+    take no more room or time than tuples.
     """
 
-    ground: bool
+    __slots__ = ()
+    ground = True
     size: int
-    _hash: int
 
-    def __new__(cls, parts: Iterable[Term]) -> Self:
-        self = tuple.__new__(cls, parts)
-        ground, size = True, len(self)
-        for part in self:
-            kind = type(part)
-            if kind is Nested:
-                size += part.size - 1
-                ground = ground and part.ground
-            elif kind is tuple:
-                size += len(part) - 1
-                ground = ground and is_ground(part)
-            elif kind is Var:
-                ground = False
-        if size > limits.MAX_TERM_SIZE:
-            raise LimitExceeded(f"a term is over the limit of {limits.MAX_TERM_SIZE} symbols")
-        self.ground, self.size, self._hash = ground, size, tuple.__hash__(self)
-        return self
+    def __reduce__(self) -> tuple[Any, ...]:
+        return compound, tuple(self)
+
+
+_OPEN, _GROUND = (
+    [
+        type("Nested", (Nested,), {"__slots__": (), "ground": ground, "size": n})
+        for n in range(_SMALL)
+    ]
+    for ground in (False, True)
+)
+
+
+class _Large(Nested):
+    """One that is safe at any depth. It remembers its hash, so a step down a list costs O(1)."""
+
+    hashed: int
 
     def __hash__(self) -> int:
-        return self._hash
+        return self.hashed
 
     def __eq__(self, other: object) -> bool:
-        if self.size < _SHALLOW:
-            return tuple.__eq__(self, other)
         pairs: list[tuple[Term, Term]] = [(self, other)]
         for left, right in pairs:
             if left is right:
                 continue
-            if not (isinstance(left, tuple) and isinstance(right, tuple)):
-                if isinstance(left, tuple) or isinstance(right, tuple) or left != right:
+            is_large = type(left) is _Large or type(right) is _Large
+            if not (is_large and isinstance(left, tuple) and isinstance(right, tuple)):
+                if is_large or left != right:
                     return False
             elif len(left) != len(right) or hash(left) != hash(right):
                 return False
             else:
-                pairs.extend(zip(left, right, strict=True))
+                pairs += zip(left, right, strict=False)
         return True
 
     def __ne__(self, other: object) -> bool:
         return not self == other
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Nested, (tuple(self),)
-
 
 def compound(*parts: Term) -> Term:
     """Return the compound of a name and its arguments."""
+    size, ground, is_flat = len(parts), True, True
     for part in parts:
-        if isinstance(part, tuple):
-            return Nested(parts)
-    return parts
+        if type(part) is tuple:
+            size, ground, is_flat = size + len(part) - 1, ground and is_ground(part), False
+        elif isinstance(part, Nested):
+            size, ground, is_flat = size + part.size - 1, ground and part.ground, False
+        elif type(part) is Var:
+            ground = False
+    if is_flat:
+        return parts
+    if size < _SMALL:
+        return (_GROUND if ground else _OPEN)[size](parts)
+    if size > limits.MAX_TERM_SIZE:
+        raise LimitExceeded(f"a term is over the limit of {limits.MAX_TERM_SIZE} symbols")
+    term = _Large(parts)
+    term.size, term.hashed = size, hash(parts)
+    if not ground:
+        term.ground = False
+    return term
 
 
-@lru_cache(maxsize=2**16)
-def interned(*parts: Term) -> Term:
-    """Return the compound of ground parts, or None if one of them is None.
+_remembered = lru_cache(maxsize=2**16)(compound)
 
-    Equal ones that are made close together are one object, which compares in one step.
+Constructor: TypeAlias = Callable[[tuple[Term, ...]], Term]
+
+
+@lru_cache(maxsize=2**12)
+def constructor(*kinds: type) -> Constructor:
+    """Return the quickest way to make a compound whose parts have some types.
+
+    It gives None if a part is None. Large equal compounds that are made close together are one
+    object, which compares in one step.
     """
-    is_flat = True
-    for part in parts:
-        if part is None:
-            return None
-        if isinstance(part, tuple):
-            is_flat = False
-    return parts if is_flat else Nested(parts)
+    if type(None) in kinds:
+        return lambda _: None
+    if tuple in kinds or _Large in kinds:
+        return lambda parts: _remembered(*parts)
+    nested = [kind for kind in kinds if issubclass(kind, Nested)]
+    size = len(kinds) + sum([kind.size - 1 for kind in nested])
+    if size >= _SMALL:
+        return lambda parts: _remembered(*parts)
+    ground = Var not in kinds and all(kind.ground for kind in nested)
+    return (_GROUND if ground else _OPEN)[size] if nested else tuple
 
 
 def size_of(term: Term) -> int:
     """Return about how many symbols a term has."""
-    if type(term) is Nested:
-        return term.size
-    return len(term) if type(term) is tuple else 1
+    if type(term) is tuple:
+        return len(term)
+    return term.size if isinstance(term, Nested) else 1
 
 
 def is_ground(term: Term) -> bool:
@@ -166,7 +187,7 @@ def is_ground(term: Term) -> bool:
             if type(part) is Var or (isinstance(part, tuple) and not is_ground(part)):
                 return False
         return True
-    return bool(term.ground) if kind is Nested else kind is not Var
+    return kind is str or (term.ground if isinstance(term, Nested) else kind is not Var)
 
 
 def is_callable(term: Term) -> bool:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
-from netpoly.logic.arithmetic import Functions, evaluate
+from netpoly.errors import InputError
+from netpoly.logic.arithmetic import Functions, Number, evaluate
 from netpoly.logic.engine.patterns import ClauseFrame
 from netpoly.logic.engine.unification import Environment, unify
 from netpoly.logic.terms import (
@@ -19,6 +21,7 @@ from netpoly.logic.terms import (
     order_key,
     real,
     resolve,
+    size_of,
     walk,
 )
 
@@ -27,15 +30,7 @@ Check: TypeAlias = Callable[[Term, Environment, Functions], bool]
 
 def _is(goal: Term, env: Environment, functions: Functions) -> bool:
     value = evaluate(goal[2], env, functions)
-    if type(value) is float:
-        value = real(value)
-    elif type(value) is not int:  # a negative power
-        value = real(float(value))
-    target = goal[1]
-    if type(target) is Var and env[target.index] is None:
-        env[target.index] = value
-        return True
-    return unify(target, value, env)
+    return unify(goal[1], value if type(value) is int else real(float(value)), env)
 
 
 def _differ(goal: Term, env: Environment, _: Functions) -> bool:
@@ -76,41 +71,94 @@ CHECKS: Mapping[Indicator, Check] = {
     **{(f"@{name}", 2): _compared(_ARITHMETIC[name], order_key) for name in ("<", ">", "=<", ">=")},
 }
 
-_SUMS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _SMALL = 2**63
+_LARGEST_COMPILED = 64
+_IF_EQUAL = {"=": True, "==": True, "\\=": False, "\\==": False}
+
+_Calculation: TypeAlias = Callable[[Environment, Functions], Number]
 
 
 def compiled_check(goal: Term, layout: ClauseFrame) -> Check:
-    """Return a goal's check. Most are `A < B` or `X is A + B` on integers, and those are quick."""
-    general = CHECKS[indicator(goal)]
-    match goal:
-        case (name, Var() | int() as left, Var() | int() as right) if name in _ARITHMETIC:
-            holds, first, second = _ARITHMETIC[name], layout.place(left), layout.place(right)
-
-            def compare(goal: Term, env: Environment, functions: Functions) -> bool:
-                left, right = env[first], env[second]
-                if type(left) is int and type(right) is int:
-                    return bool(holds(left, right))
-                return general(goal, env, functions)
-
-            return compare
-        case ("is", Var() as var, (name, Var() | int() as left, Var() | int() as right)) if (
-            name in _SUMS
-        ):
-            combine, first, second = _SUMS[name], layout.place(left), layout.place(right)
-
-            def compute(goal: Term, env: Environment, functions: Functions) -> bool:
-                left, right, known = env[first], env[second], env[var.index]
-                if type(left) is int and type(right) is int:
-                    if type(known) is int:
-                        return bool(known == combine(left, right))
-                    if known is None and -_SMALL < (value := combine(left, right)) < _SMALL:
-                        env[var.index] = value
-                        return True
-                return general(goal, env, functions)
-
-            return compute
+    """Return a goal's check, made quick for small expressions and for ground operands."""
+    name, left, right = goal
+    general = CHECKS[name, 2]
+    if size_of(goal) > _LARGEST_COMPILED:
+        return general
+    if name in _ARITHMETIC:
+        return _comparison(_ARITHMETIC[name], left, right, layout)
+    if name == "is" and type(left) is Var:
+        return _assignment(left, _calculation(right, layout))
+    if name in _IF_EQUAL and all(type(each) is Var or is_ground(each) for each in (left, right)):
+        return _equality(general, _IF_EQUAL[name], left, right, layout)
     return general
+
+
+def _comparison(
+    holds: Callable[[Any, Any], bool], left: Term, right: Term, layout: ClauseFrame
+) -> Check:
+    first, second = layout.place(left), layout.place(right)
+    of_left, of_right = _calculation(left, layout), _calculation(right, layout)
+
+    def compare(_: Term, env: Environment, functions: Functions) -> bool:
+        left, right = env[first], env[second]
+        if type(left) is int and type(right) is int:
+            return holds(left, right)
+        return holds(of_left(env, functions), of_right(env, functions))
+
+    return compare
+
+
+def _assignment(var: Var, calculate: _Calculation) -> Check:
+    index = var.index
+
+    def assign(_: Term, env: Environment, functions: Functions) -> bool:
+        value, known = calculate(env, functions), env[index]
+        if type(value) is not int:
+            value = real(float(value))
+        if known is None:
+            env[index] = value
+            return True
+        return unify(var, value, env) if type(known) is Var else bool(known == value)
+
+    return assign
+
+
+def _equality(
+    general: Check, if_equal: bool, left: Term, right: Term, layout: ClauseFrame
+) -> Check:
+    first, second, blank = layout.place(left), layout.place(right), layout.blank
+
+    def compare(goal: Term, env: Environment, functions: Functions) -> bool:
+        left, right = env[first], env[second]
+        if left is None or right is None or len(env) != len(blank):
+            return general(goal, env, functions)
+        return (left is right or left == right) is if_equal
+
+    return compare
+
+
+def _calculation(expression: Term, layout: ClauseFrame) -> _Calculation:
+    """Compile the binary operators of an expression. `evaluate` does what is unusual or wrong."""
+    general = partial(evaluate, expression)
+    if not (isinstance(expression, tuple) and len(expression) == 3):
+        return general
+    key, (first, second) = indicator(expression), map(layout.place, expression[1:])
+    of_left, of_right = (_calculation(each, layout) for each in expression[1:])
+
+    def calculate(env: Environment, functions: Functions) -> Number:
+        left, right = env[first], env[second]
+        try:
+            if type(left) is not int:
+                left = float(left) if isinstance(left, float) else of_left(env, functions)
+            if type(right) is not int:
+                right = float(right) if isinstance(right, float) else of_right(env, functions)
+            if -_SMALL < (value := functions[key](left, right)) < _SMALL:
+                return value
+        except (ArithmeticError, ValueError, TypeError, KeyError, InputError):
+            pass
+        return general(env, functions)
+
+    return calculate
 
 
 LOGICAL = frozenset({("is", 2), ("=", 2), *[(name, 2) for name in _ARITHMETIC]})

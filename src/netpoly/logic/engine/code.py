@@ -9,7 +9,7 @@ from netpoly.logic.engine import steps
 from netpoly.logic.engine.checks import CHECKS, LOGICAL, compiled_check
 from netpoly.logic.engine.finish import Finish
 from netpoly.logic.engine.machine import FAIL, Instruction
-from netpoly.logic.engine.patterns import ClauseFrame, Matcher, head_matcher
+from netpoly.logic.engine.patterns import ClauseFrame
 from netpoly.logic.engine.subgoals import Collect, Negation, Possible, TryCall
 from netpoly.logic.recursion import Recursive, finish
 from netpoly.logic.rewriting import has_cut
@@ -34,6 +34,7 @@ CONTROL: frozenset[Indicator] = frozenset(
         *[("call", arity) for arity in range(1, 10)],
         ("findall", 3),
         ("$answers", 3),
+        ("$may_promise", 2),
     }
 )
 """What compiles to steps of its own, and so cannot be defined by a program."""
@@ -47,7 +48,7 @@ class Code:
         is_join: Whether the order of its goals may matter to its cost.
     """
 
-    __slots__ = ("_matchers", "blank", "first", "is_join")
+    __slots__ = ("blank", "first", "is_join")
 
     def __init__(self, clause: Clause, body: Term = None) -> None:
         layout, body = ClauseFrame(clause), clause.body if body is None else body
@@ -58,18 +59,6 @@ class Code:
             self.first = finish(_compile(layout, body, last, None))
         self.blank = layout.blank
         self.is_join = bool(clause.variables) and isinstance(body, tuple) and body[0] in (",", ";")
-        self._matchers: dict[tuple[int, tuple[int, ...] | None], Matcher] = {}
-
-    def matcher(self, clause: Clause, outcome: int, free: tuple[int, ...] | None) -> Matcher:
-        """Return the matcher of one head, for calls with some free arguments."""
-        made = self._matchers.get((outcome, free))
-        if made is None:
-            blank, head = self.blank.copy(), clause.heads[outcome - 1]
-            blank[len(clause.variables)] = outcome
-            made = head_matcher(head, free, blank)
-            if clause.variables:  # a ground clause is seldom started twice
-                self._matchers[outcome, free] = made
-        return made
 
 
 def define(predicate: Predicate, head: Term, body: Term, width: int, origin: Clause | None) -> None:
@@ -144,6 +133,8 @@ def _single(
             return following
         case "!":
             return steps.Commit(layout.clause, following, cell, keep=cell is not None)
+        case "$may_promise":
+            return steps.MayPromise(layout, goal, following)
         case "call":
             return steps.MetaCall(layout, goal, following)
         case "\\+" | "not":

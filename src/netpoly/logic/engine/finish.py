@@ -6,38 +6,43 @@ from netpoly.errors import InputError
 from netpoly.logic.clauses import Clause, Kind
 from netpoly.logic.distributions import alternatives
 from netpoly.logic.engine.machine import Instruction, Machine
-from netpoly.logic.engine.patterns import ClauseFrame
+from netpoly.logic.engine.patterns import ClauseFrame, building_cost
 from netpoly.logic.engine.tables import AnswerTable, Body, call_of
 from netpoly.logic.engine.unification import Environment, copying_cost, unify
 from netpoly.logic.options import Dialect
 from netpoly.logic.syntax.writer import brief, indicator_text
-from netpoly.logic.terms import NIL, Nested, Term, detached, indicator, is_ground, resolve, variable
+from netpoly.logic.terms import NIL, Term, detached, indicator, is_ground, resolve, variable
 
 
 class Finish(Instruction):
     """The end of a body: the head in use becomes an answer."""
 
-    __slots__ = ("blank", "builders", "clause", "cost", "discrete", "in_head", "width")
+    __slots__ = ("blank", "clause", "cost", "discrete", "in_head", "readers", "width")
     clause: Clause
 
     def __init__(self, layout: ClauseFrame) -> None:
         clause = self.clause = layout.clause
         self.blank, self.width = layout.blank, len(clause.variables)
         self.in_head = layout.in_head
-        self.builders = [lambda _: None, *map(layout.builder, clause.heads)]
-        self.cost = 2 if type(clause.heads[0]) is Nested else 0
+        self.readers = list(map(layout.reader, clause.heads))
+        self.cost = building_cost(clause.heads[0]) if self.readers[0][1] else 0
         self.discrete = bool(clause.annotations) and clause.annotations[0].kind is Kind.DISCRETE
 
     def run(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
         if self.discrete:
             self._each_value(machine, table, env, body)
             return
-        outcome = env[self.width]
-        machine.steps_left -= self.cost
+        outcome, term = env[self.width], table.call
         is_plain = len(env) == len(self.blank)
-        term = self.builders[outcome](env) if is_plain else None
-        if term is None or (not all(term) and None in term):  # `all` compares no compounds
-            term = self._answer(machine, table, self.clause.heads[outcome - 1], env)
+        if table.free != ():
+            if is_plain:
+                machine.steps_left -= self.cost
+                read, arguments = self.readers[outcome - 1]
+                for place, cell, make in arguments:
+                    env[cell] = (table.free and term[place]) or make(env)
+                term = read(env)
+            if not is_plain or (not all(term) and None in term):  # `all` compares no compounds
+                term = self._answer(machine, table, self.clause.heads[outcome - 1], env)
         if self.clause.annotations:
             values = tuple(env[: self.width])
             if not is_plain or (not all(values) and None in values):

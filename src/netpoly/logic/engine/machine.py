@@ -12,13 +12,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from netpoly import costs
 from netpoly.errors import Error, InputError, LimitExceeded
 from netpoly.logic.arithmetic import FUNCTIONS
 from netpoly.logic.clauses import Clause
-from netpoly.logic.database import Database, Entry, Predicate
+from netpoly.logic.database import Database
 from netpoly.logic.engine.budget import Budget
 from netpoly.logic.engine.tables import (
     FACT,
@@ -27,12 +27,12 @@ from netpoly.logic.engine.tables import (
     AnswerTable,
     Atoms,
     Body,
+    CallKind,
     Context,
     Derivation,
     Order,
     closed_table,
     matches,
-    modes_of,
 )
 from netpoly.logic.engine.unification import Environment, copying_cost, unify_with_copy
 from netpoly.logic.options import GroundingOptions, Shortcut
@@ -58,15 +58,21 @@ class Instruction(ABC):
 
     Attributes:
         commits: Whether a cut or the end of a condition may come, which keeps a first solution.
+        in_a_row: How many steps it may run one inside another.
     """
 
     __slots__ = ()
     clause: Clause | None = None
     commits = False
+    in_a_row = 0
 
     @abstractmethod
     def run(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
         """Push the tasks that follow. The environment belongs to this task alone."""
+
+    def push(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
+        """Make this the next task."""
+        machine.stack.append((self, table, env, body))
 
     def resume(self, machine: Machine, task: Task, callee: AnswerTable) -> None:
         """Go on, now that a table which this task opened has run out of tasks."""
@@ -78,6 +84,27 @@ class Instruction(ABC):
 
 
 Task: TypeAlias = tuple[Instruction, AnswerTable, Environment, Body]
+Start: TypeAlias = tuple[Instruction, Environment]
+"""The first step of a clause whose head matches a call, and its environment."""
+
+
+class Procedure(CallKind, ABC):
+    """A predicate's clauses, ready for one kind of call.
+
+    Attributes:
+        only_facts: Whether `facts` is worth asking.
+    """
+
+    __slots__ = ("only_facts",)
+    only_facts: bool
+
+    @abstractmethod
+    def starts(self, machine: Machine, call: Term) -> list[Start]:
+        """Return how each clause starts whose head unifies with a call, from the last one."""
+
+    def facts(self, machine: Machine, call: Term) -> Sequence[Answer] | None:
+        """Return the answers of a call, if they need no tasks."""
+        return None
 
 
 class Machine(Budget, ABC):
@@ -89,6 +116,7 @@ class Machine(Budget, ABC):
         usual_order: That of the goals whose order nothing sees.
         rearranged: Whether goals have been solved in another order than they are written in, so
             that an error may be one that Prolog would not meet.
+        by_types: The procedure for a context, a name, and the type of each part of a flat call.
     """
 
     def __init__(
@@ -107,12 +135,12 @@ class Machine(Budget, ABC):
         self.stack: list[Task] = []
         self.usual_order = Order.WRITTEN if options.shortcuts is Shortcut.NONE else Order.ANY
         self.rearranged = False
+        self.by_types: dict[tuple[object, ...], Procedure] = {}
         self._contexts: dict[tuple[int | None, bool, Order], Context] = {}
-        self._shared_atoms: dict[tuple[int | None, bool], dict[Term, int]] = {}
+        self._shared_atoms: dict[tuple[int | None, bool], dict[Indicator, dict[Term, int]]] = {}
         self._incomplete: list[AnswerTable] = []
         self._leaders: list[int] = []
         self._floors = [0]
-        self._empty: dict[tuple[int, ...] | None, AnswerTable] = {}
 
     def context(
         self, depth: int | None, proofs: bool = False, order: Order | None = None
@@ -128,11 +156,7 @@ class Machine(Budget, ABC):
         return context
 
     @abstractmethod
-    def start(self, table: AnswerTable, entries: Sequence[Entry]) -> None:
-        """Push the first task of each clause whose head unifies with the table's call."""
-
-    @abstractmethod
-    def predicate(self, call: Term, context: Context, caller: Clause | None) -> Predicate:
+    def procedure(self, call: Term, context: Context, caller: Clause | None) -> Procedure:
         """Return the clauses behind a call."""
 
     @abstractmethod
@@ -140,8 +164,10 @@ class Machine(Budget, ABC):
         """If a call is to a builtin relation, push a task for each solution and return True."""
 
     @abstractmethod
-    def served(self, table: AnswerTable) -> Sequence[Answer] | None:
-        """Return the answers of a new table, if a more general call has them."""
+    def served(
+        self, call: Term, procedure: Procedure, caller: Clause | None
+    ) -> Sequence[Answer] | None:
+        """Return the answers of a new call, if a more general one has them."""
 
     @abstractmethod
     def note_work(self, table: AnswerTable) -> None:
@@ -195,7 +221,7 @@ class Machine(Budget, ABC):
         outer, self.stack = self.stack, []
         self._floors.append(len(self._incomplete))
         try:
-            table = self.open(call, self.predicate(call, context, caller), context, caller)
+            self.open(call, context, caller)
             self.run()
         except Error:
             self._abandon()
@@ -203,113 +229,56 @@ class Machine(Budget, ABC):
         finally:
             self.stack = outer
             self._floors.pop()
+        table = context.tables[call]
         if table.answers is None:
             raise Entangled
         return table
 
-    def request(
-        self, task: Task, call: Term, context: Context, predicate: Predicate | None = None
-    ) -> AnswerTable | None:
-        """Open a call's table. Return it if it needs no tasks; otherwise `task` resumes later."""
-        caller, height = task[0].blame(task[1]), len(self.stack)
-        predicate = predicate or self.predicate(call, context, caller)
-        callee = self.open(call, predicate, context, caller, task)
-        return callee if len(self.stack) == height else None
-
     def open(
-        self,
-        call: Term,
-        predicate: Predicate,
-        context: Context,
-        caller: Clause | None,
-        waiting: Task | None = None,
-    ) -> AnswerTable:
-        """Make the table of a call, and either complete it or push its tasks."""
-        free, bound = modes_of(call)
-        home = context
-        if not context.any_order or context.depth is not None:
-            home = self._home(call, predicate, context, free)
-            if home is not context and (table := home.tables.get(call)):
-                context.tables[call] = table
-                return table
-        if predicate.by_mode and home.any_order and free in predicate.by_mode:
-            predicate, self.rearranged = predicate.by_mode[free], True
-        if free == () and (known := home.atoms.get(call)):
+        self, call: Term, context: Context, caller: Clause | None, waiting: Task | None = None
+    ) -> AnswerTable | None:
+        """Make the table of a call. Return it if it needs no tasks; otherwise `waiting` resumes."""
+        procedure = (
+            type(call) is tuple and self.by_types.get((context, call[0], *map(type, call)))
+        ) or self.procedure(call, context, caller)
+        home, free = procedure.home, procedure.free
+        self.steps_left -= 2
+        if home is not context and (table := home.tables.get(call)):
+            pass
+        elif free == () and procedure.shared and (known := procedure.shared.get(call)):
             table = closed_table(free, [(call, known)])
-        elif not ((entries := predicate.candidates(call, bound)) or self.forced):
-            table = self._empty.get(free) or self._empty.setdefault(free, closed_table(free, ()))
-        elif predicate.only_facts and free is not None and len(entries) == 1 and not self.forced:
-            table = closed_table(free, [self._fact(entries[0], home)])
+        elif procedure.only_facts and (answers := procedure.facts(self, call)) is not None:
+            table = closed_table(free, answers) if answers else procedure.failure
+        elif not ((starts := procedure.starts(self, call)) or self.forced):
+            table = procedure.failure
+        elif home.wide and (answers := self.served(call, procedure, caller)) is not None:
+            table = closed_table(free, answers)
         else:
-            table = AnswerTable(call, free, home, caller, predicate.internal)
-            if home.wide and (answers := self.served(table)) is not None:
-                table.close(answers)
-            else:
-                self._fill(table, predicate, entries, waiting)
+            table = AnswerTable(call, procedure, caller)
+            home.tables[call] = table
+            if home is not context:
+                context.tables[call] = table
+            self._fill(table, starts, waiting)
+            return None
         home.tables[call] = table
         if home is not context:
             context.tables[call] = table
-        self.steps_left -= 4
         return table
 
-    def _fact(self, entry: Entry, context: Context) -> Answer:
-        """Return the answer of a ground fact that no other one repeats."""
-        _, head, clause, outcome = entry
-        if not (clause and clause.annotations):
-            return head, TRUE
-        derivation = (), clause, (), outcome
-        if context.proofs:
-            return head, self.atoms.literal(derivation)
-        if head not in context.atoms:
-            context.atoms[head] = self.atoms.new(head, [derivation])
-        return head, context.atoms[head]
-
-    def _home(
-        self, call: Term, predicate: Predicate, context: Context, free: tuple[int, ...] | None
-    ) -> Context:
-        """Return the context that a call belongs to.
-
-        Facts are the same at every depth, and a ground call has no answers to put in order.
-        """
-        depth = context.depth
-        is_bounded = depth is not None and not predicate.internal
-        if is_bounded and (predicate.only_facts or indicator(call) in self.options.unbounded):
-            depth = None
-        elif free != () or context.order is self.usual_order:
-            return context
-        return self.context(depth, context.proofs, None if free == () else context.order)
-
-    def _fill(
-        self,
-        table: AnswerTable,
-        predicate: Predicate,
-        entries: Sequence[Entry],
-        waiting: Task | None,
-    ) -> None:
-        forced, context = self.forced, table.context
-        if forced and table.free == () and table.call in forced:
-            entries = ()
-        self.steps_left -= 3 + len(entries) // 2
-        if not entries or (predicate.only_facts and table.free is not None):
-            self.steps_left -= len(entries)
-            for _, head, clause, outcome in entries:
-                self.add_answer(table, head, _fact_derivation(clause, outcome))
-            if forced:
-                self.add_forced(table)
-            self.atoms.complete(table, cyclic=False)
-            return
-        if context.depth is not None and not predicate.internal:
-            table.inner = self.context(context.depth - 1, context.proofs, context.order)
-            if context.depth < 1:
-                entries = [entry for entry in entries if not entry[2] or entry[2].body == "true"]
-        table.place = len(self._incomplete)
+    def _fill(self, table: AnswerTable, starts: Sequence[Start], waiting: Any) -> None:
+        stack = self.stack
+        self.steps_left -= 2
+        table.place = place = len(self._incomplete)
         self._incomplete.append(table)
-        self._leaders.append(table.place)
-        self.stack.append((_LEAVE_STEP, table, [waiting], ()))
-        if forced:
-            self.stack.append((_FORCED_STEP, table, [], ()))
-        table.base = len(self.stack)
-        self.start(table, entries)
+        self._leaders.append(place)
+        stack.append((_LEAVE_STEP, table, waiting, ()))
+        if self.forced:
+            stack.append((_FORCED_STEP, table, [], ()))
+            if table.free == () and table.call in self.forced:
+                starts = ()
+        table.base = len(stack)
+        for first, env in starts:
+            stack.append((first, table, env, ()))
 
     def leave(self, table: AnswerTable) -> None:
         """Complete a table that has no tasks left, with its cycle, unless an older one leads."""
@@ -347,12 +316,12 @@ class Machine(Budget, ABC):
             derivation = FACT
         is_certain = not (derivation[0] or derivation[3])
         atom = table.found.get(term)
-        if table.proofs is not None and (atom != TRUE or table.context.proofs):
+        if table.proofs is not None and (atom != TRUE or table.kind.home.proofs):
             table.proofs.append((term, derivation))
         if atom is None:
-            name = term if table.named and (table.ground_answers or is_ground(term)) else None
+            name = term if table.kind.named and (table.ground_answers or is_ground(term)) else None
             atom = table.found[term] = TRUE if is_certain else self.atoms.new(name, [derivation])
-            self.steps_left -= 2
+            self.steps_left -= 1
             for step, goal, owner, env, body in table.consumers:
                 owner.work += 1
                 self.deliver((step, owner, env.copy(), body), goal, table, ((term, atom),))
@@ -401,7 +370,7 @@ class Machine(Budget, ABC):
         if callee is None or callee.free is None or not callee.ground_answers:
             for term, atom in reversed(answers):
                 bound = env.copy()
-                self.charge(copying_cost(term))
+                self.charge(1 if callee and callee.ground_answers else copying_cost(term))
                 if unify_with_copy(goal, term, bound):
                     push((step, table, bound, (*body, atom) if atom else body))
             return
@@ -447,7 +416,7 @@ class Machine(Budget, ABC):
         """Add to an error the open predicate with the most calls and answers, and its last rule."""
         work: Counter[Indicator] = Counter()
         for table in self._incomplete:
-            if table.named:
+            if table.kind.named:
                 work[indicator(table.call)] += 1 + len(table.found)
         if work:
             key = work.most_common(1)[0][0]
@@ -457,17 +426,11 @@ class Machine(Budget, ABC):
                     error.position = clause.position
 
 
-def _fact_derivation(clause: Clause | None, outcome: int, body: Body = ()) -> Derivation:
-    if clause and clause.annotations:
-        return body, clause, (), outcome
-    return (body, clause, (), 0) if body else FACT
-
-
 def _check_order(table: AnswerTable) -> None:
     """Refuse a table on a cycle if a cut needs its first answer, and that depends on the world."""
-    is_choosing = table.context.ordered and len(table.found) > 1
+    is_choosing = table.kind.home.ordered and len(table.found) > 1
     if is_choosing and any(body or outcome for _, (body, _, _, outcome) in table.proofs or ()):
-        shown = indicator_text(indicator(table.call)) if table.named else "a goal"
+        shown = indicator_text(indicator(table.call)) if table.kind.named else "a goal"
         raise InputError(
             f"a cut, once or if-then-else needs the first answer of {shown}, which has none: "
             "it is uncertain and calls itself in a cycle; bind its arguments first"
@@ -482,12 +445,12 @@ class _Fail(Instruction):
 
 
 class _Leave(Instruction):
-    """Lies under the tasks of a table, and so runs when they are done. It holds who waits."""
+    """Lies under the tasks of a table, and so runs when they are done. Its environment waits."""
 
-    def run(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
+    def run(self, machine: Machine, table: AnswerTable, env: Any, body: Body) -> None:
         machine.leave(table)
-        if waiting := env[0]:
-            waiting[0].resume(machine, waiting, table)
+        if env:
+            env[0].resume(machine, env, table)
 
 
 class _Forced(Instruction):
@@ -495,15 +458,6 @@ class _Forced(Instruction):
 
     def run(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
         machine.add_forced(table)
-
-
-class _Fact(Instruction):
-    """A ground fact among rules, which waits its turn. Its environment is its entry."""
-
-    def run(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
-        _, head, clause, outcome = env
-        if table.free is not None or matches(table.call, head):
-            machine.add_answer(table, head, _fact_derivation(clause, outcome, body))
 
 
 class _More(Instruction):
@@ -521,5 +475,4 @@ class _More(Instruction):
 
 
 FAIL: Instruction = _Fail()
-FACT_STEP: Instruction = _Fact()
 _LEAVE_STEP, _FORCED_STEP = _Leave(), _Forced()

@@ -7,23 +7,30 @@ from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from itertools import product
-from typing import TypeAlias
 
 from netpoly import limits
 from netpoly.collector import paused
 from netpoly.errors import InputError, LimitExceeded, suggestion
 from netpoly.logic.clauses import Clause, make_clause
-from netpoly.logic.database import Database, Entry, Predicate, is_fact
-from netpoly.logic.engine.code import CONTROL, Code, define
+from netpoly.logic.database import Database, Predicate
+from netpoly.logic.engine.code import CONTROL, define
 from netpoly.logic.engine.joins import JoinPlanner
-from netpoly.logic.engine.machine import FACT_STEP, Instruction, Machine, Task
-from netpoly.logic.engine.patterns import Matcher
+from netpoly.logic.engine.machine import Machine, Procedure, Task
+from netpoly.logic.engine.procedures import FewClauses, ManyClauses
 from netpoly.logic.engine.reflection import Subquery, clause_relations, query_relations
 from netpoly.logic.engine.relations import RELATIONS, BadArgument, Relation, is_open_list
 from netpoly.logic.engine.scopes import IN_SCOPE, within
-from netpoly.logic.engine.tables import TRUE, Answer, AnswerTable, Body, Context, call_of, goal_of
+from netpoly.logic.engine.tables import (
+    TRUE,
+    Answer,
+    AnswerTable,
+    Context,
+    call_of,
+    goal_of,
+    modes_of,
+)
 from netpoly.logic.engine.text_relations import TEXT_RELATIONS
-from netpoly.logic.engine.unification import Environment, copying_cost
+from netpoly.logic.engine.unification import copying_cost
 from netpoly.logic.engine.widening import Widening
 from netpoly.logic.options import Dialect, GroundingOptions, Shortcut
 from netpoly.logic.rewriting import map_goals
@@ -31,7 +38,6 @@ from netpoly.logic.syntax.reader import read_text
 from netpoly.logic.syntax.writer import brief, indicator_text
 from netpoly.logic.terms import (
     Indicator,
-    Nested,
     String,
     Term,
     compound,
@@ -39,21 +45,14 @@ from netpoly.logic.terms import (
     indicator,
     is_callable,
     is_ground,
-    operands,
     size_of,
     width_of,
 )
-
-_Start: TypeAlias = tuple[Matcher, Instruction]
-"""What makes a clause's environment from a call, and its first step."""
 
 _BUILTINS = {**RELATIONS, **TEXT_RELATIONS}
 
 _STEPS_TO_CALL = 6
 _STEPS_TO_COMPILE = 60
-_STEPS_TO_TAKE_APART = 4
-_MANY = 1_000
-"""More clauses are started one by one, so that they are never all compiled at once."""
 
 _LOGICAL = {("between", 3), ("succ", 2), ("plus", 3), ("$member", 2), ("$nth", 4), ("numlist", 3)}
 """Relations whose answers do not depend on which arguments are bound."""
@@ -110,6 +109,12 @@ def _library(replaced: frozenset[Indicator]) -> Database:
     return Database(clauses, internal=True)
 
 
+def library_for(database: Database) -> Database:
+    """Return the library as a program sees it."""
+    provided = {*_BUILTINS, *[indicator(clause.heads[0]) for clause in _library_clauses()]}
+    return _library(frozenset(provided.intersection(database.predicates)))
+
+
 class GoalSolver(Machine):
     """Solves goals against one database, and keeps its tables from goal to goal.
 
@@ -128,7 +133,7 @@ class GoalSolver(Machine):
         super().__init__(database, written or database, options, forced or {})
         self._joins = JoinPlanner(database) if Shortcut.JOINS in options.shortcuts else None
         self._widening = Widening() if Shortcut.WIDENING in options.shortcuts else None
-        self._starts: dict[object, tuple[list[_Start], int, object]] = {}
+        self._procedures: dict[tuple[object, ...], Procedure] = {}
         self.moded_goals: set[Term] = set()
         self._subquery, self._whole, self._nesting = subquery, self.written, 0
         self._scoped: dict[Term, GoalSolver] = {}
@@ -144,9 +149,8 @@ class GoalSolver(Machine):
             self._relations[f"${name}/own", arity] = _BUILTINS[name, arity]
 
     @cached_property
-    def _replaced(self) -> frozenset[Indicator]:
-        provided = {*_BUILTINS, *[indicator(clause.heads[0]) for clause in _library_clauses()]}
-        return frozenset(provided.intersection(self.database.predicates))
+    def _library(self) -> Database:
+        return library_for(self.database)
 
     def answers(self, goal: Term, *, has_own_steps: bool = True) -> Sequence[Answer]:
         """Return the instances of a goal that hold in some world, each with its atom."""
@@ -156,10 +160,10 @@ class GoalSolver(Machine):
             self.steps_left = self.step_limit
         call = goal if is_ground(goal) else call_of(goal, [None] * width_of(goal))
         context = self.context(self.options.depth)
-        table = context.tables.get(call)
+        table = context.tables.get(call) or self.open(call, context, None)
         if table is None:
-            table = self.open(call, self.predicate(call, context, None), context, None)
             self.run()
+            table = context.tables[call]
         if table.moded:
             self.moded_goals.add(goal)
         return table.answers or ()
@@ -173,65 +177,13 @@ class GoalSolver(Machine):
                 raise InputError(f"{brief(term)} must be certain, but it depends on a choice")
         return [term for term, _ in answers]
 
-    def start(self, table: AnswerTable, entries: Sequence[Entry]) -> None:
-        call, free, may_plan = table.call, table.free, table.context.any_order
-        if len(entries) > _MANY:
-            self.stack += [(_LATER, table, list(entry), ()) for entry in reversed(entries)]
-            return
-        if known := self._starts.get(key := (id(entries), free, may_plan)):
-            starts, cost, _ = known
-        else:
-            starts = [self.start_of(entry, free, may_plan) for entry in reversed(entries)]
-            cost = _STEPS_TO_TAKE_APART * sum([type(entry[1]) is Nested for entry in entries])
-            if type(entries) is tuple:
-                self._starts[key] = starts, cost, entries  # so that nothing else gets their id
-        self.steps_left -= cost
-        if free is None:
-            self.charge(len(starts) * copying_cost(call))
-        for match, first in starts:
-            if (env := match(call)) is not None:
-                self.stack.append((first, table, env, ()))
-
-    def start_of(
-        self, entry: Sequence[Term], free: tuple[int, ...] | None, may_plan: bool, keep: bool = True
-    ) -> _Start:
-        """Return how a head starts. With `keep`, a ground clause stays compiled as others do."""
-        _, _, clause, outcome = entry
-        if clause is None or is_fact(clause):
-            return lambda _: list(entry), FACT_STEP
-        code = clause.code or Code(clause)
-        if keep or clause.variables:
-            clause.code = code
-        joins = self._joins if may_plan and code.is_join else None
-        if joins is not None and free is not None and (planned := joins[clause, outcome, free]):
-            code, self.rearranged = planned, True
-        return code.matcher(clause, outcome, free), code.first
-
-    def derive_at_once(self, table: AnswerTable, entry: Sequence[Term], body: Body) -> bool:
-        """Use a ground rule without compiling it, if none of its goals needs a task."""
-        _, head, clause, outcome = entry
-        context = table.inner
-        if not clause or clause.variables or table.free is None or context.proofs:
-            return False
-        for goal in operands(clause.body, ","):
-            predicate = context.predicates.get(indicator(goal)) if is_callable(goal) else None
-            callee = context.tables.get(goal) if predicate else None
-            if callee is None and predicate and predicate.only_facts:
-                callee = self.open(goal, predicate, context, clause)
-            if callee is None or callee.answers is None:
-                return False
-            if not callee.answers:
-                return True
-            if atom := callee.answers[0][1]:
-                body += (atom,)
-        self.add_answer(table, head, (body, clause, (), outcome if clause.annotations else 0))
-        return True
-
-    def served(self, table: AnswerTable) -> Sequence[Answer] | None:
-        return self._widening.answers(self, table) if self._widening else None
+    def served(
+        self, call: Term, procedure: Procedure, caller: Clause | None
+    ) -> Sequence[Answer] | None:
+        return self._widening.answers(self, call, procedure, caller) if self._widening else None
 
     def note_work(self, table: AnswerTable) -> None:
-        if self._widening and table.context.any_order and table.named:
+        if self._widening and table.kind.home.any_order and table.kind.named:
             self._widening.note(table)
 
     def builtin(self, task: Task, goal: Term, call: Term) -> bool:
@@ -281,43 +233,63 @@ class GoalSolver(Machine):
             shown = "a list predicate" if name[0] == "$" else indicator_text(indicator(call))
             raise InputError(f"{shown} {error.cause}") from None
 
-    def predicate(self, call: Term, context: Context, caller: Clause | None) -> Predicate:
-        key = indicator(call)
-        predicate = context.predicates.get(key)
-        if predicate is not None:
+    def procedure(self, call: Term, context: Context, caller: Clause | None) -> Procedure:
+        key, (free, bound) = indicator(call), modes_of(call)
+        procedure = self._procedures.get((context, key, free, bound))
+        if procedure is None:
+            predicate = self._predicate(key, context)
+            own = predicate or self._stand_in(call, caller)
+            procedure = self._prepared(own, call, context)
+            if predicate is None:
+                return procedure
+            self._procedures[context, key, free, bound] = procedure
+        if type(call) is tuple:
+            self.by_types[context, call[0], *map(type, call)] = procedure
+        return procedure
+
+    def _prepared(self, predicate: Predicate, call: Term, context: Context) -> Procedure:
+        """Facts are the same at every depth, and a ground call has no answers to put in order."""
+        free, depth = modes_of(call)[0], context.depth
+        if not predicate.internal and (
+            predicate.only_facts or indicator(call) in self.options.unbounded
+        ):
+            depth = None
+        home = inner = self.context(depth, context.proofs, None if free == () else context.order)
+        if depth is not None and not predicate.internal:
+            inner = self.context(depth - 1, home.proofs, home.order)
+        if home.any_order and free in predicate.by_mode:
+            predicate, self.rearranged = predicate.by_mode[free], True
+        kind = FewClauses if FewClauses.suit(predicate) else ManyClauses
+        return kind(self, predicate, call, home, inner, self._joins if home.any_order else None)
+
+    def _predicate(self, key: Indicator, context: Context) -> Predicate | None:
+        """Return the clauses that serve every call of a predicate, if there are such."""
+        if predicate := context.predicates.get(key):
             return predicate
         if isinstance(key[0], Predicate):
             return key[0]
+        if key in CONTROL or key in self._relations:
+            return None
+        if predicate := self._library.predicates.get(key):
+            return predicate
+        if key[0] in _UNSUPPORTED:
+            raise InputError(f"{indicator_text(key)} is not supported ({_UNSUPPORTED[key[0]]})")
+        return Predicate() if self.options.unknown_fails else None
+
+    def _stand_in(self, call: Term, caller: Clause | None) -> Predicate:
+        """Return clauses for just one call: of a builtin, or of an atom that is only forced."""
+        key = indicator(call)
         if key in CONTROL or key in self._relations:
             goal, predicate = goal_of(call), Predicate(internal=True)
             body = goal if key in CONTROL else ("call", goal)  # which looks for no table
             define(predicate, goal, body, width_of(goal), caller)
             self.steps_left -= _STEPS_TO_COMPILE
             return predicate
-        if predicate := _library(self._replaced).predicates.get(key):
-            return predicate
-        if key[0] in _UNSUPPORTED:
-            raise InputError(f"{indicator_text(key)} is not supported ({_UNSUPPORTED[key[0]]})")
-        if self.options.unknown_fails or call in self.forced:
+        if call in self.forced:
             return Predicate()
         shown = indicator_text(key)
         hint = suggestion(shown, map(indicator_text, self.database.own_predicates()))
         raise UnknownPredicate(f"unknown predicate {shown}: it has no clauses{hint}")
-
-
-class _Later(Instruction):
-    """One of many clauses, which waits its turn to start. Its environment is its entry."""
-
-    def run(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
-        assert isinstance(machine, GoalSolver)
-        if machine.derive_at_once(table, env, body):
-            return
-        match, first = machine.start_of(env, table.free, table.context.any_order, keep=False)
-        if (own := match(table.call)) is not None:
-            machine.stack.append((first, table, own, body))
-
-
-_LATER = _Later()
 
 
 def _novelty(value: Term, argument: Term) -> int:

@@ -6,28 +6,47 @@ from netpoly.errors import InputError
 from netpoly.logic.clauses import Clause
 from netpoly.logic.engine.checks import Check
 from netpoly.logic.engine.machine import Instruction, Machine, Task
-from netpoly.logic.engine.patterns import ClauseFrame
+from netpoly.logic.engine.patterns import ClauseFrame, building_cost
 from netpoly.logic.engine.tables import AnswerTable, Body, Context, Order, call_of
 from netpoly.logic.engine.unification import Environment, copying_cost
 from netpoly.logic.syntax.writer import brief
 from netpoly.logic.terms import (
     Term,
     Var,
+    arguments_of,
+    compound,
     indicator,
     is_callable,
     is_ground,
     resolve,
     size_of,
+    variable,
     variables_of,
+    walk,
 )
 
-_TESTS_IN_A_ROW = 8
+_STEPS_IN_A_ROW = 8
+"""So many may call one another, which spares most steps a trip through the stack."""
 
 
 class Goal(Instruction):
-    """A step for one goal, and the one that follows it."""
+    """A step for one goal, and the one that follows it.
 
-    __slots__ = ("blank", "clause", "commits", "exposed", "goal", "next", "seen")
+    Attributes:
+        proceed: Runs the next step, now or as the next task. Nothing may be pushed after it.
+    """
+
+    __slots__ = (
+        "blank",
+        "clause",
+        "commits",
+        "exposed",
+        "goal",
+        "in_a_row",
+        "next",
+        "proceed",
+        "seen",
+    )
 
     def __init__(
         self, layout: ClauseFrame, goal: Term, following: Instruction, *, moded: bool = False
@@ -35,13 +54,15 @@ class Goal(Instruction):
         self.clause, self.blank = layout.clause, layout.blank
         self.goal = goal
         self.next, self.commits = following, following.commits
+        self.in_a_row = (following.in_a_row + 1) % _STEPS_IN_A_ROW
+        self.proceed = following.run if self.in_a_row else following.push
         if moded:
             self.sees(layout, goal)
 
     def sees(self, layout: ClauseFrame, term: Term) -> None:
         """Note a term whose unbound variables make this goal mean something else."""
         self.seen = term
-        self.exposed = [var for var in variables_of(term) if var in layout.in_head]
+        self.exposed = [var.index for var in variables_of(term) if var in layout.in_head]
 
     def context(self, machine: Machine, table: AnswerTable) -> Context:
         """Return the context in which to solve the goal."""
@@ -56,52 +77,72 @@ class Goal(Instruction):
         """Mark the table if this goal, which is not logical, may see a variable of its call."""
         if len(env) != len(self.blank):
             table.moded = table.moded or not is_ground(resolve(self.seen, env))
-        elif any(env[var.index] is None for var in self.exposed):
-            table.moded = True
+            return
+        for index in self.exposed:
+            if env[index] is None:
+                table.moded = True
 
 
 class Test(Goal):
     """A builtin operator with at most one solution."""
 
-    __slots__ = ("check", "cost", "depth", "moded")
+    __slots__ = ("check", "cost", "moded")
 
     def __init__(
         self, layout: ClauseFrame, goal: Term, following: Instruction, check: Check, moded: bool
     ):
         super().__init__(layout, goal, following, moded=moded)
-        self.check, self.moded, self.cost = check, moded, size_of(goal) // 3
-        self.depth: int = (following.depth + 1) % _TESTS_IN_A_ROW if type(following) is Test else 1
+        self.check, self.moded, self.cost = check, moded, (size_of(goal) + 1) // 6
 
     def run(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
         if self.moded and table.free != ():
             self.note_modes(table, env)
         machine.steps_left -= self.cost
-        if not self.check(self.goal, env, machine.functions):
-            return
-        if self.depth:  # which spares most tests a trip through the stack
-            self.next.run(machine, table, env, body)
-        else:
-            machine.stack.append((self.next, table, env, body))
+        if self.check(self.goal, env, machine.functions):
+            self.proceed(machine, table, env, body)
 
 
 class Tabled(Goal):
     """A step that needs the table of a goal."""
 
-    __slots__ = ("build", "key")
+    __slots__ = ("arguments", "cost", "key", "read", "repeated", "variables")
 
     def __init__(
         self, layout: ClauseFrame, goal: Term, following: Instruction, *, moded: bool = False
     ) -> None:
         Goal.__init__(self, layout, goal, following, moded=moded)
-        self.build, self.key = layout.builder(goal), indicator(goal)
+        self.read, self.arguments = layout.reader(goal)
+        self.key, self.cost = indicator(goal), building_cost(goal) if self.arguments else 0
+        direct = [part.index for part in arguments_of(goal) if type(part) is Var]
+        self.repeated = tuple({index for index in direct if direct.count(index) > 1})
+        self.variables: list[Var] | None = None
 
     def call(self, machine: Machine, env: Environment) -> Term:
         """Return the key of the goal's table."""
-        if len(env) == len(self.blank) and (call := self.build(env)) is not None:
+        if len(env) != len(self.blank):
+            call = call_of(self.goal, env)
+            machine.steps_left -= copying_cost(call)
             return call
-        call = call_of(self.goal, env)
-        machine.steps_left -= copying_cost(call)
-        return call
+        machine.steps_left -= self.cost
+        for index in self.repeated:
+            if env[index] is None:
+                return self._partly_bound(machine, env)
+        for _, cell, make in self.arguments:
+            part = env[cell] = make(env)
+            if part is None:
+                return self._partly_bound(machine, env)
+        return self.read(env)
+
+    def _partly_bound(self, machine: Machine, env: Environment) -> Term:
+        """Return a call that is not simple, from an environment with only ground values."""
+        self.variables = self.variables or variables_of(self.goal)
+        numbered, unbound = env.copy(), [var for var in self.variables if env[var.index] is None]
+        for number, var in enumerate(unbound):
+            numbered[var.index] = variable(number)
+        for _, cell, make in self.arguments:
+            numbered[cell] = make(numbered)
+        machine.steps_left -= size_of(self.goal)
+        return compound(*self.read(numbered))
 
 
 class Call(Tabled):
@@ -110,29 +151,34 @@ class Call(Tabled):
     __slots__ = ()
 
     def run(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
-        call = self.build(env) if len(env) == len(self.blank) else None
-        if call is None:
-            call = self.call(machine, env)
+        is_quick = len(env) == len(self.blank) and not (self.arguments or self.repeated)
+        call = self.read(env) if is_quick else self.call(machine, env)
         context = self.context(machine, table) if self.commits else table.inner
         callee = context.tables.get(call)
         task = self, table, env, body
         if callee is None:
-            predicate = context.predicates.get(self.key)
-            if not predicate and machine.builtin((self.next, table, env, body), self.goal, call):
+            if self.key not in context.predicates and machine.builtin(
+                (self.next, table, env, body), self.goal, call
+            ):
                 return
-            callee = machine.request(task, call, context, predicate)
+            callee = machine.open(call, context, self.blame(table), task)
             if callee is None:
                 return
         self.resume(machine, task, callee)
 
     def resume(self, machine: Machine, task: Task, callee: AnswerTable) -> None:
         _, table, env, body = task
-        answers = callee.answers
-        if answers is None or callee.moded or len(answers) > (callee.free == ()):
+        answers, free = callee.answers, callee.free
+        if answers is None or callee.moded or len(answers) > (free is not None):
             machine.consume((self.next, table, env, body), self.goal, callee)
         elif answers:
-            atom = answers[0][1]
-            machine.stack.append((self.next, table, env, (*body, atom) if atom else body))
+            term, atom = answers[0]
+            if free:
+                table.work += 1
+                for place in free:
+                    env[walk(self.goal[place], env).index] = term[place]
+            machine.steps_left -= 1
+            self.proceed(machine, table, env, body + (atom,) if atom else body)  # noqa: RUF005
 
 
 class MetaCall(Goal):
@@ -151,8 +197,22 @@ class MetaCall(Goal):
         task = (self.next, table, env, body)
         if not machine.builtin(task, goal, call):
             retry, context = (self, table, env, body), self.context(machine, table)
-            if callee := context.tables.get(call) or machine.request(retry, call, context):
+            if callee := context.tables.get(call) or machine.open(
+                call, context, self.blame(table), retry
+            ):
                 machine.consume(task, goal, callee)
+
+
+class MayPromise(Goal):
+    """Whether a call is ground where no order is seen, so that `fusion` may put it off."""
+
+    __slots__ = ()
+
+    def run(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
+        _, call, expected = self.goal
+        machine.steps_left -= 3
+        if (table.inner.any_order and is_ground(resolve(call, env))) == (expected == "true"):
+            self.proceed(machine, table, env, body)
 
 
 class Branch(Instruction):

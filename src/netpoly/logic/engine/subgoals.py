@@ -42,7 +42,7 @@ class _Subgoal(Tabled):
         _, table, env, _ = task
         call = self.call(machine, env)
         context = machine.context(table.inner.depth, proofs, Order.WRITTEN if in_order else None)
-        return context.tables.get(call) or machine.request(task, call, context)
+        return context.tables.get(call) or machine.open(call, context, self.blame(table), task)
 
 
 class Negation(_Subgoal):
@@ -65,7 +65,7 @@ class Negation(_Subgoal):
             return
         literal = ~machine.atoms.any_answer(callee)
         if literal != FALSE:
-            machine.stack.append((self.next, table, env, (*body, literal) if literal else body))
+            self.proceed(machine, table, env, (*body, literal) if literal else body)
 
     def _binds(self, machine: Machine) -> bool:
         return machine.options.dialect is Dialect.CPLINT and type(self.goal[0]) is not Predicate

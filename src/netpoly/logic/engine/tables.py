@@ -103,7 +103,7 @@ class Context:
         depth: What is left of the depth bound, if there is one.
         proofs: Whether each proof is an answer of its own, as findall needs.
         predicates: The clauses that it solves them with.
-        atoms: The atom of each ground answer whose truth does not depend on how it was called.
+        atoms: By predicate, the atom of each ground answer whose truth does not depend on its call.
         wide: By name, the sizes and free positions of calls that may serve more bound ones.
         ordered: Whether its order is that of first proofs.
         any_order: Whether its order is free.
@@ -113,7 +113,7 @@ class Context:
     proofs: bool
     order: Order
     predicates: dict[Indicator, Predicate]
-    atoms: dict[Term, int]
+    atoms: dict[Indicator, dict[Term, int]]
     tables: dict[Term, AnswerTable] = field(default_factory=dict)
     wide: dict[Term, dict[tuple[int, tuple[int, ...]], None]] = field(default_factory=dict)
     ordered: bool = field(init=False)
@@ -123,14 +123,39 @@ class Context:
         self.ordered, self.any_order = self.order is Order.FIRST_PROOFS, self.order is Order.ANY
 
 
+class CallKind:
+    """The calls of one predicate that one context makes with the same arguments bound.
+
+    Attributes:
+        free: The positions of their variables; None if they are not simple.
+        home: The context that has their tables.
+        inner: The context in which their clauses' bodies are solved.
+        named: Whether their answers are atoms of the user's program.
+        shared: The predicate's part of the context's `atoms`.
+        failure: The table of all that have no answer.
+    """
+
+    __slots__ = ("failure", "free", "home", "inner", "named", "shared")
+
+    def __init__(
+        self,
+        key: Indicator,
+        free: tuple[int, ...] | None,
+        home: Context,
+        inner: Context,
+        named: bool,
+    ) -> None:
+        self.free, self.home, self.inner, self.named = free, home, inner, named
+        self.shared = home.atoms.setdefault(key, {})
+        self.failure = closed_table(free, ())
+
+
 class AnswerTable:
     """The answers to one call.
 
     Attributes:
-        free: The positions of a simple call's variables; None if it is not simple.
-        inner: The context in which its clauses' bodies are solved.
+        free: That of its kind, and so is `inner`.
         caller: The user's clause that first made the call, for errors inside the library.
-        named: Whether its answers are atoms of the user's program.
         answers: All of them, once it is complete, and None until then.
         found: The atom of each answer so far.
         proofs: In a context of proofs or an ordered one, each derivation with its answer.
@@ -152,32 +177,21 @@ class AnswerTable:
         "call",
         "caller",
         "consumers",
-        "context",
         "cycles",
         "found",
         "free",
         "ground_answers",
         "inner",
+        "kind",
         "moded",
-        "named",
         "place",
         "proofs",
         "work",
     )
 
-    def __init__(
-        self,
-        call: Term,
-        free: tuple[int, ...] | None,
-        context: Context,
-        caller: Clause | None,
-        internal: bool,
-    ) -> None:
-        self.call = call
-        self.free = free
-        self.context = self.inner = context
-        self.caller = caller
-        self.named = not internal
+    def __init__(self, call: Term, kind: CallKind, caller: Clause | None) -> None:
+        self.call, self.kind, self.caller = call, kind, caller
+        self.free, self.inner, context = kind.free, kind.inner, kind.home
         self.answers: Sequence[Answer] | None = None
         self.found: dict[Term, int] = {}
         self.proofs: list[tuple[Term, Derivation]] | None = (
@@ -192,7 +206,7 @@ class AnswerTable:
     def close(self, answers: Sequence[Answer]) -> None:
         """Keep only the answers. That also breaks the reference cycle with the context."""
         self.answers = answers
-        del self.context, self.inner, self.found, self.proofs, self.consumers
+        del self.kind, self.inner, self.found, self.proofs, self.consumers
 
 
 def closed_table(free: tuple[int, ...] | None, answers: Sequence[Answer]) -> AnswerTable:
@@ -226,17 +240,19 @@ class Atoms:
 
     def complete(self, table: AnswerTable, *, cyclic: bool) -> None:
         """Fix a table's answers, sharing their atoms with other tables where that is right."""
-        found = table.found
+        found, kind = table.found, table.kind
         if table.free == ():
             table.moded = False
         if not found and table.any_answer is None:
+            if not table.moded:
+                kind.home.tables[table.call] = kind.failure  # which frees the table
             table.close(())
             return
-        if not (table.context.proofs or table.moded):
+        if not (kind.home.proofs or table.moded):
             self._share(table, cyclic)
         if table.proofs is None or cyclic:
             answers = list(found.items())
-        elif table.context.proofs:
+        elif kind.home.proofs:
             answers = [(term, self.literal(proof)) for term, proof in table.proofs]
         else:
             answers = self._in_order(table.proofs, found)
@@ -270,7 +286,7 @@ class Atoms:
         return (*body, literal)
 
     def _share(self, table: AnswerTable, cyclic: bool) -> None:
-        found, shared = table.found, table.context.atoms
+        found, shared = table.found, table.kind.shared
         for term, atom in found.items():
             if atom and (first := shared.setdefault(term, atom)) != atom:
                 found[term] = first

@@ -87,7 +87,7 @@ def match_ground(pattern: Term, value: Term, env: Environment) -> bool:
             pattern = env[pattern.index]
         if pattern is value:
             continue
-        if not isinstance(pattern, tuple) or (type(pattern) is Nested and pattern.ground):
+        if not isinstance(pattern, tuple) or (isinstance(pattern, Nested) and pattern.ground):
             if pattern != value:
                 return False
         elif isinstance(value, tuple) and len(pattern) == len(value):

@@ -10,10 +10,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import itemgetter
 
 from netpoly.errors import Error
-from netpoly.logic.engine.machine import Machine
+from netpoly.logic.clauses import Clause
+from netpoly.logic.engine.machine import Machine, Procedure
 from netpoly.logic.engine.tables import Answer, AnswerTable, Context
 from netpoly.logic.terms import Term
 
@@ -39,7 +41,7 @@ class Widening:
 
     def note(self, table: AnswerTable) -> None:
         """Note a costly table that is about to complete."""
-        call, free, context = table.call, table.free, table.context
+        call, free, context = table.call, table.free, table.kind.home
         self._credit += table.work
         if free is None or type(call) is str or table.moded:
             return
@@ -54,21 +56,24 @@ class Widening:
         for mode in modes:
             context.wide.setdefault(call[0], {})[len(call), mode] = None
 
-    def answers(self, machine: Machine, table: AnswerTable) -> Sequence[Answer] | None:
-        """Return the answers of a new table, if a more general call has them or is worth making."""
-        call, free = table.call, table.free
-        if free is None or type(call) is str:
+    def answers(
+        self, machine: Machine, call: Term, procedure: Procedure, caller: Clause | None
+    ) -> Sequence[Answer] | None:
+        """Return the answers of a new call, if a more general one has them or is worth making."""
+        free, context = procedure.free, procedure.home
+        if free is None or type(call) is str or call[0] not in context.wide:
             return None
-        for size, wider in tuple(table.context.wide.get(call[0], ())):
-            if size == len(call) and len(wider) > len(free) and set(wider).issuperset(free):
-                general = _opened(call, wider)
-                source = table.context.tables.get(general) or self._try(machine, table, general)
-                if source and source.answers is not None and not source.moded:
-                    return self._matching(source, call, tuple([p for p in wider if p not in free]))
+        for wider, places in _wider(len(call), free, *context.wide[call[0]]):
+            general = _opened(call, wider)
+            source = context.tables.get(general) or self._try(machine, general, context, caller)
+            if source and source.answers is not None and not source.moded:
+                return self._matching(source, call, places)
         return None
 
-    def _try(self, machine: Machine, table: AnswerTable, call: Term) -> AnswerTable | None:
-        family = self._families.get((table.context, call))
+    def _try(
+        self, machine: Machine, call: Term, context: Context, caller: Clause | None
+    ) -> AnswerTable | None:
+        family = self._families.get((context, call))
         if not family or family.calls < 2 or machine.asides:
             return None
         work = min(family.work, self._credit // 2)
@@ -78,7 +83,7 @@ class Widening:
         left = machine.steps_left
         allowed = machine.steps_left = min(left, _STEPS_PER_ANSWER * work)
         try:
-            return machine.solve_aside(call, table.context, table.caller)
+            return machine.solve_aside(call, context, caller)
         except Error:
             self._credit -= 2 * work
             return None
@@ -96,5 +101,17 @@ class Widening:
         return index.get(key(call), ())
 
 
+@lru_cache(maxsize=1024)
+def _wider(
+    size: int, free: tuple[int, ...], *modes: tuple[int, tuple[int, ...]]
+) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
+    """Return the free positions of the more general modes, each with those that it adds."""
+    general = [wider for own, wider in modes if own == size and set(wider) > set(free)]
+    return [(wider, tuple([place for place in wider if place not in free])) for wider in general]
+
+
 def _opened(call: Term, places: tuple[int, ...]) -> Term:
-    return tuple([None if place in places else part for place, part in enumerate(call)])
+    parts = list(call)
+    for place in places:
+        parts[place] = None
+    return tuple(parts)
