@@ -420,11 +420,15 @@ WORLD_BLOCK_WORK = 3e4
 WORK_PER_WORLD_WORD = 18
 """The calls for a block of a program's worlds, and drawing one outcome in 64 of them."""
 CACHED_WORLD_ROWS = 2**14
-WORLD_ROWS = {True: (32, 15), False: (8, 15)}
+WORLD_ROWS = {True: (32, 5), False: (8, 3)}
 """By whether there are at most so many: the words in a signal's row, and the work to read one."""
 INTERPRETED_WORLD_FACTOR = 200
 LEAST_KEPT_SHARE = 1 / 256
 """If evidence keeps a smaller share of the worlds, a graph is worth its lowering."""
+HUB_FACTORS = 32
+TANGLED_WORK = 1e5
+"""A variable in more factors is a hub. Planning takes this for each variable of a factor that joins
+hubs, if there are more hubs than that too."""
 MOST_TRUTH_CASES = 2**24
 MOST_TRUTH_WORK = 2**35
 MOST_TRUTH_BITS = 2**31

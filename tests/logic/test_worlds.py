@@ -3,14 +3,17 @@
 import math
 from collections import Counter
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
 
-from netpoly import ImpossibleEvidence, InputError, LimitExceeded, Program, limits
+from netpoly import ImpossibleEvidence, InputError, LimitExceeded, Program, costs, limits
 from netpoly.anytime import Clock
 from netpoly.native.machine_code import Kernel, always_compiled
+from netpoly.query.approximate import inference
 from netpoly.query.approximate.by_worlds import WorldCounts
+from netpoly.query.approximate.tangles import require_plannable
 from netpoly.query.worlds import sampler
 from tests.logic.worlds import Worlds, program_text, random_program
 
@@ -114,6 +117,39 @@ def test_a_tangled_cycle_is_refused_with_advice_and_yet_sampled(monkeypatch):
     rows = program.configured(compiler="auto").sample(4000, ["e(1,2)", "r(2)"], {"r(2)": True})
     assert set(rows["r(2)"]) == {"true"}
     assert np.mean(rows["e(1,2)"] == "true") == pytest.approx(0.02 / reached(40, 0.02), abs=0.04)
+
+
+def test_approximate_answers_a_cycle_that_cannot_be_lowered(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNFOLDED_RULES", 1000)
+    monkeypatch.setattr(costs, "APPROXIMATE_SHARE", 0.001)  # so that no clock ends the draws
+    program = Program(COMPLETE.format(p=0.03, n=40), compiler="elimination")
+    ask = partial(program.infer, "r(2)", approximate=True, time_limit=100)
+    first, true = ask(seed=1), reached(40, 0.03)
+    low, high = first.bounds["r(2)"]["true"]
+    assert not first.exact
+    assert high - 0.03 < low < true < high
+    assert first.log_evidence_bounds == (0, 0)
+    assert ask(seed=1) == first != ask(seed=2)
+
+
+def test_rare_evidence_goes_to_mini_buckets_where_there_is_a_graph(monkeypatch):
+    monkeypatch.setattr(inference, "_exactly", lambda *_: None)
+    monkeypatch.setattr(costs, "APPROXIMATE_SHARE", 0.001)
+    program = Program("1.0e-12::a. 3.0e-12::b. c :- a ; b.")
+    found = program.infer("a", {"c": True}, approximate=True, time_limit=100)
+    assert found.bounds["a"]["true"] == pytest.approx((0.25, 0.25))
+
+
+def test_a_tangled_graph_is_not_planned_without_time():
+    edges = "0.2::e(X,Y) :- between(1,15,X), between(1,15,Y), X < Y. "
+    rule = "t :- e(A,B), e(B,C), e(A,C), e(C,D), e(B,D), e(A,D). "
+    program = Program(edges + rule + "0.5::s(X,Y) :- e(X,Y).")
+    tangled, plain = (program.case(goal).lowered.graph for goal in ("t", "s(_,_)"))
+    assert require_plannable(tangled) is tangled
+    with Clock(0):
+        assert require_plannable(plain) is plain
+        with pytest.raises(LimitExceeded, match="too tangled"):
+            require_plannable(tangled)
 
 
 def reached(n, p):

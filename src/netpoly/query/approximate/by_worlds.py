@@ -49,12 +49,12 @@ class WorldCounts:
                 found, due = self.bracket(), spent + _WORK_BETWEEN_REPORTS
                 clock.show_gap(0, (found.highs - found.lows).max(initial=0))
 
-    def bracket(self, share_of_risk: float = 1) -> Bracket:
+    def bracket(self, risk: float = RISK) -> Bracket:
         """Return what the worlds show. What the evidence itself says is exact."""
         case, (drawn, kept, held) = self._case, self._counts
         states = np.column_stack([held, kept - held]).ravel()
         sums = Sums.of_counts(drawn, kept, states, self._sampler.log_scale)
-        found = bracket(sums, np.full(len(held), 2), share_of_risk * RISK)
+        found = bracket(sums, np.full(len(held), 2), risk)
         for place, name in enumerate(case.query):
             if name in case.observed:
                 for numbers in (found.values, found.lows, found.highs):

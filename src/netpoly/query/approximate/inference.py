@@ -10,9 +10,13 @@ from netpoly.anytime import Clock
 from netpoly.circuit import Job, Pass
 from netpoly.errors import LimitExceeded, check_number
 from netpoly.query.approximate.estimate import Estimate
-from netpoly.query.approximate.intervals import RISK, Bracket
+from netpoly.query.approximate.intervals import RISK, Bracket, narrowed
+from netpoly.query.approximate.tangles import require_plannable
 from netpoly.query.case import Case, Circuits
 from netpoly.query.posterior import exact_marginals
+
+_LEAST_SECONDS = 0.5  # for a first block of worlds, even if the time is up
+_PARTITIONS = 20  # about what flattening and the first stage take, which heed no clock
 
 
 def estimate(case: Case, time_limit: float | None = None, seed: int | None = None) -> Estimate:
@@ -22,8 +26,12 @@ def estimate(case: Case, time_limit: float | None = None, seed: int | None = Non
     check_number("the seed", seed := 0 if seed is None else seed)
     seconds = min(float(seconds), limits.MAX_APPROXIMATE_SECONDS)
     case = _within(case, costs.EXACT_SHARE[0] * seconds)
-    found = _exactly(case, clock, costs.EXACT_SHARE[1] * seconds)
-    found = found or _by_buckets(case, clock, seconds, int(seed))
+    if case.lowered.lowering_work:  # a program, whose stages are stopped sooner as they heed less
+        found = _exactly(case := _wary(case), clock, costs.EXACT_SHARE[0] * seconds)
+        found = found or _by_worlds(case, clock, seconds, int(seed))
+    else:
+        found = _exactly(case, clock, costs.EXACT_SHARE[1] * seconds)
+        found = found or _by_buckets(case, clock, seconds, int(seed))
     return Estimate(case.states(case.query), found, clock.interrupted)
 
 
@@ -34,11 +42,46 @@ def _within(case: Case, seconds: float) -> Case:
     return replace(case, circuits=Circuits(replace(settings, max_work=work), case.circuits.planner))
 
 
+def _wary(case: Case) -> Case:
+    """Return the case with circuits that refuse a graph which there is no time to plan."""
+    plan = case.circuits.planner
+    circuits = Circuits(case.circuits.settings, lambda graph, s: plan(require_plannable(graph), s))
+    return replace(case, circuits=circuits)
+
+
 def _exactly(case: Case, clock: Clock, seconds: float) -> Bracket | None:
     with Clock(seconds) as trial, suppress(LimitExceeded):
         return Bracket.exactly(*exact_marginals(case))
     clock.interrupted |= trial.interrupted
     return None
+
+
+def _by_worlds(case: Case, clock: Clock, seconds: float, seed: int) -> Bracket:
+    """Draw a program's worlds. If its evidence keeps few, also try mini-buckets on its graph."""
+    from netpoly.query.approximate.by_worlds import WorldCounts
+
+    counts, work = WorldCounts(case, seed), _work(clock, seconds)
+    with Clock(max(clock.seconds_left, _LEAST_SECONDS)) as pilot:
+        counts.draw(costs.FIRST_STAGE_WORK if clock.is_up else costs.PILOT_SHARE * work, pilot)
+    clock.interrupted |= pilot.interrupted
+    if counts.is_rare and _has_tables(case, clock):
+        with suppress(LimitExceeded):
+            weighted = _by_buckets(case, clock, seconds, seed, RISK / 2)
+            both = sorted([weighted, counts.bracket(RISK / 2)], key=lambda b: -b.effective_draws)
+            return weighted if weighted.is_exact else narrowed(*both)
+    with clock:
+        counts.draw(min(_work(clock, seconds), (1 - costs.PILOT_SHARE) * work), clock)
+    return counts.bracket(RISK / 2)
+
+
+def _has_tables(case: Case, clock: Clock) -> bool:
+    """Lower a program within half of the time, and return whether mini-buckets fit the rest."""
+    with Clock(clock.seconds_left / 2) as trial, suppress(LimitExceeded):
+        trial.check()
+        work = _PARTITIONS * costs.PARTITION_WORK * len(case.circuit.graph.factors)
+        return work <= trial.work_left and len(case.circuit.tables) > 0
+    clock.interrupted |= trial.interrupted
+    return False
 
 
 def _by_buckets(case: Case, clock: Clock, seconds: float, seed: int, risk: float = RISK) -> Bracket:

@@ -12,6 +12,7 @@ DIGITS = 64
 
 SOLVED, PAUSED = -1, -2
 ROWS, _COMPONENT, _FRONT, _WAITING = range(4)
+_UPDATE_ROWS = 12  # the rest of a gate's update takes as long as reading so many
 
 
 class Outcomes(NamedTuple):
@@ -82,7 +83,7 @@ class Gates(NamedTuple):
         borders: Where each component starts in the `schedule`; likewise `negated_borders`.
         first_assumed: The first of those further rows, which are in the order of `negated`.
         readers: The gates of its own component that read each signal, from `reader_offsets`.
-        progress: Zeros at first. It has the ROWS read and written, and where to go on.
+        progress: Zeros at first. It has the ROWS read, and where to go on.
     """
 
     components: int
@@ -171,7 +172,7 @@ def _update(gates: Gates, bits: Buffer, signal: int) -> int:
     """Work out a gate's row from its inputs. Return 0 if it stays as it was."""
     words, conjunction = gates.words, gates.conjunction
     inverted = -int(gates.kinds[signal] == OR)
-    gates.progress[ROWS] += 2 + gates.offsets[signal + 1] - gates.offsets[signal]
+    gates.progress[ROWS] += _UPDATE_ROWS + gates.offsets[signal + 1] - gates.offsets[signal]
     _fill(conjunction, 0, words, -1)
     for at in range(gates.offsets[signal], gates.offsets[signal + 1]):
         row, flip = (gates.inputs[at] >> 1) * words, -(gates.inputs[at] & 1) ^ inverted

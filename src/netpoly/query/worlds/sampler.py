@@ -21,7 +21,7 @@ from netpoly.query.worlds.layout import gates_of, outcomes_of
 
 _USUAL_DIGITS = 13  # until every world of a block is decided
 _MOST_RANDOM_WORDS = 2**15  # so that they are still in the cache when they are read
-_ROWS_BETWEEN_LOOKS = 2**20
+_ROWS_BETWEEN_LOOKS = 2**22
 
 _draw = Kernel(kernels.draw, compile_seconds=0.7)
 _solve = Kernel(kernels.solve, compile_seconds=1.5)
@@ -68,7 +68,7 @@ class WorldSampler:
 
         drawn = np.count_nonzero(self._outcomes.rows != self._outcomes.rests)
         self.least_work = costs.WORLD_BLOCK_WORK + costs.WORK_PER_WORLD_WORD * words * drawn
-        self.least_work += 4 * self._row_work * (len(names) + len(tests))
+        self.least_work += 16 * self._row_work * (len(names) + len(tests))
 
     def blocks(self, expected: float) -> Iterator[Block]:
         """Yield blocks without end, by kernels if those pay for so many.
