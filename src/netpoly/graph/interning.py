@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from netpoly import costs
 from netpoly.arrays import Buffer
 from netpoly.native.machine_code import Kernel
+from netpoly.native.vectors import inlined
 
+_CACHED_PLACES = 2**16
 _MULTIPLIER = 0x2545F4914F6CDD1D
 _LOW_63_BITS = 2**63 - 1
 
@@ -24,12 +26,18 @@ def new_table(rows: int) -> NDArray[np.int32]:
     return np.zeros(1 << (rows + rows // 4).bit_length(), np.int32)
 
 
+@inlined
+def _hashed(rows: Buffer, width: int, row: int) -> int:
+    code = 0
+    for word in range(width):
+        code = mixed(code, rows[row * width + word])
+    return code
+
+
+@inlined
 def intern_row(table: Buffer, mask: int, rows: Buffer, width: int, row: int) -> int:
     """Return the number of the first row that equals this one: its own, if it is new."""
-    place = 0
-    for word in range(width):
-        place = mixed(place, rows[row * width + word])
-    place &= mask
+    place = _hashed(rows, width, row) & mask
     while table[place]:
         other: int = table[place] - 1
         word = 0
@@ -40,6 +48,39 @@ def intern_row(table: Buffer, mask: int, rows: Buffer, width: int, row: int) -> 
         place = (place + 1) & mask
     table[place] = row + 1
     return row
+
+
+def intern_block(
+    table: Buffer, mask: int, rows: Buffer, width: int, made: int, count: int, kinds: Buffer
+) -> int:
+    """Intern the `count` rows after the `made` ones, and return how many are made then.
+
+    `kinds` gets their numbers, but for the rows that are negative there, which are left out.
+    """
+    if width == 2:  # the commonest, and loops of a known length take half of the time
+        return _intern_block(table, mask, rows, 2, made, count, kinds)
+    return _intern_block(table, mask, rows, width, made, count, kinds)
+
+
+@inlined
+def _intern_block(
+    table: Buffer, mask: int, rows: Buffer, width: int, made: int, count: int, kinds: Buffer
+) -> int:
+    """What the rows will look at is first brought to the cache, by reads that need not wait."""
+    start, fetched = made, count if mask > _CACHED_PLACES else 0
+    for row in range(fetched):
+        if kinds[row] >= 0:
+            kinds[row] = table[_hashed(rows, width, start + row) & mask]
+    for row in range(fetched):
+        if kinds[row] >= 0:
+            kinds[row] = rows[max(kinds[row] - 1, 0) * width] & 1
+    for row in range(count):
+        if kinds[row] >= 0:
+            for word in range(width):
+                rows[made * width + word] = rows[(start + row) * width + word]
+            kinds[row] = intern_row(table, mask, rows, width, made)
+            made += kinds[row] == made
+    return made
 
 
 def number_rows(

@@ -26,6 +26,7 @@ Weights: TypeAlias = Mapping[int, Sequence[float]]
 
 _EITHER = (1.0, 1.0)
 _PRODUCT_SPEEDUP = 16  # of a multiply-add in a product of matrices, over one along an edge
+_CACHED_ENTRIES = 2**14
 _LONGEST_RUN = 1024  # layers in one potential, which keeps the search for cuts linear
 
 
@@ -235,6 +236,11 @@ def _forward(
 
 
 def _backward(values: FloatArray, layer: Layer, weights: Sequence[float] | None) -> FloatArray:
-    reached = np.concatenate([values, np.zeros_like(values[:1])]).take(layer.successors, axis=0)
-    values = np.einsum("nsc,s->nc", reached, weights) if weights else reached
-    return values.reshape(len(reached), -1)
+    padded, nodes = np.concatenate([values, np.zeros_like(values[:1])]), len(layer.successors)
+    if not weights:
+        return padded.take(layer.successors, axis=0).reshape(nodes, -1)
+    result, step = np.empty((nodes, values.shape[1])), 1 + _CACHED_ENTRIES // values.shape[1]
+    for start in range(0, nodes, step):
+        reached = padded.take(layer.successors[start : start + step].T, axis=0)
+        np.dot(weights, reached.reshape(len(weights), -1), out=result[start : start + step].ravel())
+    return result

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from netpoly import costs
 from netpoly.arrays import Buffer, int_array, offsets_of
-from netpoly.graph.interning import intern_row, new_table
+from netpoly.graph.interning import intern_block, new_table
 from netpoly.logic.lowering.diagram import REJECT
 from netpoly.logic.lowering.net import LoopRule
 from netpoly.native.machine_code import Kernel
@@ -29,6 +29,7 @@ from netpoly.native.machine_code import Kernel
 _WORD_BITS = 63  # a word is never negative, so plain Python and the kernel shift it alike
 _SET, _DERIVE, _CLOSE, _STRAND, _SETTLE, _EXCUSE = range(6)
 _NO_BODY = -1
+_BLOCK = 256
 
 _Step: TypeAlias = tuple[int, int, int]
 """One of those actions, the column of its atom, and a value or the column of a body."""
@@ -80,89 +81,151 @@ class _Transition(NamedTuple):
     table_mask: int
 
 
-def advance(packing: _Packing, move: _Transition) -> float:
+class _Block(NamedTuple):
+    """Nodes that take each step together. Word `w` of node `n` is `words[w * _BLOCK + n]`.
+
+    Attributes:
+        kinds: By node, REJECT once it cannot accept. `own` and `other` hold a field for each.
+    """
+
+    words: Buffer
+    kinds: Buffer
+    own: Buffer
+    other: Buffer
+
+
+def advance(packing: _Packing, move: _Transition, block: _Block) -> float:
     """Find the successors of all nodes, and return how many distinct ones there are."""
-    words, after, steps = packing.words, move.after, move.steps
+    words, states, steps, kinds = packing.words, move.states, move.steps, block.kinds
+    before, after, successors, held = move.before, move.after, move.successors, block.words
     made = 0
-    for node in range(move.nodes):
-        for state in range(move.states):
-            row = made * words
+    for first in range(0, move.nodes, _BLOCK):
+        count = min(_BLOCK, move.nodes - first)
+        for state in range(states):
             for word in range(words):
-                after[row + word] = move.before[node * words + word]
-            successor = made
+                for node in range(count):
+                    held[word * _BLOCK + node] = before[(first + node) * words + word]
+            for node in range(count):
+                kinds[node] = 0
             for step in range(3 * move.offsets[state], 3 * move.offsets[state + 1], 3):
-                if not _take(packing, after, row, steps[step], steps[step + 1], steps[step + 2]):
-                    successor = REJECT
-                    break
-            if successor != REJECT:
-                successor = intern_row(move.table, move.table_mask, after, words, made)
-            move.successors[node * move.states + state] = successor
-            made += successor == made
+                _take(packing, block, count, steps[step], steps[step + 1], steps[step + 2])
+            for word in range(words):
+                for node in range(count):
+                    after[(made + node) * words + word] = held[word * _BLOCK + node]
+            made = intern_block(move.table, move.table_mask, after, words, made, count, kinds)
+            for node in range(count):
+                successors[(first + node) * states + state] = kinds[node]
     return made
 
 
-def _take(packing: _Packing, rows: Buffer, row: int, action: int, column: int, other: int) -> bool:
-    """Change a node by one step, and return whether it can still accept."""
-    false, bit = packing.false, 1 << column
-    field = value = _field(packing, rows, row, column)
-    if action == _DERIVE:
-        source = 0 if other == _NO_BODY else _field(packing, rows, row, other)
-        _connect(packing, rows, row, column, source)
-        return source == false or field != false or not packing.guesses
-    if action == _CLOSE:
-        _clear(packing, rows, row, bit)
-        return field != false | bit or not packing.guesses
-    if action == _STRAND:  # with no exit left and no founded atom to read, all the rest are false
-        _clear(packing, rows, row, 0 if _has_source(packing, rows, row) else false - 1)
-        return True
+def _take(
+    packing: _Packing, block: _Block, count: int, action: int, column: int, operand: int
+) -> None:
+    """Change some nodes by one step."""
+    false, own, other = packing.false, block.own, block.other
     if action == _SET:
-        value = other
+        _fill(own, count, operand)
+    elif action == _DERIVE:
+        _derive(packing, block, count, column, operand)
+    elif action == _CLOSE:
+        _close(packing, block, count, column)
+    elif action == _STRAND:
+        _strand(packing, block, count)
     elif action == _SETTLE:  # an atom that the target waits for settles it, whatever else follows
-        _clear(packing, rows, row, field & (false - 1) or 2 * false - 1)
-    elif field & (false - 1) & ~bit and not _helps_others(packing, rows, row, column, field):
-        value = 0  # the atoms that it waits for are guessed true, and vouch for it
-    at, shift = row + packing.word_of[column], packing.shift_of[column]
-    rows[at] = rows[at] & ~((2 * false - 1) << shift) | value << shift
-    return True
+        _read(packing, block, count, column, own)
+        for node in range(count):
+            other[node] = own[node] & (false - 1) or 2 * false - 1
+        _clear(packing, block, count, other)
+    else:
+        _excuse(packing, block, count, column)
+    if action in (_SET, _SETTLE, _EXCUSE):
+        _write(packing, block, count, column, own)
 
 
-def _field(packing: _Packing, rows: Buffer, row: int, column: int) -> int:
-    word: int = rows[row + packing.word_of[column]]
-    field: int = word >> packing.shift_of[column] & (2 * packing.false - 1)
-    return field
-
-
-def _connect(packing: _Packing, rows: Buffer, row: int, head: int, source: int) -> None:
+def _derive(packing: _Packing, block: _Block, count: int, head: int, body: int) -> None:
     """Whatever can be founded through a head is now founded as its body is."""
-    for word in range(row, row + packing.words):
-        through = rows[word] >> head & packing.ones
-        if source:
-            rows[word] |= through * source
-        else:
-            rows[word] &= ~(through * (2 * packing.false - 1))
+    false, ones = packing.false, packing.ones
+    words, kinds, own, sources = block.words, block.kinds, block.own, block.other
+    if body == _NO_BODY:
+        _fill(sources, count, 0)
+    else:
+        _read(packing, block, count, body, sources)
+    if packing.guesses:
+        _read(packing, block, count, head, own)
+        for node in range(count):
+            kinds[node] |= REJECT * ((sources[node] != false) & (own[node] == false))
+    for start in range(0, packing.words * _BLOCK, _BLOCK):
+        for node in range(count):
+            word, source = words[start + node], sources[node]
+            through = word >> head & ones
+            founded = word & ~(through * (2 * false - 1))
+            words[start + node] = word | through * source if source else founded
 
 
-def _clear(packing: _Packing, rows: Buffer, row: int, bits: int) -> None:
-    for word in range(row, row + packing.words):
-        rows[word] &= ~(packing.ones * bits)
+def _close(packing: _Packing, block: _Block, count: int, column: int) -> None:
+    """An atom that was guessed true must not be left to wait for itself alone."""
+    kinds, own, unfounded = block.kinds, block.own, packing.false | 1 << column
+    if packing.guesses:
+        _read(packing, block, count, column, own)
+        for node in range(count):
+            kinds[node] |= REJECT * (own[node] == unfounded)
+    _fill(own, count, 1 << column)
+    _clear(packing, block, count, own)
 
 
-def _helps_others(packing: _Packing, rows: Buffer, row: int, column: int, field: int) -> bool:
-    helped = 0
+def _strand(packing: _Packing, block: _Block, count: int) -> None:
+    """With no exit left and no founded atom to read, all the rest are false."""
+    words, cleared = block.words, block.own
+    _fill(cleared, count, packing.false - 1)
     for word in range(packing.words):
-        own = field << packing.shift_of[column] if word == packing.word_of[column] else 0
-        helped |= (rows[row + word] ^ own) >> column & packing.ones
-    return helped != 0
+        sources = packing.sources[word]
+        for node in range(count):
+            cleared[node] *= sources & ~words[word * _BLOCK + node] == 0
+    _clear(packing, block, count, cleared)
 
 
-def _has_source(packing: _Packing, rows: Buffer, row: int) -> bool:
-    founded = 0
+def _excuse(packing: _Packing, block: _Block, count: int, column: int) -> None:
+    """Count an atom as founded that helps no other: those that it waits for are guessed true."""
+    words, own, helped = block.words, block.own, block.other
+    awaited = (packing.false - 1) & ~(1 << column)
+    _read(packing, block, count, column, own)
+    _fill(helped, count, 0)
     for word in range(packing.words):
-        founded |= packing.sources[word] & ~rows[row + word]
-    return founded != 0
+        others = packing.ones ^ (word == packing.word_of[column]) << packing.shift_of[column]
+        for node in range(count):
+            helped[node] |= words[word * _BLOCK + node] >> column & others
+    for node in range(count):
+        own[node] *= (own[node] & awaited == 0) | (helped[node] != 0)
 
 
-_advance = Kernel(advance, compile_seconds=2)
+def _fill(fields: Buffer, count: int, value: int) -> None:
+    for node in range(count):
+        fields[node] = value
+
+
+def _read(packing: _Packing, block: _Block, count: int, column: int, fields: Buffer) -> None:
+    words, start = block.words, packing.word_of[column] * _BLOCK
+    shift, whole = packing.shift_of[column], 2 * packing.false - 1
+    for node in range(count):
+        fields[node] = words[start + node] >> shift & whole
+
+
+def _write(packing: _Packing, block: _Block, count: int, column: int, fields: Buffer) -> None:
+    words, start = block.words, packing.word_of[column] * _BLOCK
+    shift, whole = packing.shift_of[column], 2 * packing.false - 1
+    for node in range(count):
+        words[start + node] = words[start + node] & ~(whole << shift) | fields[node] << shift
+
+
+def _clear(packing: _Packing, block: _Block, count: int, bits: Buffer) -> None:
+    """Clear some bits, which each node has for itself, in all of its fields."""
+    words, ones = block.words, packing.ones
+    for start in range(0, packing.words * _BLOCK, _BLOCK):
+        for node in range(count):
+            words[start + node] &= ~(ones * bits[node])
+
+
+_advance = Kernel(advance, compile_seconds=3)
 
 
 class Frontier:
@@ -177,6 +240,8 @@ class Frontier:
         self._packing = _Packing(words, 1 << width, ones, target is None, word_of, shifts, sources)
         self._target = target
         self._nodes = np.zeros((1, words), np.int64)
+        held, fields = np.empty(words * _BLOCK, np.int64), np.empty((3, _BLOCK), np.int64)
+        self._block = _Block(held, *fields)
         self._columns: dict[int, int] = {}
         self._free = list(range(width))
 
@@ -239,5 +304,5 @@ class Frontier:
         arrays = offsets, steps, self._nodes, after, successors, table
         transition = _Transition(count, len(by_state), *arrays, len(table) - 1)
         seconds = costs.INTERPRETED_STEP_SECONDS * (after.size + count * len(steps))
-        self._nodes = after[: int(_advance.run(seconds, self._packing, transition))]
+        self._nodes = after[: int(_advance.run(seconds, self._packing, transition, self._block))]
         return successors
