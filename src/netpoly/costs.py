@@ -248,13 +248,15 @@ CALL_WORK = 2e4
 
 # Approximate answers. With the seed, these do decide the estimates, though not whether bounds hold.
 
-EXACT_SHARE = 0.6, 0.8
+EXACT_SHARE = 0.6, 0.65
 """Of the time limit: the work that an exact route may take on, and when it is stopped."""
 APPROXIMATE_SHARE = 0.6
 """Of the time limit: the work that is planned. A slower machine too ends it, and so agrees."""
 FIRST_STAGE_WORK = 2e7
 STAGE_GROWTH = 10
 """A first answer comes at once. Each later stage starts afresh, with so many times the work."""
+ONE_WORLD_SHARE = 0.25
+"""Of the planned work: a search for any possible world, if the first stage has drawn none."""
 ORDER_SHARE = 0.08
 CANDIDATE_SHARE = 0.12
 MOST_CANDIDATES = 16

@@ -155,6 +155,34 @@ def test_potentials_whose_rows_sum_to_one_are_drawn_forwards_unless_they_clash(s
     assert_allclose(found.values, marginals, atol=0.02)
 
 
+@pytest.mark.parametrize("parity", [0, 1])
+@pytest.mark.usefixtures("smallest_buckets")
+def test_where_no_draw_has_weight_a_search_finds_a_world_or_shows_there_is_none(parity):
+    """Each edge of a prism is a variable, and each corner fixes the parity of its three."""
+    rungs, odd = 7, np.indices((2, 2, 2)).sum(axis=0) % 2
+    corners = [
+        (side * rungs + k, side * rungs + (k + 1) % rungs, 2 * rungs + k)
+        for side in range(2)
+        for k in range(rungs)
+    ]
+    copies = 24  # together they leave a draw next to no chance
+    tables = [
+        Table(tuple(3 * rungs * copy + v for v in scope), odd ^ (parity * (not k)), False)
+        for copy in range(copies)
+        for k, scope in enumerate(corners)
+    ]
+    graph = Graph(np.full(3 * rungs * copies, 2), tuple(tables), np.arange(2.0), int_array([2]))
+    job = Job(Pass.MARGINALS, Evidence.single(), int_array([0]))
+    if parity:
+        with pytest.raises(ImpossibleEvidence):
+            by_buckets(flatten(graph), job, Settings(), Clock(), 2e7)
+        return
+    found = by_buckets(flatten(graph), job, Settings(), Clock(), 2e7)
+    assert found.effective_draws == 0
+    assert -1e-9 < found.log_low < copies * (rungs + 1) * math.log(2) < found.log_high
+    assert (found.lows.tolist(), found.highs.tolist()) == ([0, 0], [1, 1])
+
+
 def lattice(side, seed=0):
     """A network in which each cell depends on two neighbours."""
     rng, net = np.random.default_rng(seed), netpoly.Network()

@@ -234,18 +234,27 @@ class Partition:
             return [Mini(tables, union, entries(union))]
         minis: list[Mini] = []
         for table in sorted(tables, key=lambda table: -entries(scopes[table])):
-            best, least = None, math.inf
-            for place in range(max(len(minis) - costs.OPEN_MINI_BUCKETS, 0), len(minis)):
-                growth = entries(scopes[table] - minis[place].scope)
-                if growth < least and (growth == 1 or growth * minis[place].entries <= self.limit):
-                    best, least = place, growth
-            if best is None:
-                minis.append(Mini([table], scopes[table], entries(scopes[table])))
-            else:
-                inputs, scope, size = minis[best]
+            place, growth = self._best_place(minis, scopes[table])
+            if growth:
+                inputs, scope, size = minis[place]
                 inputs.append(table)
-                minis[best] = Mini(inputs, scope | scopes[table], size * int(least))
+                minis[place] = Mini(inputs, scope | scopes[table], size * growth)
+            else:
+                minis.append(Mini([table], scopes[table], entries(scopes[table])))
         return minis
+
+    def _best_place(self, minis: list[Mini], scope: Scope) -> tuple[int, int]:
+        """Return where a table fits, and by what factor that grows; 0 if it fits nowhere."""
+        best, least = 0, 0
+        for place in range(max(len(minis) - costs.OPEN_MINI_BUCKETS, 0), len(minis)):
+            _, held, size = minis[place]
+            if scope <= held:
+                return place, 1
+            if 2 * size <= self.limit:
+                growth = self.buckets.entries(scope - held)
+                if growth * size <= self.limit and not 0 < least <= growth:
+                    best, least = place, growth
+        return best, least
 
     def _with_later(self, marks: list[bool]) -> BoolArray:
         """Mark also the variables in the tables of each marked bucket."""

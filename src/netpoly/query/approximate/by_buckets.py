@@ -18,7 +18,7 @@ from netpoly.errors import ImpossibleEvidence
 from netpoly.graph.tables import Tables
 from netpoly.native.machine_code import always_compiled
 from netpoly.query.approximate.intervals import RISK, Bracket, Sums, bracket, narrowed
-from netpoly.query.approximate.problem import Orders, Problem
+from netpoly.query.approximate.problem import NO_WORLD, Orders, Problem
 from netpoly.settings import Settings
 
 _ROUNDING = 1e-10  # of the logarithm of a bound, which may be as tight as the sum itself
@@ -31,24 +31,30 @@ def by_buckets(
 ) -> Bracket:
     """Return what a job's marginals and value are found to be with some work, by its seed.
 
-    The first stage is short, and pays no heed to the time, so that there is always an answer.
+    The first stage and the search for a world pay no heed to the time, so that there is an answer.
 
     Raises:
-        ImpossibleEvidence: The bound is 0.
+        ImpossibleEvidence: That could be shown.
         LimitExceeded: Not even the smallest mini-buckets fit in memory.
     """
     problem = Problem(tables, job)
     works = _stages(work, _partition_work(problem.tables))
     run = _Run(problem, settings, np.random.default_rng(job.seed), risk / (2 * len(works)))
-    run.stage(works[0], Clock(None, settings.progress))
+    run.stage(works[0], first := Clock(None, settings.progress))
+    clock.interrupted |= first.interrupted
     with Clock() as between:
+        if not clock.interrupted:
+            run.find_a_world(max(costs.ONE_WORLD_SHARE * work, costs.GRACE_WORK))
         for each in works[1:]:
             if not (clock.is_up or run.is_done):
                 run.stage(each, clock)
     clock.interrupted |= between.interrupted
     assert run.best is not None
-    values, lows, highs = map(problem.restore, (run.best.values, run.best.lows, run.best.highs))
-    return run.best._replace(values=values, lows=lows, highs=highs)
+    best = run.best
+    if not best.effective_draws and best.log_low > -math.inf:
+        best = best._replace(log_evidence=(best.log_low + best.log_high) / 2)
+    values, lows, highs = map(problem.restore, (best.values, best.lows, best.highs))
+    return best._replace(values=values, lows=lows, highs=highs)
 
 
 def _stages(work: float, partition_work: float) -> list[float]:
@@ -95,6 +101,12 @@ class _Run:
             self._estimate(bound, max(self._work_left, 0.2 * work), clock)
         if clock.interrupted and self.best is None:
             raise KeyboardInterrupt
+
+    def find_a_world(self, work: float) -> None:
+        """If no draw had any weight, search for one world that has, which is a sure lower bound."""
+        if self.best is not None and self.best.log_low == -math.inf:
+            low = self._problem.log_weight_of_a_world(work, self._settings.memory_budget)
+            self.best = self.best._replace(log_low=low - _ROUNDING * (abs(low) + 1))
 
     def _shortlist(self, work: float) -> list[Partition]:
         """Return the partitions worth a trial, the most promising last."""
@@ -149,7 +161,7 @@ class _Run:
             if abs(bound.tighten()) < costs.LEAST_GAIN or self._work_left < 0:
                 break
         if bound.least == -math.inf:
-            raise ImpossibleEvidence("impossible evidence: every world that agrees has weight 0")
+            raise ImpossibleEvidence(NO_WORLD)
         return bound
 
     def _estimate(self, bound: Bound, work: float, clock: Clock) -> None:

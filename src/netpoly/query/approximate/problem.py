@@ -14,12 +14,14 @@ from netpoly.circuit import Job, Result
 from netpoly.compile.elimination import OrderSearch, leaf_scopes
 from netpoly.compile.minibuckets.partition import Buckets
 from netpoly.compile.restricted import Restricted, fixed_states, roots_of
+from netpoly.errors import ImpossibleEvidence
 from netpoly.graph import Evidence
 from netpoly.graph.ordering import greedy_orders
 from netpoly.graph.restriction import relevant_tables, restrict
 from netpoly.graph.tables import Tables
 from netpoly.graph.walks import Component, strong_components
 
+NO_WORLD = "impossible evidence: every world that agrees with it has weight 0"
 _ROW_ROUNDING = 1e-14
 
 
@@ -50,6 +52,23 @@ class Problem:
         """Return numbers for the states of `targets`, with the observed targets' among them."""
         states: FloatArray = self._part.restore(self._job, Result(np.zeros(1), values[None])).states
         return states.ravel()
+
+    def log_weight_of_a_world(self, work: float, memory: float) -> float:
+        """Return that of the first that a search for the MPE finds with some work, or else -inf.
+
+        Raises:
+            ImpossibleEvidence: The search shows that there is none.
+        """
+        from netpoly.compile.bounding.search import start_search
+
+        tables, sizes = self.tables, self.tables.sizes
+        values, likelihoods = tables.parameters[tables.slots], np.ones(sizes.sum())
+        search = start_search(tables, values, likelihoods, sizes > 0, memory)
+        while search and search.log_range[0] == -math.inf and search.work < work:
+            if search.is_done:
+                raise ImpossibleEvidence(NO_WORLD)
+            search.step()
+        return search.log_range[0] if search else -math.inf
 
 
 class Orders:
