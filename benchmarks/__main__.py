@@ -16,6 +16,7 @@ NAMES = (
     "inference",
     "processes",
     "wide",
+    "approximate",
     "hardware",
     "streaming",
     "queries",

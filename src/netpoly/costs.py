@@ -1,4 +1,4 @@
-"""Every figure by which netpoly chooses one way of computing over another. None changes an answer.
+"""Every figure by which netpoly chooses one way of computing. None changes an exact answer.
 
 *Work* is counted in multiply-adds, and times are worked out from it, never read off a clock, so
 that one job gets one plan on every machine. The times were measured on one core of an AMD EPYC
@@ -255,7 +255,7 @@ APPROXIMATE_SHARE = 0.6
 FIRST_STAGE_WORK = 2e7
 STAGE_GROWTH = 10
 """A first answer comes at once. Each later stage starts afresh, with so many times the work."""
-ONE_WORLD_SHARE = 0.25
+ONE_WORLD_SHARE, LEAST_ONE_WORLD_WORK = 0.25, 1e9
 """Of the planned work: a search for any possible world, if the first stage has drawn none."""
 ORDER_SHARE = 0.08
 CANDIDATE_SHARE = 0.12

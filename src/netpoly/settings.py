@@ -38,7 +38,7 @@ class SettingsKeywords(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Settings:
-    """How a model compiles and runs. None of these changes an answer.
+    """How a model compiles and runs. None of these changes an exact answer.
 
     Attributes:
         compiler: What makes the circuit.

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from netpoly import costs
-from netpoly.anytime import Clock, check_time
+from netpoly.anytime import Clock, check_time, time_left
 from netpoly.arrays import FloatArray, offsets_of
 from netpoly.circuit import Job
 from netpoly.compile.minibuckets.bound import Bound
@@ -44,7 +44,7 @@ def by_buckets(
     clock.interrupted |= first.interrupted
     with Clock() as between:
         if not clock.interrupted:
-            run.find_a_world(max(costs.ONE_WORLD_SHARE * work, costs.GRACE_WORK))
+            run.find_a_world(max(costs.ONE_WORLD_SHARE * work, costs.LEAST_ONE_WORLD_WORK))
         for each in works[1:]:
             if not (clock.is_up or run.is_done):
                 run.stage(each, clock)
@@ -158,7 +158,9 @@ class _Run:
     def _tightened(self, bound: Bound, rounds: int) -> Bound:
         for _ in range(0 if bound.partition.is_exact else rounds):
             self._work_left -= bound.partition.round_work
-            if abs(bound.tighten()) < costs.LEAST_GAIN or self._work_left < 0:
+            gain = bound.tighten()
+            is_late = time_left() < costs.WORK_SECONDS * self._work_left / 2
+            if abs(gain) < costs.LEAST_GAIN or self._work_left < 0 or is_late:
                 break
         if bound.least == -math.inf:
             raise ImpossibleEvidence(NO_WORLD)
