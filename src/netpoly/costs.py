@@ -300,9 +300,9 @@ MOST_NARROW_ENTRIES = 2**23
 """The tables with which a node is solved outright: a tenth of a second."""
 
 TREE_HEAD_START_PASSES = 150
-IMPROVING_SHARE = 0.3
+IMPROVING_SHARES = 0.2, 1.0
 """Most proofs are over after so many passes. Then annealing and the search of neighbourhoods each
-get this share of the tree's work."""
+get the first share of the tree's work, or the second until they have long found nothing better."""
 
 SAT_START_WORK = 2e7
 CLAUSE_WORK = 2000

@@ -479,14 +479,11 @@ class Model(ABC):
         """
         from netpoly.query.explanation import Explanation, most_probable_explanation
 
-        shortcut, parameters = self._shortcut(soft, do)
-        is_plain = via == "circuit" and above is None and time_limit is None
-        if (
-            shortcut
-            and is_plain
-            and (found := shortcut.mpe(parameters, query, evidence, self._circuits.pasts))
-        ):
-            return Explanation(*found, found[1])
+        if via == "circuit" and above is None and time_limit is None:
+            shortcut, parameters = self._shortcut(soft, do)
+            pasts = self._circuits.pasts
+            if shortcut and (found := shortcut.mpe(parameters, query, evidence, pasts)):
+                return Explanation(*found, found[1])
         threshold = None if above is None else arguments.fraction_of(above)
         clock = Clock(time_limit, self.settings.progress)
         case = self.case(query, evidence, soft, do, worlds=True)

@@ -100,8 +100,10 @@ class Bench:
         is_brief = self.is_logical and self.stage < Stage.THOROUGH
         most = costs.EASY_WORK / 2 if is_brief else math.inf
         most = min(most, costs.MOST_SEARCH_SHARE * self.settings.max_work)
-        if self.is_boundable and self.stage in (Stage.WHOLE, Stage.OWN):
-            most = min(most, costs.LEAST_BOUNDED_WORK / 2)
+        if self.is_boundable and self.stage != Stage.SHARED:
+            brief = self.part.first_order(self.late, min(most, costs.LEAST_BOUNDED_WORK / 2))
+            if self.stage < Stage.THOROUGH or brief.shape.work >= costs.HOPELESS_WORK:
+                return brief
         if self.job.can_tie:
             return self.part.first_order(self.late, most)
         return self.part.best_order(most, self.seconds_ahead)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from netpoly import costs
+from netpoly.anytime import check_time
 from netpoly.arrays import BoolArray, IntArray, int_array
 from netpoly.circuit.executors.protocol import Order
 from netpoly.compile.elimination import OrderSearch, eliminate
@@ -68,7 +69,9 @@ class Part(Restricted):
 
     def _search(self, late: BoolArray, most: float) -> tuple[OrderSearch, Order]:
         def search() -> tuple[OrderSearch, Order]:
+            check_time()
             found = OrderSearch(self.tables, late, None if late.any() else self._given)
+            check_time()
             found.improve(costs.FIRST_SEARCH_SHARE, most)
             return found, self._order_of(found, late)
 

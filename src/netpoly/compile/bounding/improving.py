@@ -20,6 +20,7 @@ from netpoly.native.machine_code import Kernel
 _GROWTH = 1.2  # of each run of annealing over the last
 _STEP_WORK, _LEAST_STAGES = 2e7, 4
 _FIRST_NEIGHBOURHOOD = 12
+_VARIABLES_PER_SEED = 600  # a step takes a pass over all tables, so it frees several places at once
 _NEIGHBOURHOOD_STEPS = 30
 
 _anneal = Kernel(anneal, compile_seconds=1.5)
@@ -67,26 +68,27 @@ def neighbourhood_steps(
     problem: Problem, tree: Tree, reducer: Reducer, memory: float
 ) -> Iterator[None]:
     """Free some connected variables of the best setting, as many as a short search can settle."""
-    random, size = Random(0), float(min(_FIRST_NEIGHBOURHOOD, problem.variable_count))
+    random, seeds = Random(0), math.ceil(problem.variable_count / _VARIABLES_PER_SEED)
+    size = float(min(seeds * _FIRST_NEIGHBOURHOOD, problem.variable_count))
     while True:
         reducer.work += costs.NODE_WORK
         if tree.states is not None:
-            free = _ball(problem, math.ceil(size), random, reducer)
+            free = _balls(problem, math.ceil(size), seeds, random, reducer)
             inner = Tree(problem.fixing(~free, tree.states), reducer, memory, tree.cost)
             for _ in zip(range(_NEIGHBOURHOOD_STEPS), inner.steps(), strict=False):
                 if inner.states is not None:
                     tree.offer(inner.states, inner.cost)
                 yield
-            size = min(size * (1.05 if inner.is_done else 0.8), problem.variable_count)
+            size = min(size * (1.1 if inner.is_done else 0.8), problem.variable_count)
         yield
 
 
-def _ball(problem: Problem, size: int, random: Random, reducer: Reducer) -> BoolArray:
-    """Return so many variables around a random one. Each layer leaves some out, for variety."""
+def _balls(problem: Problem, size: int, seeds: int, random: Random, reducer: Reducer) -> BoolArray:
+    """Return so many variables around some random ones. Each layer leaves some out, for variety."""
     members, share = np.zeros(problem.variable_count, np.bool_), random.uniform(0.3, 1)
     while (missing := size - int(np.count_nonzero(members))) > 0:
         layer = np.flatnonzero(problem.around(members) & ~members).tolist()
-        layer = layer or [random.choice(np.flatnonzero(~members))]
+        layer = layer or random.sample(np.flatnonzero(~members).tolist(), min(seeds, missing))
         members[random.sample(layer, min(missing, math.ceil(share * len(layer))))] = True
         reducer.work += 5 * len(problem.scopes) + costs.NODE_WORK / 10
     return members

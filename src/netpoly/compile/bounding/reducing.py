@@ -67,7 +67,7 @@ def reduce_problem(source: Problem, arena: Arena, order: Buffer, limit: int, sum
     Variables are tried in an order, and again when a neighbour goes. One goes if the table that
     replaces its tables is no larger than they are, or than `limit`.
 
-    If `summed` is not 0, only that many of the order go, and their probabilities are added up.
+    Unless `summed` is negative, only that many of the order go, and their probabilities are added.
     Costs may then be negative, and the floor is NaN if one of them had to stay.
     """
     for counter in range(COUNTERS):
@@ -84,7 +84,7 @@ def reduce_problem(source: Problem, arena: Arena, order: Buffer, limit: int, sum
                 if count < 0:
                     return math.nan
                 _eliminate(arena, order[place], count, True)
-        _eliminate_easy(arena, order, 0 if summed else source.variable_count, limit)
+        _eliminate_easy(arena, order, source.variable_count if summed < 0 else 0, limit)
         for table in range(arena.counters[TABLES]):
             _absorb(arena, table)
         _pack_variables(arena, source.variable_count)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from netpoly import costs
-from netpoly.arrays import BoolArray, IntArray
+from netpoly.arrays import BoolArray, IntArray, int_array
 from netpoly.compile.bounding import reducing
 from netpoly.compile.bounding.problem import Problem, levelled
 from netpoly.compile.bounding.reducing import MOST_AXES, Arena, Steps
@@ -90,12 +90,16 @@ class Reducer:
             raise TooWide
         return reduced
 
-    def sum_out(self, source: Problem, maximized: BoolArray) -> Reduced | None:
+    def copy(self, source: Problem) -> Reduced | None:
+        """Return a problem without its dead states, but with every variable that has a choice."""
+        return self._run(source, None, int_array(), 0, summed=0)
+
+    def sum_out(self, source: Problem, earlier: Origin, maximized: BoolArray) -> Reduced | None:
         """Return the problem of some variables with the rest summed out, or raise TooWide."""
         order, total = self._order(source, maximized, self._spare)
         summed, work = int(np.count_nonzero(~maximized)), 10 * min(total, self._spare)
         order = order[np.argsort(maximized[order], kind="stable")]
-        reduced = self._run(source, None, order, self._spare, summed, work)
+        reduced = self._run(source, earlier, order, self._spare, summed, work)
         return reduced and (levelled(reduced[0]), reduced[1])
 
     def _order(
@@ -115,7 +119,7 @@ class Reducer:
         earlier: Origin | None,
         order: IntArray,
         limit: int,
-        summed: int = 0,
+        summed: int = -1,
         work: float = 0.0,
     ) -> Reduced | None:
         arena, count = self._arena, source.variable_count

@@ -11,9 +11,9 @@ from netpoly import costs
 from netpoly.arrays import BoolArray, FloatArray, IntArray
 from netpoly.compile.bounding.improving import annealing_steps, neighbourhood_steps
 from netpoly.compile.bounding.problem import Problem, problem_of
-from netpoly.compile.bounding.reduction import Origin, Reducer, TooWide, restore
+from netpoly.compile.bounding.reduction import Origin, Reduced, Reducer, TooWide, restore
 from netpoly.compile.bounding.satisfying import satisfying_steps
-from netpoly.compile.bounding.tree import Tree
+from netpoly.compile.bounding.tree import Tree, follow_zeros
 from netpoly.graph.tables import Tables
 
 _SPARE_ENTRY_BYTES = 26
@@ -29,6 +29,17 @@ def start_search(
         return None
 
 
+def _summed_out(problem: Problem, maximized: BoolArray, spare: int) -> Reduced | None:
+    """Zeros are followed first, since those of a noisy-or that is off leave nothing to sum."""
+    reducer = Reducer(problem, spare)
+    if (reduced := reducer.copy(problem)) is None:
+        return None
+    problem, origin = reduced
+    if (problem.costs == np.inf).any():
+        follow_zeros(problem)
+    return reducer.sum_out(problem, origin, maximized[origin.numbers >= 0])
+
+
 class Search:
     """Its course depends on its arguments alone, so ties always fall the same way."""
 
@@ -36,7 +47,7 @@ class Search:
         spare = int(min(costs.MOST_NARROW_ENTRIES, memory / 4 / _SPARE_ENTRY_BYTES))
         reduced: tuple[Problem, Origin | None] | None = problem, None
         if not maximized.all():
-            reduced = Reducer(problem, spare).sum_out(problem, maximized)
+            reduced = _summed_out(problem, maximized, spare)
         self._reducer = reducer = Reducer(reduced[0] if reduced else problem, spare)
         reduced = reduced and reducer.reduce(*reduced)
         self._origin: Origin | None
@@ -51,8 +62,9 @@ class Search:
                 neighbourhood_steps(problem, tree, reducer, memory / 8),
             ),
         ]
-        head_start = costs.TREE_HEAD_START_PASSES * problem.work
+        head_start = min(costs.TREE_HEAD_START_PASSES * problem.work, costs.LEAST_BOUNDED_WORK)
         self._spent = [0.0, head_start, 2.0 * head_start]
+        self._gained_at = [0.0] * len(self._turns)
 
     @property
     def work(self) -> float:
@@ -88,10 +100,13 @@ class Search:
 
     def step(self) -> None:
         """Give a short turn to the search that is furthest behind its share."""
-        turn, before = self._spent.index(min(self._spent)), self.work
+        turn, before, cost = self._spent.index(min(self._spent)), self.work, self._tree.cost
         try:
             next(self._turns[turn])
         except StopIteration:
             self._spent[turn] = math.inf
-        share = 1.0 if turn == 0 or self._tree.states is None else costs.IMPROVING_SHARE
+        if self._tree.cost < cost:
+            self._gained_at[turn] = self.work
+        is_fruitful = cost == math.inf or self.work < 2 * self._gained_at[turn]
+        share = costs.IMPROVING_SHARES[is_fruitful] if turn else 1.0
         self._spent[turn] += (self.work - before) / share

@@ -20,12 +20,14 @@ class Findings(NamedTuple):
     """What shifting leaves.
 
     Attributes:
+        wants_one: Whether any one best setting will do, so that dominated states may die.
         regrets: By state, at least how far above the floor any setting with it was.
         guess: A setting that follows those.
         components: By variable, the least one that it is connected with.
         cursors: Scratch, by table.
     """
 
+    wants_one: bool
     regrets: Buffer
     guess: Buffer
     components: Buffer
@@ -52,7 +54,7 @@ def shift_costs(
         is_gaining = done == 1 or problem.floor[0] - before > least_share * gap
     if problem.floor[0] < ceiling:
         _guess(problem, findings)
-        for variable in range(problem.variable_count):
+        for variable in range(problem.variable_count if findings.wants_one else 0):
             _drop_dominated(problem, variable, findings.guess[variable])
         _connect(problem, findings.components)
     return -done if is_gaining else done

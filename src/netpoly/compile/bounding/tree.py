@@ -18,6 +18,7 @@ from netpoly.native.machine_code import Kernel
 
 _TIE = 1e-12  # relative to a cost: closer than this, rounding decides which is less
 _MOST_ROUNDS, _MOST_SHIFTING_WORK = 20, 5e7  # of one step, so that it is short
+_ZERO_ROUNDS = 4
 _LEAST_GAIN = 0.03  # of the gap, for which another round is made
 _DEAD_SHARE = 0.2  # of the states, past which reducing again is worth more than a branch
 _DIVE_SHARE = 0.5  # of the gap, by which a dive may stray from the most promising node
@@ -133,12 +134,12 @@ class Tree:
         dead = problem.unary == np.inf
         if not is_stalled or np.count_nonzero(dead) > _DEAD_SHARE * len(dead):
             return [node]
-        if findings.components.any():
-            return (yield from self._split(node, findings.components))
         if problem.variable_count < _NARROWING * node.wide_count:
             if self._eliminate(node, _NARROW_PASSES * work):
                 return []
             node = node._replace(wide_count=problem.variable_count)
+        if findings.components.any():
+            return (yield from self._split(node, findings.components))
         worse, better = _branches(problem, findings.regrets, dead, self.cost - bound)
         memory = problem.memory + origin.memory
         return [
@@ -148,9 +149,7 @@ class Tree:
 
     def _shift(self, problem: Problem, work: int) -> tuple[Findings, bool]:
         """Return the findings, and whether more rounds would gain little."""
-        guess, components = np.zeros((2, problem.variable_count), np.int64)
-        cursors = np.empty(problem.table_count, np.int64)
-        findings = Findings(np.zeros(len(problem.unary)), guess, components, cursors)
+        findings = _new_findings(problem, wants_one=True)
         most = max(2, min(_MOST_ROUNDS, int(_MOST_SHIFTING_WORK / (3 * work + 1))))
         arguments = problem, findings, self.ceiling, most, _LEAST_GAIN
         rounds = _shift.run(interpreted(15 * work), *arguments)
@@ -184,6 +183,18 @@ class Tree:
         states = np.zeros(len(members), np.int64)
         states[members] = inner.states
         return [node._replace(problem=problem.fixing(members, states))]
+
+
+def follow_zeros(problem: Problem) -> None:
+    """Overwrite a problem so that the states which its zeros rule out are dead, and no others."""
+    arguments = problem, _new_findings(problem, wants_one=False), math.inf, _ZERO_ROUNDS, -1.0
+    _shift.run(interpreted(3 * _ZERO_ROUNDS * problem.work), *arguments)
+
+
+def _new_findings(problem: Problem, wants_one: bool) -> Findings:
+    guess, components = np.zeros((2, problem.variable_count), np.int64)
+    cursors = np.empty(problem.table_count, np.int64)
+    return Findings(wants_one, np.zeros(len(problem.unary)), guess, components, cursors)
 
 
 def _branches(

@@ -10,7 +10,7 @@ from netpoly.circuit import Job, Result
 from netpoly.circuit.executors import EXECUTORS
 from netpoly.circuit.executors.protocol import Executor, Work
 from netpoly.compile.bench import Bench
-from netpoly.compile.plan import Attempt, Record, Situation
+from netpoly.compile.plan import Attempt, Record, Situation, Stage
 from netpoly.settings import Settings
 
 
@@ -67,7 +67,8 @@ def _attempt(situation: Situation, name: str, work: Work) -> tuple[Attempt, floa
     shape, budget, threads = shapes.demand.shape, situation.table_budget, settings.thread_count
     running, memory = executor.cost(job, shape, work.least, threads)
     is_gamble = shape.work > budget or memory > settings.memory_budget
-    if is_gamble and not executor.shrinks:
+    is_hopeless = shapes.is_boundable and record.stage >= Stage.OWN and shape.work == math.inf
+    if is_gamble and (is_hopeless or not executor.shrinks):  # bounding follows the same zeros
         return None
     if is_gamble:  # which costs only the planning of a row that it loses
         running = executor.cost(job, shape, 0.0, threads).seconds
