@@ -269,6 +269,15 @@ def test_no_time_still_gives_bounds_and_impossible_evidence_is_refused():
         net.infer(None, evidence, {"x3_3": [0, 1]}, approximate=True)
 
 
+@pytest.mark.usefixtures("smallest_buckets")
+def test_a_question_that_leaves_no_variable_is_exact():
+    net, evidence = lattice(2), {"x0_0": "a", "x0_1": "b"}
+    found = net.infer("x0_0", evidence, approximate=True)
+    assert (found.exact, found.bounds) == (True, {"x0_0": {"a": (1, 1), "b": (0, 0)}})
+    assert found.log_evidence == pytest.approx(net.infer((), evidence).log_evidence)
+    assert net.infer((), approximate=True).log_evidence_bounds == (0, 0)
+
+
 def test_what_fits_is_exact_and_says_so():
     exact = run_json("infer", GARDEN, "-q", "Rain", "-e", "Lawn=wet")
     found = run_json("infer", GARDEN, "-q", "Rain", "-e", "Lawn=wet", "--approximate")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netpoly.arrays import Buffer
+from netpoly.arrays import Buffer, int_array
 from netpoly.compile.minibuckets.partition import Layout, Partition
 
 BLOCK = 256
@@ -37,7 +37,7 @@ def new_walk(partition: Partition) -> Walk:
     layout = partition.layout
     inputs = np.diff(layout.input_offsets)
     rows = np.maximum(np.repeat(layout.sizes, np.diff(layout.minis)), BLOCK)
-    entries = [mini.entries for minis in partition.minis for mini in minis]
+    entries = int_array([mini.entries for minis in partition.minis for mini in minis])
     return Walk(
         strides=np.zeros(len(layout.sizes), np.int64),
         places=np.empty((inputs * np.minimum(rows, entries)).max(initial=0), np.int64),

@@ -231,7 +231,7 @@ class _Run:
         ceiling, is_exact = bound.least, bound.partition.is_exact
         if is_exact:
             found = found._replace(log_evidence=ceiling, log_low=ceiling, log_high=ceiling)
-        slack = _ROUNDING * (abs(ceiling) + (not is_exact))
+        slack = 0.0 if is_exact and ceiling == 0 else _ROUNDING * (abs(ceiling) + 1)
         log_high = min(min(found.log_high, ceiling) + slack, self._problem.log_ceiling)
         return found._replace(log_low=found.log_low - slack, log_high=log_high)
 
