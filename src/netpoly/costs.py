@@ -431,6 +431,11 @@ HUB_FACTORS = 32
 TANGLED_WORK = 1e5
 """A variable in more factors is a hub. Planning takes this for each variable of a factor that joins
 hubs, if there are more hubs than that too."""
+FEW_CONDITIONS = 6
+"""A findall with no more among its solutions makes a list for each subset, which is one table."""
+CLAUSES_PER_SHARED_INPUT = 3
+FEW_TRUTH_CASES = 2**16
+"""A sweep reads an input of many clauses again and again. With few cases a table is smaller."""
 MOST_TRUTH_CASES = 2**24
 MOST_TRUTH_WORK = 2**35
 MOST_TRUTH_BITS = 2**31

@@ -74,7 +74,7 @@ MAX_INTEGER_BITS = 14_000
 """An integer in a program: about 4,200 digits, which Python will still print."""
 
 MAX_UNCERTAIN_SOLUTIONS = 18
-"""Independent conditions among the solutions of one findall, which makes a list for each subset."""
+"""Independent conditions among the solutions of one findall, if each subset is another list."""
 
 MAX_PROGRAM_NESTING = 40
 """Files that consult one another in a chain, and queries inside queries."""

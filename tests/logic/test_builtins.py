@@ -1,7 +1,12 @@
 """Certain goals, solved as Prolog solves them."""
 
+import itertools
+import math
+from collections import Counter
+
 import pytest
 
+from netpoly import Program
 from netpoly.logic.grounder import solve
 from netpoly.logic.program import read_program
 from netpoly.logic.syntax.writer import term_key
@@ -102,3 +107,37 @@ def test_a_long_body():
 def test_a_test_of_type_costs_the_same_on_a_long_list():
     walk = ":- set_netpoly(max_steps,200000). w([],end). w(L,R) :- compound(L), arg(2,L,T), w(T,R)."
     assert values("numlist(1,2000,L), w(L,R)", walk) == "end"
+
+
+@pytest.mark.parametrize(
+    ("body", "value"),
+    [
+        ("findall(X, v(X,_), L), length(L, R)", len),
+        ("aggregate_all(count, v(_,_), R)", len),
+        ("findall(V, v(_,V), L), sum_list(L, R)", sum),
+        ("findall(V, v(_,V), L), length(L, _), last(L, R)", lambda values: values[-1]),
+        ("findall(V, v(_,V), L), atomic_list_concat(L, A), atom_number(A, R)", None),
+    ],
+)
+def test_findall_makes_equal_lists_once(body, value):
+    value = value or (lambda values: int("".join(map(str, values))))
+    items = [(1, 0.3), (1, 0.6), (1, 1), (1, 0.5), (1, 0.2), (1, 0.9), (2, 0.4), (2, 0.7), (2, 0.1)]
+    items += [(2, 0.8), (1, 0.25), (1, 0.35)]
+    facts = " ".join(f"{f'{p}::' * (p < 1)}v({n},{v})." for n, (v, p) in enumerate(items))
+    expected = Counter()
+    for held in itertools.product((True, False), repeat=len(items)):
+        chance = math.prod(p if h else 1 - p for h, (_, p) in zip(held, items, strict=True))
+        if chance:
+            expected[f"q({value([v for v, _ in itertools.compress(items, held)])})"] += chance
+    found = Program(f"{facts} q(R) :- {body}.").infer("q(_)")
+    assert {key: each["true"] for key, each in found.items()} == pytest.approx(expected)
+
+
+def test_many_uncertain_solutions_can_be_counted():
+    text = "0.4::f(X) :- between(1,60,X). n(N) :- findall(X, f(X), L), length(L, N)."
+    found = Program(text).infer("n(20)")["n(20)"]["true"]
+    assert found == pytest.approx(math.comb(60, 20) * 0.4**20 * 0.6**40)
+    own = " length([X|_], X)."  # which is not the builtin, and sees the items
+    assert Program(text.replace("60", "9") + own).infer("n(2)")["n(2)"]["true"] == pytest.approx(
+        0.24
+    )

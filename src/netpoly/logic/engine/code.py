@@ -8,6 +8,7 @@ from netpoly.logic.database import Predicate
 from netpoly.logic.engine import steps
 from netpoly.logic.engine.checks import CHECKS, LOGICAL, compiled_check
 from netpoly.logic.engine.finish import Finish
+from netpoly.logic.engine.lists import sole_reader
 from netpoly.logic.engine.machine import FAIL, Instruction
 from netpoly.logic.engine.patterns import ClauseFrame
 from netpoly.logic.engine.subgoals import Collect, Negation, Possible, TryCall
@@ -75,13 +76,15 @@ def _compile(
     """Compile a goal, given the step after it and the cell of the condition that it is in."""
     match goal:
         case (",", _, _):
+            after = None
             for part in reversed(operands(goal, ",")):
                 is_nested = is_callable(part) and indicator(part) in _NESTING
                 following = (
                     (yield _compile(layout, part, following, cell))
                     if is_nested
-                    else _single(layout, part, following, cell)
+                    else _single(layout, part, following, cell, after)
                 )
+                after = part
             return following
         case (";", ("->", condition, then), otherwise):
             own = layout.cell()
@@ -116,7 +119,7 @@ _NESTING = {(";", 2), ("->", 2), ("*->", 2), ("\\+", 1), ("not", 1)}
 
 
 def _single(
-    layout: ClauseFrame, goal: Term, following: Instruction, cell: int | None
+    layout: ClauseFrame, goal: Term, following: Instruction, cell: int | None, after: Term = None
 ) -> Instruction:
     """Return the step of a goal that has no goals inside it, or calls them through a table."""
     if type(goal) is Var:
@@ -143,7 +146,8 @@ def _single(
             kind = Possible if key[0] == "$possible" else TryCall
             return kind(layout, _tabled(layout, compound("call", goal[1])), following, moded=True)
         case "findall" | "$answers":
-            return Collect(layout, _tabled(layout, goal[2]), following, goal)
+            reader = sole_reader(layout.clause, goal, after)
+            return Collect(layout, _tabled(layout, goal[2]), following, goal, reader)
     return FAIL
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import islice
 
 from netpoly import limits
+from netpoly.costs import FEW_CONDITIONS
 from netpoly.errors import InputError, LimitExceeded
 from netpoly.logic.database import Predicate
+from netpoly.logic.engine.lists import as_read, possible_lists
 from netpoly.logic.engine.machine import Entangled, Instruction, Machine, Task
 from netpoly.logic.engine.patterns import ClauseFrame
 from netpoly.logic.engine.steps import Call, Tabled
@@ -17,12 +19,12 @@ from netpoly.logic.options import Dialect
 from netpoly.logic.syntax.writer import brief
 from netpoly.logic.terms import (
     NIL,
+    Indicator,
     Term,
     Var,
     compound,
     detached,
     is_ground,
-    make_list,
     resolve,
     shifted,
     split_list,
@@ -113,12 +115,18 @@ class TryCall(Call):
 class Collect(_Subgoal):
     """`findall/3`: a list for each way in which the uncertain solutions can come out."""
 
-    __slots__ = ("proofs", "result", "template")
+    __slots__ = ("proofs", "reader", "result", "template")
 
     def __init__(
-        self, layout: ClauseFrame, goal: Term, following: Instruction, written: Term
+        self,
+        layout: ClauseFrame,
+        goal: Term,
+        following: Instruction,
+        written: Term,
+        reader: Indicator | None,
     ) -> None:
         super().__init__(layout, goal, following)
+        self.reader = reader
         name, self.template, _, self.result = written
         self.sees(layout, compound("", self.template, goal))
         self.proofs = name == "findall"
@@ -135,7 +143,10 @@ class Collect(_Subgoal):
             raise InputError(f"findall needs a list as its last argument, not {brief(result)}")
         self.note_modes(table, env)
         machine.charge(_STEPS_TO_COLLECT * (2 + len(callee.answers)))
-        lists = _possible_lists(machine, list(self._solutions(callee, env)))
+        solutions = list(self._solutions(callee, env))
+        if self.reader and self.reader not in machine.written and len(solutions) > FEW_CONDITIONS:
+            solutions = as_read(solutions, self.reader)
+        lists = possible_lists(machine, solutions)
         machine.stack.append((_NextList(self, lists), table, env, body))
 
     def _solutions(self, callee: AnswerTable, env: Environment) -> Iterator[Answer]:
@@ -167,17 +178,3 @@ class _NextList(Instruction):
                 machine.stack.append((self, table, env, body))
             task = (self._collect.next, table, env, (*body, *conditions))
             machine.deliver(task, self._collect.result, None, [(listed, TRUE)])
-
-
-def _possible_lists(machine: Machine, solutions: list[Answer]) -> Iterator[tuple[Term, Body]]:
-    conditions = list(dict.fromkeys(max(literal, ~literal) for _, literal in solutions if literal))
-    if len(conditions) > limits.MAX_UNCERTAIN_SOLUTIONS:
-        raise LimitExceeded(
-            f"findall has {len(conditions)} uncertain solutions, over the limit of "
-            f"{limits.MAX_UNCERTAIN_SOLUTIONS}: it needs a list for each subset of them"
-        )
-    for world in product(*[(atom, ~atom) for atom in conditions]):
-        holding = {TRUE, *world}
-        items = [item for item, literal in solutions if literal in holding]
-        machine.charge(2 + 2 * len(solutions))
-        yield make_list(items), world

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Sequence
+from math import prod
 
+from netpoly import costs
 from netpoly.logic.lowering.diagram import (
     Layer,
     Potential,
@@ -71,8 +73,9 @@ class LoopDiagrams:
     def _diagram(
         self, loop: Loop, sizes: Sequence[int], outputs: Sequence[int]
     ) -> list[Layer] | None:
-        layers = None
-        if is_linear(loop.clauses):
+        layers, inputs = None, [sizes[variable] for variable in parents_of(loop)]
+        is_shared = len(loop.clauses) > costs.CLAUSES_PER_SHARED_INPUT * len(inputs)
+        if is_linear(loop.clauses) and not (is_shared and prod(inputs) <= costs.FEW_TRUTH_CASES):
             is_alone = len(outputs) == 1 and all(outputs[0] not in c.body for c in loop.clauses)
             layers = frontier_diagram(loop, sizes, outputs[0] if is_alone else None, self._memory)
         return layers or truth_table_diagram(loop, sizes, outputs, self._memory)
