@@ -1,27 +1,46 @@
-"""Model counting beside Ganak, compiling beside SDD, and grids that are too wide for tables."""
+"""Model counting beside Ganak, and grids that are too wide for tables."""
 
 from __future__ import annotations
 
 import json
+import math
 import random
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import combinations, product
+from decimal import Decimal
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 import netpoly
+from benchmarks import formulas
 from benchmarks.harness import NETPOLY, Report, run_process
 from netpoly.cnf.formula import Cnf
+from netpoly.compile.ddnnf.counting import count_models
 from netpoly.formats.boolean.dimacs import read_cnf, write_cnf
 
 _CPU_LIMIT = 10
-_KERNEL_WARMER = "random 3-CNF, ratio 2.0"  # hard enough to have the kernels compiled and cached
+_SEED = 7
 _GRID_SIDE = 30
 _DETERMINISTIC_ROWS = 0.9
+
+_GENERATED = {
+    "circuit with 4 parity constraints": lambda: formulas.circuit(70, 350, 4, _SEED),
+    "the same kind, projected on its inputs": lambda: formulas.circuit(90, 450, 4, _SEED, True),
+    "two bits of a 10-bit multiplier": lambda: formulas.multiplier(10, _SEED),
+    "delivery plans of 8 steps": lambda: formulas.delivery_plans(4, 2, 3, 8, _SEED),
+    "delivery plans of 30 steps": lambda: formulas.delivery_plans(4, 1, 2, 30, _SEED),
+    "12 x 12 network, 50% deterministic": lambda: formulas.grid_network(12, 0.5, _SEED),
+    "18 x 18 network, 75% deterministic": lambda: formulas.grid_network(18, 0.75, _SEED),
+    "diagnosis with 45 findings": lambda: formulas.diagnosis(90, 45, _SEED),
+    "independent sets of a 14 x 14 grid": lambda: formulas.independent_sets(14),
+    "10 queens": lambda: formulas.queens(10),
+    "random 3-CNF, ratio 2.0": lambda: formulas.random_3cnf(60, 120, _SEED),
+    "random 3-CNF, ratio 3.8": lambda: formulas.random_3cnf(130, 494, _SEED),
+}
 
 
 def measure(data: Path, quick: bool) -> list[Report]:
@@ -31,56 +50,39 @@ def measure(data: Path, quick: bool) -> list[Report]:
 
 def _counting(data: Path, folder: Path, quick: bool) -> Report:
     report = Report(
-        "Counting and compiling formulas",
-        "CPU seconds from clauses in memory to the exact number of models, each tool in a process "
-        f"of its own with a limit of {_CPU_LIMIT} s (a dash is over it). netpoly and PySDD compile "
-        "a circuit and count on it; pyganak only counts. PySDD starts from a balanced vtree and "
-        "minimises as it goes. The ratio is the faster peer's time over netpoly's.",
-        ("formula", "variables", "clauses", "netpoly", "pyganak", "PySDD", "ratio"),
+        "Counting formulas",
+        "CPU seconds from clauses in memory to their count, with any weights and projection, each "
+        f"tool in a process of its own with a limit of {_CPU_LIMIT} s (a dash is over it). The "
+        "counts must agree. The last column is the whole of `netpoly count --max-memory 4G`. The "
+        "named files were at hand during design. The others come from `benchmarks/formulas.py`, "
+        "with a seed that was not.",
+        ("formula", "variables", "clauses", "netpoly", "pyganak", "ratio", "whole command"),
     )
-    _count_by_netpoly(dict(_generated_formulas())[_KERNEL_WARMER])
     for name, path in _formula_files(data, folder, quick):
         formula = read_cnf(path)
         runs = [_run_counter(tool, path) for tool in _COUNTERS]
-        counts = [run and run["count"] for run in runs]
-        exact = set(counts[:2]) - {None}
-        if max(exact, default=0) < 2**64:  # beyond that PySDD's counter overflows
-            exact = set(counts) - {None}
-        if len(exact) > 1:
+        if all(runs) and not _agree(*(run["count"] for run in runs), formula.weights is None):
             raise AssertionError(f"the counts of {name} differ: {runs}")
-        ours, *peers = (run and run["seconds"] for run in runs)
-        best = min(filter(None, peers), default=None)
-        ratio = ours and (best / ours if best else f"over {_CPU_LIMIT / ours:.0f}")
-        report.rows.append((name, formula.variables, len(formula), ours, *peers, ratio))
+        ours, peer = (run and run["seconds"] for run in runs)
+        ratio = ours and (peer / ours if peer else f"over {_CPU_LIMIT / ours:.0f}")
+        whole = run_process([*NETPOLY, "count", path, "--max-memory", "4G"], _CPU_LIMIT)
+        seconds = whole.cpu_seconds if whole.status == 0 else None
+        report.rows.append((name, formula.variables, len(formula), ours, peer, ratio, seconds))
     return report
 
 
+def _agree(ours: str, theirs: str, exactly: bool) -> bool:
+    return ours == theirs if exactly else math.isclose(Decimal(ours), Decimal(theirs))
+
+
 def _formula_files(data: Path, folder: Path, quick: bool) -> Iterator[tuple[str, Path]]:
-    for name, formula in list(_generated_formulas())[: 1 if quick else None]:
-        write_cnf(folder / "formula.cnf", formula)
+    for name in list(_GENERATED)[: 1 if quick else None]:
+        write_cnf(folder / "formula.cnf", _GENERATED[name]())
         yield name, folder / "formula.cnf"
-    for name in ("d4_compas-25-1", "bmc-ibm-2", "logistics.a")[: 1 if quick else None]:
-        if (path := data / "cnf" / f"{name}.cnf").exists():
-            yield name, path
-    for name in () if quick else ("alarm", "win95pts"):
-        if (path := data / "networks" / f"{name}.bif").exists():
-            netpoly.load(path).save(folder / "network.cnf")
-            yield f"{name}, first encoding", folder / "network.cnf"
-
-
-def _generated_formulas() -> Iterator[tuple[str, Cnf]]:
-    def board(side: int, clash) -> list[list[int]]:
-        pairs = combinations(enumerate(product(range(side), repeat=2), start=1), 2)
-        return [[-i, -j] for (i, (a, b)), (j, (c, d)) in pairs if clash(abs(a - c), abs(b - d))]
-
-    rows = np.arange(1, 101).reshape(10, 10).tolist()
-    yield "10 queens", Cnf.of(100, rows + board(10, lambda x, y: x * y == 0 or x == y))
-    yield "independent sets of a 14 x 14 grid", Cnf.of(196, board(14, lambda x, y: x + y == 1))
-    for variables, clauses in ((50, 100), (150, 620)):
-        draw = random.Random(0)
-        triples = [draw.sample(range(1, variables + 1), 3) for _ in range(clauses)]
-        signed = [[draw.choice((v, -v)) for v in triple] for triple in triples]
-        yield f"random 3-CNF, ratio {clauses / variables:.1f}", Cnf.of(variables, signed)
+    paths = [data / "cnf" / f"{name}.cnf" for name in ("bmc-ibm-2", "logistics.a")]
+    for path in [*paths, *sorted(data.glob("hard/count/*.cnf*"))][: 1 if quick else None]:
+        if path.exists():
+            yield path.name.partition(".cnf")[0], path
 
 
 def _run_counter(tool: str, path: Path) -> dict | None:
@@ -88,34 +90,20 @@ def _run_counter(tool: str, path: Path) -> dict | None:
     return json.loads(process.output.splitlines()[-1]) if process.status == 0 else None
 
 
-def _count_by_netpoly(formula: Cnf) -> int:
-    from netpoly.compile.ddnnf.counting import count_models
-
-    return count_models(Cnf(formula.variables, formula.offsets, formula.literals))
-
-
-def _count_by_ganak(formula: Cnf) -> int:
+def _count_by_ganak(formula: Cnf) -> int | float:
     import pyganak
 
-    counter = pyganak.Counter()
+    counter = pyganak.Counter() if formula.weights is None else pyganak.WeightedCounter()
     counter.new_vars(formula.variables)
     counter.add_clauses(formula.clauses())
+    for literal, weight in (formula.weights or {}).items():
+        counter.set_lit_weight(literal, float(weight))
+    if formula.shown is not None:
+        counter.set_sampling_set(sorted(formula.shown))
     return counter.count()
 
 
-def _count_by_sdd(formula: Cnf) -> int:
-    from pysdd.sdd import SddManager
-
-    manager, root = SddManager.from_cnf_string(_plain_dimacs(formula))
-    return manager.global_model_count(root)
-
-
-def _plain_dimacs(formula: Cnf) -> str:
-    lines = (" ".join(map(str, [*clause, 0])) for clause in formula.clauses())
-    return "\n".join([f"p cnf {formula.variables} {len(formula)}", *lines, ""])
-
-
-_COUNTERS = {"netpoly": _count_by_netpoly, "pyganak": _count_by_ganak, "PySDD": _count_by_sdd}
+_COUNTERS = {"netpoly": count_models, "pyganak": _count_by_ganak}
 
 
 def grid_network(side: int, seed: int) -> netpoly.Network:
@@ -176,7 +164,7 @@ def _time_one_counter(tool: str, path: str) -> None:
     start = time.process_time()
     models = count(formula)
     seconds = time.process_time() - start
-    print(json.dumps({"count": models, "seconds": seconds}))
+    print(json.dumps({"count": str(models), "seconds": seconds}))
 
 
 if __name__ == "__main__":

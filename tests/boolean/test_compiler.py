@@ -81,7 +81,7 @@ def test_what_is_learned_beside_an_unsatisfiable_component_is_not_cached(
 
     monkeypatch.setattr(compiler, "Workspace", with_learned_clause)
     in_order = EliminationTree([set()] * 17, [*range(1, 17), -1])
-    monkeypatch.setattr(outline, "_best_tree", lambda *_: in_order)
+    monkeypatch.setattr(outline, "_quick_tree", lambda *_: in_order)
     assert count_models(formula) == 7 * 2**12
 
 

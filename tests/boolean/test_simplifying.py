@@ -1,6 +1,7 @@
 """Simplification, and the search's dropping of unread gates, against enumeration."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 
@@ -144,6 +145,18 @@ def test_the_solver_finds_what_no_gate_shows():
 def test_a_wide_circuit_is_counted_in_few_steps(projected):
     formula = families.circuit(80, 400, 2, seed=2, projected=projected)
     assert count_models(formula, budget=2e6) == 327300264847854658387968  # by Ganak
+
+
+def test_a_long_plan_is_counted_along_its_time():
+    steps, ways = 60, Counter({(0, 0): 1})  # by the places of the truck and the parcel; 3 is inside
+    formula = families.delivery_plans(3, 1, 1, steps, seed=0)  # both start at one place
+    for _ in range(steps):
+        ways, before = Counter(), ways
+        for (truck, parcel), count in before.items():
+            ways.update({(place, parcel): count for place in range(3)})
+            if parcel in (truck, 3):
+                ways[truck, truck + 3 - parcel] += count
+    assert count_models(formula, budget=3e6) == sum(ways[truck, 1] for truck in range(3))
 
 
 def test_a_search_goes_on_where_it_ran_out_of_steps():

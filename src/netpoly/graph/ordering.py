@@ -63,6 +63,14 @@ def greedy_orders(scopes: Scopes) -> Iterator[IntArray]:
         yield order
 
 
+def order_within(scopes: Scopes, most: float) -> IntArray | None:
+    """Return one greedy order, or None as soon as the size of its cliques passes a total."""
+    graph, tensors = new_interaction(scopes.variable_count, scopes.offsets), len(scopes.offsets) - 1
+    order, seconds = np.empty(scopes.variable_count, np.int64), interpreted_seconds(scopes)
+    total = _greedy_order.run(seconds, scopes, tensors, graph, 0, most, order)
+    return order if total < math.inf else None
+
+
 class EliminationTree(NamedTuple):
     """By variable: the neighbours left when it is eliminated, and the first of them to go."""
 

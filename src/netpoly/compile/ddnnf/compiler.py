@@ -19,7 +19,7 @@ from netpoly.compile.ddnnf.listing import list_items, renumber
 from netpoly.compile.ddnnf.outline import Outline
 from netpoly.compile.ddnnf.propagation import NONE, TRAIL, WORK, entail
 from netpoly.compile.ddnnf.workspace import OutOfMemory, Workspace, new_solver
-from netpoly.costs import INTERPRETED_STEP_SECONDS
+from netpoly.costs import INTERPRETED_STEP_SECONDS, LOAD_SECONDS
 from netpoly.errors import LimitExceeded
 from netpoly.native.arguments import Bound
 from netpoly.native.machine_code import Kernel
@@ -176,6 +176,11 @@ class TwoStages(ABC):
     @abstractmethod
     def _reconsider(self, budget: Budget) -> Compilation | None:
         """Return a better search, if there is one."""
+
+
+def is_search_compiled() -> bool:
+    """Return whether the kernel of the search is loaded or on disk."""
+    return _resume.delay <= LOAD_SECONDS
 
 
 def hidden_variables(formula: Cnf) -> BoolArray:

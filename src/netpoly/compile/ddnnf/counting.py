@@ -13,7 +13,7 @@ from netpoly.arrays import distinct, int_array
 from netpoly.circuit.nodes import NodeCircuit
 from netpoly.cnf.formula import Cnf, Weight
 from netpoly.compile.ddnnf import decimals
-from netpoly.compile.ddnnf.compiler import Budget
+from netpoly.compile.ddnnf.compiler import Budget, is_search_compiled
 from netpoly.compile.ddnnf.formulas import FormulaCompilation
 from netpoly.progress import Progress, silent
 
@@ -22,6 +22,7 @@ ROUNDED = Context(prec=50, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 _EXACT = Context(prec=MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
 _DIRECT_BITS = 2**12
+_FEW_LITERALS = 300  # even plain Python makes their short search at once
 _MOST_KERNEL_DIGITS = 5000  # Python multiplies longer numbers in less than quadratic time
 _PYTHON_EDGE_SECONDS = 2e-7
 _EDGES_PER_LEAF = 10  # as long as it takes to hand the kernel a leaf
@@ -53,7 +54,9 @@ def count_models(
     offsets = np.append(formula.offsets, len(literals) + 1 + np.arange(len(units)))
     core = Cnf(len(kept), offsets, np.append(literals, int_array(units)), shown=shown)
     limits = Budget(budget, max_memory, progress)
-    circuit = FormulaCompilation(core, unseen, limits).finish(limits)
+    # A count is the same from any circuit, so its way may depend on whether kernels are at hand.
+    is_slow = len(literals) > _FEW_LITERALS and not is_search_compiled()
+    circuit = FormulaCompilation(core, unseen, limits, simplifies_first=is_slow).finish(limits)
     doublings = len(counted) - len(shown)
     numerator, denominator = formula.multiplier.as_integer_ratio()
     if formula.weights is None and denominator == 1:

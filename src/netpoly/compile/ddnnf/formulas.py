@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from netpoly import costs
+from netpoly import collector, costs
 from netpoly.arrays import BoolArray, IntArray, distinct, int_array
 from netpoly.circuit.nodes import NodeCircuit
 from netpoly.cnf.formula import Cnf
@@ -48,6 +48,7 @@ class FormulaCompilation(TwoStages):
             is right only for sums over them.
         left_out: What else it can do without; see `Compilation`.
         tiers: See `outline_clauses`. A variable with a tier is not unseen.
+        simplifies_first: Whether to do without the short search.
     """
 
     def __init__(
@@ -57,18 +58,22 @@ class FormulaCompilation(TwoStages):
         budget: Budget,
         left_out: BoolArray | bool = False,
         tiers: IntArray | int = 0,
+        simplifies_first: bool = False,
     ) -> None:
         self._formula, self._tiers = formula, tiers
         self._roles = np.where(hidden_variables(formula), HIDDEN, np.where(unseen, COUNTED, SEEN))
         self._left_out = left_out | np.outer(self._roles != SEEN, [True, True, False])
-        literals = len(formula.literals)
-        fits = _SIMPLIFYING_BYTES * literals < budget.memory
+        fits = _SIMPLIFYING_BYTES * len(formula.literals) < budget.memory
+        if fits and simplifies_first:
+            super().__init__(self._reconsider(budget), None)
+            return
         outline = partial(outline_clauses, tiers=tiers + _shown_first(formula), brief=fits)
-        first = Compilation(formula, outline, self._left_out, budget)
-        super().__init__(first, costs.STEPS_BEFORE_SIMPLIFYING * literals if fits else None)
+        steps = costs.STEPS_BEFORE_SIMPLIFYING * len(formula.literals) if fits else None
+        super().__init__(Compilation(formula, outline, self._left_out, budget), steps)
 
     def _reconsider(self, budget: Budget) -> Compilation:
-        formula, outputs = self._simplified(budget)
+        with collector.paused():
+            formula, outputs = self._simplified(budget)
         tiers, gates = self._tiers + _shown_first(formula), len(distinct(outputs[outputs >= 0]))
         outline = partial(outline_clauses, tiers=tiers, gates=gates)
         return Compilation(formula, outline, self._left_out, budget, outputs)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,14 @@ import numpy as np
 from netpoly import costs
 from netpoly.arrays import BoolArray, FloatArray, IntArray, distinct, int_array, offsets_of
 from netpoly.circuit.tape.layout import MAX_AXES
+from netpoly.compile.ddnnf.bands import banded_order
 from netpoly.compile.elimination import OrderSearch
 from netpoly.graph.greedy import HEURISTICS, Scopes
 from netpoly.graph.ordering import (
     EliminationTree,
     elimination_order,
     elimination_tree,
+    order_within,
     varying_scopes,
 )
 from netpoly.graph.tables import Tables
@@ -33,7 +36,9 @@ _NARROW, _NARROW_WITH_GATES = 45, 16
 _VARIABLES_PER_WIDTH = 10
 
 _HOPELESS_WIDTH = 100  # no other order would bring it within reach
-_MODEL_CLIQUES = 2.0**160  # a tree that wide guides nothing, and finishing it takes long
+_LUCK = 8  # what further greedy orders may take off the width of the first
+_QUICK_CLIQUES = 2.0**64
+_MOST_CLIQUES = 2.0**160  # a tree that wide guides nothing, and finishing it takes long
 _MOST_TRIANGLES = 4e8  # ordering a graph with more takes many seconds, and gigabytes
 _MOST_ATTEMPTS = 64
 _ORDERING_VISITS = 2 * 10**6  # to the variables of scopes, in all further attempts
@@ -66,9 +71,7 @@ class TableTree:
         members = int_array([variable for scope in scopes for variable in scope])
         self._listed, self._first = scopes, first
         self._scopes = varying_scopes(sizes, offsets, members, first)
-        self._tree = _best_tree(self._scopes, _MODEL_CLIQUES, _HOPELESS_WIDTH) or _path(
-            self._scopes
-        )
+        self._tree = _best_tree(self._scopes, _MOST_CLIQUES, _HOPELESS_WIDTH) or _path(self._scopes)
 
     @property
     def may_anneal(self) -> bool:
@@ -122,15 +125,14 @@ def outline_clauses(
     Args:
         tiers: By variable: FIRST to decide it before all others, or NEVER for a parameter. That is
             in one clause, where it is implied or free, and lives with it.
-        brief: Whether one order must do.
+        brief: Whether one order must do, and a wide one is not worth finishing.
         gates: How many variables the search may drop.
     """
     first, never = tiers == FIRST, tiers == NEVER
     scopes = varying_scopes(2 - never, offsets, members, first)
     few = len(distinct(scopes.variables)) / _VARIABLES_PER_WIDTH
     narrow = max(_NARROW_WITH_GATES if gates > few else _NARROW, few)
-    hopeless = 0 if brief else min(1.5 * narrow, _HOPELESS_WIDTH)
-    tree = _best_tree(scopes, math.inf, hopeless) or _path(scopes)
+    tree = (_quick_tree(scopes) if brief else _formula_tree(scopes, narrow)) or _path(scopes)
     variable_homes, homes = np.arange(len(tiers)), _homes(scopes, tree)
     variable_homes[members[never[members]]] = np.repeat(homes, np.diff(offsets))[never[members]]
     is_strict = 0 < _width(tree) <= narrow
@@ -147,6 +149,25 @@ def _homes(scopes: Scopes, tree: EliminationTree) -> IntArray:
     homes = np.full(len(lengths), ROOT)
     homes[lengths > 0] = order[np.minimum.reduceat(ranks, scopes.offsets[:-1][lengths > 0])]
     return homes
+
+
+def _quick_tree(scopes: Scopes) -> EliminationTree | None:
+    """Return the tree of one order, unless it is wide."""
+    order = None if _triangles(scopes) > _MOST_TRIANGLES else order_within(scopes, _QUICK_CLIQUES)
+    tree = None if order is None else elimination_tree(scopes, order)
+    return tree if tree and _is_complete(tree) else None
+
+
+def _formula_tree(scopes: Scopes, narrow: float) -> EliminationTree | None:
+    """Return the smallest of the greedy trees and the banded one."""
+    order, width = banded_order(scopes)
+    if scopes.late.any() or width > narrow:
+        return _best_tree(scopes, math.inf, min(1.5 * narrow, _HOPELESS_WIDTH))
+    banded = elimination_tree(scopes, order)
+    bound = len(order) * 2.0 ** min(width + _LUCK, 900)
+    greedy = _best_tree(scopes, bound, min(width + _LUCK, _HOPELESS_WIDTH))
+    trees = [tree for tree in (greedy, banded) if tree and _is_complete(tree)]
+    return min(trees, key=partial(_entries, scopes), default=None)
 
 
 def _best_tree(scopes: Scopes, most: float, hopeless: float) -> EliminationTree | None:
