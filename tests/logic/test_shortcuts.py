@@ -276,6 +276,14 @@ def test_cost_does_not_depend_on_the_writing(program, writings, monkeypatch):
     assert max(steps_of(f"{program} {writing}", monkeypatch) for writing in writings) > max(steps)
 
 
+def test_an_output_that_only_the_end_of_a_recursion_tests_is_left_open(monkeypatch):
+    text = """0.3::d(K,D) :- between(1,5,K), between(0,2,D).
+    n(5,N,N). n(K,A,N) :- K < 5, J is K+1, d(J,D), B is A*3+D, n(J,B,N)."""
+    asked = "query(n(0,0,_)).", "query(n(0,0,N)) :- between(0,242,N)."
+    at_once, one_by_one = (steps_of(f"{text} {each}", monkeypatch) for each in asked)
+    assert one_by_one < 3 * at_once
+
+
 @pytest.mark.usefixtures("eager")
 @pytest.mark.parametrize(
     "rule",

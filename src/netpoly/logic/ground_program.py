@@ -31,7 +31,11 @@ class Distribution(NamedTuple):
     probabilities: tuple[Fraction | float, ...]
     heads: Sequence[str]
     text: object
-    position: Position | None = None
+
+    @property
+    def position(self) -> Position | None:
+        """Where the clause is written, if its `text` knows."""
+        return getattr(self.text, "position", None)
 
 
 class GroundChoice(NamedTuple):

@@ -58,9 +58,9 @@ class Grounding:
 
     def with_values(self) -> Grounding:
         """Return it, unless a `t(_)` has only the placeholder from which learning starts."""
-        for clause in dict.fromkeys(self.clauses):
-            for kind, value, *_ in clause.annotations:
-                if kind is Kind.TUNABLE and value is None:
+        for clause in self.clauses:
+            for annotation in clause.annotations:
+                if annotation.value is None and annotation.kind is Kind.TUNABLE:
                     raise InputError(
                         "t(_) has no value yet: learn it first, or give one as in t(0.5)",
                         clause.position,
@@ -160,6 +160,17 @@ class _Heads(Sequence[str]):
         return self._expanded
 
 
+class _Numbers(dict[int, int]):
+    """The number of each literal, which is given when it is first looked up."""
+
+    def __init__(self, number: Callable[[int], int]) -> None:
+        self._number = number
+
+    def __missing__(self, literal: int) -> int:
+        number = self[literal] = self._number(literal)
+        return number
+
+
 class _Builder:
     """Numbers the atoms, choices and distributions that the goals reach, in the order met."""
 
@@ -168,7 +179,7 @@ class _Builder:
         self.clauses: list[Clause] = []
         self.named: dict[Term, int] = {}
         self._atoms, self._options, self._budget = solver.atoms, solver.options, solver
-        self._numbers: dict[int, int] = {}
+        self._numbers = _Numbers(self._number)
         self._derivations: list[Sequence[Derivation]] = []
         self._choices: list[GroundChoice] = []
         self._choice_numbers: dict[object, int] = {}
@@ -185,23 +196,25 @@ class _Builder:
             if not atom:
                 self._add(term, () if atom is None else (FACT,))
             elif self._atoms.terms[atom] == term:
-                self._number(atom)
+                _ = self._numbers[atom]
             else:
                 self._add(term, [((atom,), None, (), 0)])
 
     def finish(self) -> GroundProgram:
         """Return the rules of all atoms so far, and of those that they need."""
-        rules = []
+        rules, numbers, look = [], self._numbers, _RULES_PER_LOOK
         bodies: dict[Body, Body] = {(): ()}  # the heads of a disjunction have theirs in common
         for head, derivations in enumerate(self._derivations):  # which grows meanwhile
             for literals, clause, values, outcome in derivations:
                 body = bodies.get(literals)
                 if body is None:
-                    body = bodies[literals] = tuple(map(self._number, literals))
+                    body = bodies[literals] = tuple(map(numbers.__getitem__, literals))
                 choice = self._choice(clause, values) if outcome and clause else CERTAIN
                 rules.append(_new(Rule, (head, body, choice, outcome)))
-                if not len(rules) % _RULES_PER_LOOK:
-                    self._budget.watch_memory(_RULES_PER_LOOK)
+            if len(rules) > look:
+                self._budget.watch_memory(len(rules) + _RULES_PER_LOOK - look)
+                look = len(rules) + _RULES_PER_LOOK
+        del self._numbers  # which refers back to this builder, and so to the solver
         return GroundProgram(
             _Mapped(_key, self.terms),
             rules,
@@ -220,13 +233,10 @@ class _Builder:
 
     def _number(self, literal: int) -> int:
         if literal < 0:
-            return ~self._number(~literal)
-        atom = self._atoms.aliases.get(literal, literal)
-        number = self._numbers.get(atom)
-        if number is None:
-            number = self._add(self._atoms.terms[atom], self._atoms.derivations[atom])
-            self._numbers[atom] = number
-        return number
+            return ~self._numbers[~literal]
+        if literal in self._atoms.aliases:
+            return self._numbers[self._atoms.aliases[literal]]
+        return self._add(self._atoms.terms[literal], self._atoms.derivations[literal])
 
     def _choice(self, clause: Clause, values: tuple[Term, ...]) -> int:
         identity = clause if clause.index < 0 else clause.index
@@ -263,7 +273,7 @@ class _Builder:
             heads = _Heads(clause, values if is_discrete else None, self._options)
             written = term_key(detached(make_list(key)))[1:-1] if key else ""
             self.clauses.append(clause)
-            fields = clause.index, written, probabilities, heads, clause, clause.position
+            fields = clause.index, written, probabilities, heads, clause
             self._distributions.append(_new(Distribution, fields))
         return number
 

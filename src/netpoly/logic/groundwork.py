@@ -132,9 +132,7 @@ def _renumbered(grounding: Grounding, parsed: ParsedProgram) -> Grounding:
         elif all(each.kind not in (Kind.COMPUTED, Kind.DISCRETE) for each in clause.annotations):
             key = dict(zip(varying_terms(clause), _key_terms(old), strict=True))
             numbers = probabilities_for(clause, key)
-        distributions.append(
-            old._replace(probabilities=numbers, text=clause, position=clause.position)
-        )
+        distributions.append(old._replace(probabilities=numbers, text=clause))
     program = replace(grounding.program, distributions=distributions)
     return replace(grounding, program=program, clauses=clauses)
 
@@ -149,7 +147,7 @@ def listed_distributions(parsed: ParsedProgram) -> list[Distribution]:
         else:
             numbers = head_probabilities(clause, (), parsed.dialect)
             heads = [term_text(head, clause.variables) for head in clause.heads]
-            found.append(Distribution(index, "", numbers, heads, clause, clause.position))
+            found.append(Distribution(index, "", numbers, heads, clause))
     options = replace(parsed.options, max_steps=_LISTING_STEPS)
     for goal in goals:
         with suppress(Error):

@@ -46,6 +46,10 @@ _BATCH = range(1, 257)
 """Tasks that run between two looks at the budget."""
 
 
+_STEPS_WORTH_SHARING = 40
+"""Steps are counted a batch at a time, so a recursion needs so many for each answer of one call."""
+
+
 class Entangled(Error):
     """A goal that is solved aside has met one that waits for it."""
 
@@ -116,6 +120,7 @@ class Machine(Budget, ABC):
         usual_order: That of the goals whose order nothing sees.
         rearranged: Whether goals have been solved in another order than they are written in, so
             that an error may be one that Prolog would not meet.
+        claimed: The steps that are noted as some call's effort, or were wasted on trying one.
         by_types: The procedure for a context, a name, and the type of each part of a flat call.
     """
 
@@ -135,6 +140,7 @@ class Machine(Budget, ABC):
         self.stack: list[Task] = []
         self.usual_order = Order.WRITTEN if options.shortcuts is Shortcut.NONE else Order.ANY
         self.rearranged = False
+        self.claimed = 0
         self.by_types: dict[tuple[object, ...], Procedure] = {}
         self._contexts: dict[tuple[int | None, bool, Order], Context] = {}
         self._shared_atoms: dict[tuple[int | None, bool], dict[Indicator, dict[Term, int]]] = {}
@@ -170,8 +176,8 @@ class Machine(Budget, ABC):
         """Return the answers of a new call, if a more general one has them."""
 
     @abstractmethod
-    def note_work(self, table: AnswerTable) -> None:
-        """Note a table that is about to complete, after going through many answers."""
+    def note_work(self, table: AnswerTable, effort: int = 0) -> None:
+        """Note a table that went through many answers, or whose recursion took many steps."""
 
     def run(self) -> None:
         """Do every task."""
@@ -202,6 +208,9 @@ class Machine(Budget, ABC):
             for table in self._incomplete[floor:]:
                 if context.tables.get(table.call) is table:
                     del context.tables[table.call]
+        for table in self._incomplete[floor:]:
+            if table.kind.outermost is table:
+                table.kind.outermost = None
         self.stack.clear()
         del self._incomplete[floor:]
         while self._leaders and self._leaders[-1] >= floor:
@@ -266,8 +275,10 @@ class Machine(Budget, ABC):
         return table
 
     def _fill(self, table: AnswerTable, starts: Sequence[Start], waiting: Any) -> None:
-        stack = self.stack
+        stack, kind = self.stack, table.kind
         self.steps_left -= 2
+        if kind.outermost is None:
+            kind.outermost, kind.entered = table, self.steps_left + self.claimed
         table.place = place = len(self._incomplete)
         self._incomplete.append(table)
         self._leaders.append(place)
@@ -282,6 +293,11 @@ class Machine(Budget, ABC):
 
     def leave(self, table: AnswerTable) -> None:
         """Complete a table that has no tasks left, with its cycle, unless an older one leads."""
+        if (kind := table.kind).outermost is table:
+            kind.outermost, effort = None, kind.entered - self.steps_left - self.claimed
+            if effort > _STEPS_WORTH_SHARING * (1 + costs.WORK_WORTH_SHARING):
+                self.claimed += effort
+                self.note_work(table, effort)
         if self._leaders[-1] != table.place:
             return
         self._leaders.pop()

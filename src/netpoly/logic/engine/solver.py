@@ -182,9 +182,9 @@ class GoalSolver(Machine):
     ) -> Sequence[Answer] | None:
         return self._widening.answers(self, call, procedure, caller) if self._widening else None
 
-    def note_work(self, table: AnswerTable) -> None:
+    def note_work(self, table: AnswerTable, effort: int = 0) -> None:
         if self._widening and table.kind.home.any_order and table.kind.named:
-            self._widening.note(table)
+            self._widening.note(table, effort)
 
     def builtin(self, task: Task, goal: Term, call: Term) -> bool:
         key = indicator(call)

@@ -133,9 +133,11 @@ class CallKind:
         named: Whether their answers are atoms of the user's program.
         shared: The predicate's part of the context's `atoms`.
         failure: The table of all that have no answer.
+        outermost: The table of the first of them that still has tasks.
+        entered: The steps that were left or claimed when that was opened.
     """
 
-    __slots__ = ("failure", "free", "home", "inner", "named", "shared")
+    __slots__ = ("entered", "failure", "free", "home", "inner", "named", "outermost", "shared")
 
     def __init__(
         self,
@@ -148,6 +150,8 @@ class CallKind:
         self.free, self.home, self.inner, self.named = free, home, inner, named
         self.shared = home.atoms.setdefault(key, {})
         self.failure = closed_table(free, ())
+        self.outermost: AnswerTable | None = None
+        self.entered = 0
 
 
 class AnswerTable:

@@ -39,18 +39,23 @@ class Widening:
         self._indexes: dict[tuple[AnswerTable, tuple[int, ...]], dict[Term, list[Answer]]] = {}
         self._credit = 0  # the work that tries may still waste
 
-    def note(self, table: AnswerTable) -> None:
-        """Note a costly table that is about to complete."""
+    def note(self, table: AnswerTable, effort: int) -> None:
+        """Note a costly table, with the steps of its recursion if it is those that count.
+
+        Then only a constant is taken for an output. A compound is likelier to be what the recursion
+        consumes, such as a sentence, without which it would not end.
+        """
         call, free, context = table.call, table.free, table.kind.home
-        self._credit += table.work
+        work = effort // 2 or table.work
+        self._credit += work
         if free is None or type(call) is str or table.moded:
             return
         modes = [free] if free else []
         for place in range(1, len(call)):
-            if place not in free:
+            if place not in free and not (effort and isinstance(call[place], tuple)):
                 family = self._families[context, _opened(call, (place,))]
                 family.calls += 1
-                family.work += table.work
+                family.work += work
                 if family.calls == 2:
                     modes.append(tuple(sorted((*free, place))))
         for mode in modes:
@@ -80,7 +85,7 @@ class Widening:
         if work <= family.next_try:
             return None
         family.next_try = _PATIENCE * work
-        left = machine.steps_left
+        left, claimed = machine.steps_left, machine.claimed
         allowed = machine.steps_left = min(left, _STEPS_PER_ANSWER * work)
         try:
             return machine.solve_aside(call, context, caller)
@@ -88,6 +93,7 @@ class Widening:
             self._credit -= 2 * work
             return None
         finally:
+            machine.claimed = claimed + allowed - machine.steps_left
             machine.steps_left += left - allowed
 
     def _matching(
