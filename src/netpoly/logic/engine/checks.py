@@ -138,21 +138,23 @@ def _equality(
 
 
 def _calculation(expression: Term, layout: ClauseFrame) -> _Calculation:
-    """Compile the binary operators of an expression. `evaluate` does what is unusual or wrong."""
+    """Compile the operators of an expression. `evaluate` does what is unusual or wrong."""
     general = partial(evaluate, expression)
-    if not (isinstance(expression, tuple) and len(expression) == 3):
-        return general
-    key, (first, second) = indicator(expression), map(layout.place, expression[1:])
-    of_left, of_right = (_calculation(each, layout) for each in expression[1:])
+    if not (isinstance(expression, tuple) and len(expression) in (2, 3)):
+        return (lambda _, __: float(expression)) if isinstance(expression, float) else general
+    key, (first, second) = indicator(expression), map(layout.place, (expression[1], expression[-1]))
+    of_left, is_unary = _calculation(expression[1], layout), len(expression) == 2
+    of_right = general if is_unary else _calculation(expression[2], layout)
 
     def calculate(env: Environment, functions: Functions) -> Number:
         left, right = env[first], env[second]
         try:
             if type(left) is not int:
                 left = float(left) if isinstance(left, float) else of_left(env, functions)
-            if type(right) is not int:
+            if not is_unary and type(right) is not int:
                 right = float(right) if isinstance(right, float) else of_right(env, functions)
-            if -_SMALL < (value := functions[key](left, right)) < _SMALL:
+            value = functions[key](left) if is_unary else functions[key](left, right)
+            if -_SMALL < value < _SMALL:
                 return value
         except (ArithmeticError, ValueError, TypeError, KeyError, InputError):
             pass

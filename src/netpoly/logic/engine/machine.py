@@ -46,8 +46,8 @@ _BATCH = range(1, 257)
 """Tasks that run between two looks at the budget."""
 
 
-_STEPS_WORTH_SHARING = 40
-"""Steps are counted a batch at a time, so a recursion needs so many for each answer of one call."""
+_BATCH_MARGIN = 40
+"""Steps are counted a batch at a time, so a first costly recursion must be well above a batch."""
 
 
 class Entangled(Error):
@@ -295,7 +295,8 @@ class Machine(Budget, ABC):
         """Complete a table that has no tasks left, with its cycle, unless an older one leads."""
         if (kind := table.kind).outermost is table:
             kind.outermost, effort = None, kind.entered - self.steps_left - self.claimed
-            if effort > _STEPS_WORTH_SHARING * (1 + costs.WORK_WORTH_SHARING):
+            if effort > (1 + costs.WORK_WORTH_SHARING) * (3 if kind.is_costly else _BATCH_MARGIN):
+                kind.is_costly = True
                 self.claimed += effort
                 self.note_work(table, effort)
         if self._leaders[-1] != table.place:

@@ -73,8 +73,11 @@ def goal_of(call: Term) -> Term:
     """Return the goal of a table's key, with variables in place of None."""
     if type(call) is str:
         return call
-    indexes = iter(range(len(call)))
-    return tuple([variable(next(indexes)) if part is None else part for part in call])
+    parts, count = list(call), 0
+    for place, part in enumerate(call):
+        if part is None:
+            parts[place], count = variable(count), count + 1
+    return tuple(parts) if count else call
 
 
 def matches(call: Term, term: Term) -> bool:
@@ -135,9 +138,20 @@ class CallKind:
         failure: The table of all that have no answer.
         outermost: The table of the first of them that still has tasks.
         entered: The steps that were left or claimed when that was opened.
+        is_costly: Whether an outermost one has taken many steps.
     """
 
-    __slots__ = ("entered", "failure", "free", "home", "inner", "named", "outermost", "shared")
+    __slots__ = (
+        "entered",
+        "failure",
+        "free",
+        "home",
+        "inner",
+        "is_costly",
+        "named",
+        "outermost",
+        "shared",
+    )
 
     def __init__(
         self,
@@ -151,7 +165,7 @@ class CallKind:
         self.shared = home.atoms.setdefault(key, {})
         self.failure = closed_table(free, ())
         self.outermost: AnswerTable | None = None
-        self.entered = 0
+        self.entered, self.is_costly = 0, False
 
 
 class AnswerTable:

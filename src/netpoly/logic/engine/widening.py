@@ -46,7 +46,7 @@ class Widening:
         consumes, such as a sentence, without which it would not end.
         """
         call, free, context = table.call, table.free, table.kind.home
-        work = effort // 2 or table.work
+        work = 2 * effort // _STEPS_PER_ANSWER or table.work  # a try may take half of the credit
         self._credit += work
         if free is None or type(call) is str or table.moded:
             return
