@@ -44,6 +44,7 @@ def values(body, more="", dialect=None):
         ("forall(age(_,A), A > 10), R = yes", "yes"),
         ("append(X,Y,[1]), R = X+Y", "[]+[1] [1]+[]"),
         ("nth1(R,[a,b,a],a)", "1 3"),
+        ("nth1(I,[a,b,a],a,Y), R = I-Y", "1-[b,a] 3-[a,b]"),
         ("nth0(1,[a,b,c],X,Y), R = X-Y", "b-[a,c]"),
         ("length(R,2)", "[X1,X2]"),
         ("permutation([1,2],R)", "[1,2] [2,1]"),
@@ -141,3 +142,9 @@ def test_many_uncertain_solutions_can_be_counted():
     assert Program(text.replace("60", "9") + own).infer("n(2)")["n(2)"]["true"] == pytest.approx(
         0.24
     )
+
+
+def test_a_draw_from_a_long_list_takes_few_steps():
+    draw = ":- set_netpoly(max_steps,300000). p(X) :- numlist(1,300,L), select_uniform(id,L,X,_)."
+    found = Program(draw).infer("p(_)").marginals
+    assert [each["true"] for each in found.values()] == pytest.approx([1 / 300] * 300)

@@ -172,7 +172,9 @@ head([First|_], First).
 nth0(Index, List, Item) :- '$nth'(0, Index, List, Item).
 nth1(Index, List, Item) :- '$nth'(1, Index, List, Item).
 nth0(Index, List, Item, Rest) :-
-    append(Before, [Item|After], List), length(Before, Index), append(Before, After, Rest).
+    (   '$proper'(List) -> '$take'(Index, List, Item, Rest)
+    ;   append(Before, [Item|After], List), length(Before, Index), append(Before, After, Rest)
+    ).
 nth1(Index, List, Item, Rest) :- nth0(Before, List, Item, Rest), Index is Before + 1.
 nextto(A, B, [A, B|_]).
 nextto(A, B, [_|Rest]) :- nextto(A, B, Rest).

@@ -322,6 +322,17 @@ def _nth(base: Term, place: Term, listed: Term, _: Term) -> Solutions:
     return ((base, each + base, listed, items[each]) for each in places if 0 <= each < len(items))
 
 
+@_relation("$take")
+def _take(place: Term, listed: Term, _item: Term, _rest: Term) -> Solutions:
+    before: list[Term] = []
+    wanted, later = None if type(place) is Var else as_integer(place), listed
+    while later != NIL and (wanted is None or len(before) <= wanted):
+        _, item, later = later
+        if wanted in (None, len(before)):
+            yield len(before), listed, item, make_list(before, later)
+        before.append(item)
+
+
 # Grounding runs a goal once however often it is reached, so output would only mislead.
 for _name, _arity in itertools.product(
     ("nl", "write", "writeln", "writenl", "print", "format", "debugprint"), range(10)

@@ -55,6 +55,7 @@ _STEPS_TO_CALL = 6
 _STEPS_TO_COMPILE = 60
 
 _LOGICAL = {("between", 3), ("succ", 2), ("plus", 3), ("$member", 2), ("$nth", 4), ("numlist", 3)}
+_LOGICAL |= {("$take", 4)}
 """Relations whose answers do not depend on which arguments are bound."""
 
 _SHALLOW = {"var", "nonvar", "atom", "number", "integer", "float", "string", "atomic", "compound"}
