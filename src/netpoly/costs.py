@@ -414,6 +414,9 @@ MESHED_QUERIES = 4
 """With fewer atoms on a cycle, or fewer asked, their joint distribution is cheap."""
 MOST_SWEEP_WORDS = 2**28
 """The 64-bit words of all nodes that a sweep hashes: some seconds of work, and up to a GiB."""
+SWEEP_ESTIMATES = 1e6, 2e9
+"""With fewer nodes expected, a sweep is not worth an order along a tree; with more, gates are the
+better way through a graph that is like a tree. Its cliques make the estimate far too high."""
 SWEEP_ATTEMPTS = ((2**21, 0.005), (2**24, 0.06), (2**28, 0.6))
 """The words after which a sweep gives up, and the seconds of search for its order beforehand."""
 MINIMIZING_WORK = 8
@@ -436,7 +439,7 @@ FEW_CONDITIONS = 6
 CLAUSES_PER_SHARED_INPUT = 3
 FEW_TRUTH_CASES = 2**16
 """A sweep reads an input of many clauses again and again. With few cases a table is smaller."""
-MOST_TRUTH_CASES = 2**24
+MOST_TRUTH_CASES = 2**22
 MOST_TRUTH_WORK = 2**35
 MOST_TRUTH_BITS = 2**31
 MOST_TRUTH_OUTPUT_BITS = 2**28

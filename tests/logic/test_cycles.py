@@ -76,6 +76,20 @@ def test_what_reads_two_atoms_of_a_cycle_gets_their_joint_distribution():
     assert [own["true"] for own in result.marginals.values()] == pytest.approx(expected)
 
 
+def test_a_graph_like_a_tree_is_swept_one_branch_at_a_time():
+    """Each node joins a triangle. Going by neighbours would put over 30 in view at once."""
+    rng, triangles = np.random.default_rng(0), [(0, 1, 2)]
+    pairs = [*itertools.combinations(range(3), 2)]
+    for node in range(3, 50):
+        triangle = triangles[rng.integers(len(triangles))]
+        pairs += [(corner, node) for corner in triangle]
+        triangles += [(*side, node) for side in itertools.combinations(triangle, 2)]
+    arcs = dict.fromkeys([*pairs, *[pair[::-1] for pair in pairs]], 0.2)
+    program = Program(text_of(arcs, dict.fromkeys(range(50), 0.1)))
+    names = [f"on({node})" for node in range(0, 50, 5)]
+    assert len(program.case([], dict.fromkeys(names, False)).lowered.graph.sizes) < 50
+
+
 def test_equal_slices_are_swept_once(monkeypatch):
     sweeps, sweep = [], loop_diagrams.frontier_diagram
     monkeypatch.setattr(loop_diagrams, "frontier_diagram", lambda *a: sweeps.append(a) or sweep(*a))

@@ -18,6 +18,7 @@ from netpoly.graph.factors import scope_of
 from netpoly.logic.ground_program import CERTAIN, Rule
 from netpoly.logic.lowering import (
     lower_ground,
+    sweep_order,
 )
 from tests.logic.worlds import Builder, Worlds, random_program, random_weights
 from tests.oracle import slot_of
@@ -31,6 +32,7 @@ METHODS = {
     "frontier": NO_GATES,
     "short runs": [*NO_GATES, (costs, "DIAGRAM_TABLE_WORK", -1000)],
     "annealed": [*NO_GATES, (costs, "SWEEP_ATTEMPTS", ((0, 0.0), (2**20, 1e-5)))],
+    "down a tree": [*NO_GATES, (sweep_order, "_search", lambda *_: None)],
     "minimized": [*NO_GATES, (costs, "MINIMIZING_WORK", 0)],
     "factored": [
         (costs, "CELLS_PER_RULE", 0),

@@ -1,13 +1,19 @@
-"""The order in which a sweep meets the atoms of a cycle: a beam search for a small frontier."""
+"""The order in which a sweep meets the atoms of a cycle: a search for a small frontier."""
 
 from __future__ import annotations
 
 import heapq
 import itertools
+import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from netpoly import costs
 from netpoly.anytime import check_time
+from netpoly.arrays import int_array
+from netpoly.graph.ordering import elimination_order, elimination_tree, varying_scopes
 
 MAX_FRONTIER = 31
 """A node has a bit for each atom of the frontier, and one more, and no sweep ends with more."""
@@ -36,6 +42,9 @@ def sweep_order(size: int, groups: Iterable[Collection[int]], seconds: float) ->
         for atom, other in itertools.permutations(group, 2):
             neighbours[atom] |= 1 << other
     found = _search(neighbours, max(2, min(int(seconds / _STEP_SECONDS) // size, size)))
+    easy, hopeless = costs.SWEEP_ESTIMATES
+    if found is None or found.cost > easy:
+        found = _down_a_tree(neighbours, found.cost if found else hopeless) or found
     if found is None:
         return None
     order, trail = [], found.trail
@@ -52,7 +61,9 @@ def _search(neighbours: Sequence[int], breadth: int) -> _Sweep | None:
         check_time()
         extended: dict[int, _Sweep] = {}
         for sweep in beam:
-            candidates = {a for f in sweep.frontier for a in _first(neighbours[f] & ~sweep.met)}
+            candidates = {
+                a for f in sweep.frontier for a in _atoms(neighbours[f] & ~sweep.met, _CANDIDATES)
+            }
             fresh = (atom for atom in by_degree if not sweep.met >> atom & 1)
             for atom in candidates or itertools.islice(fresh, breadth):
                 longer = _extend(sweep, atom, neighbours)
@@ -62,6 +73,27 @@ def _search(neighbours: Sequence[int], breadth: int) -> _Sweep | None:
         if len(beam[0].frontier) >= MAX_FRONTIER:
             return None
     return beam[0]
+
+
+def _down_a_tree(neighbours: Sequence[int], most: float) -> _Sweep | None:
+    """Go down an elimination tree, each atom's largest branch last, unless that costs over `most`.
+
+    The beam opens all branches of a graph that is like a tree, where this ends one at a time.
+    """
+    size = len(neighbours)
+    ends = [end for a in range(size) for b in _atoms(neighbours[a] >> a) for end in (a, a + b)]
+    scopes = varying_scopes(np.full(size, 2), np.arange(0, len(ends) + 1, 2), int_array(ends))
+    order = elimination_order(scopes, most=most)
+    parents, weights = elimination_tree(scopes, order).parents, [1] * (size + 1)
+    branches: list[list[int]] = [[] for _ in weights]
+    for atom in order.tolist():
+        weights[parents[atom]] += weights[atom]
+        branches[parents[atom]].append(atom)
+    sweep, waiting = _Sweep(0, 0, 0, (), None), branches[-1]
+    while waiting and sweep.cost < most:
+        sweep = _extend(sweep, atom := waiting.pop(), neighbours)
+        waiting += sorted(branches[atom], key=weights.__getitem__, reverse=True)
+    return sweep if sweep.cost < most else None
 
 
 def _extend(sweep: _Sweep, atom: int, neighbours: Sequence[int]) -> _Sweep:
@@ -79,7 +111,7 @@ def _extend(sweep: _Sweep, atom: int, neighbours: Sequence[int]) -> _Sweep:
     return _Sweep(cost + outlook, cost, met, tuple(frontier), (atom, sweep.trail))
 
 
-def _first(atoms: int) -> Iterator[int]:
-    for _ in range(min(_CANDIDATES, atoms.bit_count())):
+def _atoms(atoms: int, most: int = sys.maxsize) -> Iterator[int]:
+    for _ in range(min(most, atoms.bit_count())):
         yield (atoms & -atoms).bit_length() - 1
         atoms &= atoms - 1
