@@ -89,6 +89,7 @@ def test_a_builtin_that_cplint_takes_otherwise(body, expected):
             "0.5::a. q :- try_call((a, _ is 1/0)) ; try_call(error(x)) ; \\+ a. query(q).",
             {"q": 0.5},
         ),
+        ("0.5::q. :- subquery(q, P), writenl(P). query(q).", {"q": 0.5}),
         ("0.5::q. show(C) :- C = bar{size:_{x:1}, rows:[a-1]}. query(q).", {"q": 0.5}),
     ],
 )
@@ -101,6 +102,7 @@ def test_program(text, expected):
     [
         ("q :- error('too many: ', 3).", "reports an error: too many: 3"),
         ("q :- call_in_scope(all, q).", "all is no scope"),
+        (":- assertz(q), write(done). :- dynamic q/0.", "the directive assertz.* is not supported"),
         ("q :- set_state(a).", "set_state/1 is not supported"),
         ("q :- possible(q).", "cycle through possible"),
         ("q :- subquery(true, _, [_]).", "subquery/3 needs ground evidence"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,7 +22,12 @@ from netpoly.logic.engine.code import CONTROL
 from netpoly.logic.facts import Facts
 from netpoly.logic.options import Dialect, GroundingOptions
 from netpoly.logic.outside import Outside
-from netpoly.logic.rewriting import with_aggregate, with_switch_draws, without_negative_heads
+from netpoly.logic.rewriting import (
+    goals_in,
+    with_aggregate,
+    with_switch_draws,
+    without_negative_heads,
+)
 from netpoly.logic.syntax.operators import Operators
 from netpoly.logic.syntax.reader import Run, Sentence, Unreadable, sentences
 from netpoly.logic.syntax.tokens import Text
@@ -39,6 +45,7 @@ from netpoly.logic.terms import (
 )
 
 _SECTIONS = ("lpad", "plp", "in", "bg")
+_OUTPUT = frozenset(["write", "writeln", "writenl", "debugprint", "nl"])
 _IGNORED = frozenset(
     [
         "pita",
@@ -56,11 +63,7 @@ _IGNORED = frozenset(
         "set_prolog_flag",
         "use_rendering",
         "encoding",
-        "write",
-        "writeln",
-        "writenl",
-        "debugprint",
-        "nl",
+        *_OUTPUT,
     ]
 )
 _UNSUPPORTED_HEADS = {
@@ -241,6 +244,12 @@ def _check_heads(database: Database) -> None:
             raise InputError(cause, position)
 
 
+def _only_prints(directive: Sentence) -> bool:
+    """Return whether a directive is there for its output, in a file that changes no clause."""
+    names = {indicator(goal)[0] for goal in goals_in(directive.term[1])}
+    return bool(names & _OUTPUT) and not re.search("assert|retract", directive.text.content)
+
+
 class _Loader:
     """Takes sentences in order, and puts each where it belongs."""
 
@@ -326,7 +335,8 @@ class _Loader:
             for goal in operands(sentence.term[1], ","):
                 is_done = self._structure(goal) or self._skipping or self._setting(goal, sentence)
                 if not (is_done or is_outside or self._command(goal, chain)):
-                    self._add(sentence, (":-", VIOLATED, sentence.term[1]), self._section)
+                    if not _only_prints(sentence):
+                        self._add(sentence, (":-", VIOLATED, sentence.term[1]), self._section)
                     break
         except Error as error:
             error.position = error.position or sentence.position
