@@ -16,6 +16,7 @@ NAMES = (
     "inference",
     "processes",
     "wide",
+    "explanations",
     "approximate",
     "hardware",
     "streaming",

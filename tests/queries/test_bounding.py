@@ -190,6 +190,17 @@ def test_a_map_that_no_table_can_sum_gets_a_setting_between_true_bounds(tmp_path
     assert exact.log_probability <= best.log_bound < exact.log_probability + 14 * math.log(3)
 
 
+def test_a_wide_noisy_or_that_is_off_leaves_nothing_to_sum():
+    network, causes = netpoly.Network(), [f"C{number}" for number in range(40)]
+    for cause in causes:
+        network.add(cause, ["y", "n"], [0.8, 0.2])
+    network.add_noisy_max("F", ["y", "n"], {cause: {"y": 0.5} for cause in causes}, leak=0.0)
+    case = network.case(evidence={"F": "n"})
+    found = case.circuit.bounding(Job(Pass.ASSIGNMENT, case.evidence, case.variables(causes)))
+    assert found.prove(1e7)
+    assert found.log_range[0] == pytest.approx(40 * math.log(0.4))
+
+
 def test_mini_buckets_bound_every_map():
     for example in examples(12, variables=8):
         names = example.some(example.rng.integers(1, 5))

@@ -101,7 +101,7 @@ class Bench:
         most = costs.EASY_WORK / 2 if is_brief else math.inf
         most = min(most, costs.MOST_SEARCH_SHARE * self.settings.max_work)
         if self.is_boundable and self.stage != Stage.SHARED:
-            brief = self.part.first_order(self.late, min(most, costs.LEAST_BOUNDED_WORK / 2))
+            brief = self.part.first_order(self.late, min(most, costs.LEAST_BOUNDED_WORK / 4))
             if self.stage < Stage.THOROUGH or brief.shape.work >= costs.HOPELESS_WORK:
                 return brief
         if self.job.can_tie:

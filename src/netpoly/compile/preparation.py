@@ -40,4 +40,4 @@ def _prepare_bounding() -> None:
     factors = [Table(pair, slots, conditional=False) for pair in combinations(range(_CLIQUE), 2)]
     graph = Graph(np.full(_CLIQUE, 2), tuple(factors), np.array([0, 1, 0.5, 1]), int_array())
     job = Job(Pass.ASSIGNMENT, Evidence.single(), np.arange(_CLIQUE))
-    PlannedCircuit(graph).bounding(job).advance(2e7)
+    PlannedCircuit(graph).bounding(job).prove(3e7)

@@ -110,12 +110,12 @@ class _Search:
         """Find some setting, whatever the time."""
         if not self.bounding.is_possible:
             self._project(0.0)
-        self.bounding.advance(costs.GRACE_WORK, "any")
+        self.bounding.find_any(costs.GRACE_WORK)
 
     def improve(self) -> None:
         """Go on until the best setting is proved, or the running clock is up."""
         if self.bounding.is_possible:
-            self.bounding.advance(math.inf, "better")
+            self.bounding.improve(math.inf)
             return
         from netpoly.query.relaxation import Relaxation
 
@@ -157,7 +157,7 @@ class _Search:
         while budget < most and (bounds or branches) and not self._incumbent.is_proved:
             budget = min(max(2 * budget, costs.GRACE_WORK), most)
             if bounds:
-                self.bounding.advance(min(budget, most_work(settings.max_work)))
+                self.bounding.prove(min(budget, most_work(settings.max_work)))
                 self._hear_bounding()
             if branches and not self._incumbent.is_proved:
                 self._branching.advance(budget)
@@ -172,9 +172,9 @@ class _Search:
     def _project(self, work: float) -> None:
         """Take the targets' states in the most probable world that some work finds."""
         projection, incumbent = self._projection, self._incumbent
-        projection.advance(costs.GRACE_WORK, "any")
+        projection.find_any(costs.GRACE_WORK)
         for budget in (0.0, work):  # so that there is an answer before the clock can stop this
-            projection.advance(budget, "better")
+            projection.improve(budget)
             low, high = projection.log_range
             bench = projection.bench
             summed = bench.part.tables.sizes[~(bench.task.maximized | bench.part.links)]

@@ -23,8 +23,8 @@ _follow = Kernel(reducing.follow_steps, compile_seconds=0.5)
 
 
 def interpreted(work: float) -> float:
-    """Return the seconds that plain Python takes for a kernel's work."""
-    return work * costs.WORK_SECONDS * costs.INTERPRETER_FACTOR
+    """Return the seconds that plain Python takes for a kernel's work, in these very tight loops."""
+    return 2 * work * costs.WORK_SECONDS * costs.INTERPRETER_FACTOR
 
 
 class Origin(NamedTuple):

@@ -62,7 +62,8 @@ class Search:
                 neighbourhood_steps(problem, tree, reducer, memory / 8),
             ),
         ]
-        head_start = min(costs.TREE_HEAD_START_PASSES * problem.work, costs.LEAST_BOUNDED_WORK)
+        each = problem.work + costs.NODE_WORK / 10
+        head_start = min(costs.TREE_HEAD_START_PASSES * each, costs.LEAST_BOUNDED_WORK)
         self._spent = [0.0, head_start, 2.0 * head_start]
         self._gained_at = [0.0] * len(self._turns)
 

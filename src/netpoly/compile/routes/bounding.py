@@ -94,21 +94,17 @@ class Bounding:
         """The log value of the best assignment so far, and a bound on that of any."""
         return self._search.log_range if self._search else (-math.inf, math.inf)
 
-    def advance(self, budget: float, goal: str = "proof") -> bool:
-        """Search until so much work has been spent in all, and return whether the best is proved.
+    def prove(self, budget: float) -> bool:
+        """Search until so much work is spent in all, and return whether the best is proved."""
+        return self._advance(budget, lambda search: search.is_stuck)
 
-        Args:
-            goal: It also ends for a "proof" once that is out of memory, for "any" at the first
-                assignment, and for "better" not at all.
-        """
-        if not self.is_possible or (search := self._search) is None:
-            return False
-        while not search.is_done and search.work < budget:
-            if {"proof": search.is_stuck, "any": search.gap < math.inf}.get(goal):
-                break
-            self.bench.settings.report(GAP, search.gap, None)
-            search.step()
-        return search.is_done
+    def find_any(self, budget: float) -> None:
+        """Likewise, but stop at the first assignment."""
+        self._advance(budget, lambda search: search.gap < math.inf)
+
+    def improve(self, budget: float) -> None:
+        """Likewise, but go on even when a proof is out of memory."""
+        self._advance(budget, lambda _: False)
 
     def result(self) -> Result:
         """Return the best so far, in the terms of the bench."""
@@ -121,10 +117,18 @@ class Bounding:
         states: StateArray = self.bench.part.restore(self._job, self.result()).assignment[0]
         return states
 
+    def _advance(self, budget: float, ends: Callable[[Search], bool]) -> bool:
+        if not self.is_possible or (search := self._search) is None:
+            return False
+        while not (search.is_done or search.work >= budget or ends(search)):
+            self.bench.settings.report(GAP, search.gap, None)
+            search.step()
+        return search.is_done
+
 
 def _run(attempt: Attempt, bench: Bench) -> Result:
     bounding = bench.bounding = bench.bounding or Bounding(bench.job, lambda: bench)
-    if bounding.advance(attempt.budget):
+    if bounding.prove(attempt.budget):
         return bounding.result()
     if not bounding.is_possible:
         raise LimitExceeded("its copies of the tables do not fit")
