@@ -114,20 +114,22 @@ class _Search:
 
     def improve(self) -> None:
         """Go on until the best setting is proved, or the running clock is up."""
-        if self.bounding.is_possible:
-            self.bounding.improve(math.inf)
-            return
         from netpoly.query.relaxation import Relaxation
 
         relaxation, work = Relaxation(self._circuit, self._job), costs.GRACE_WORK
         while not self._incumbent.is_proved:
+            self._hear_bounding()
             for log_bound, guess in relaxation.rounds(min(work, self._clock.work_left / 2) + 1):
                 self._incumbent.limit(log_bound)
                 self._clock.show_gap(*self._incumbent.best()[1:3])
                 if guess is not None:
                     self._score(guess)
-            self._project(work)
-            self._branching.climb(work / 2)
+            if self.bounding.is_possible:
+                self.bounding.improve(self.bounding.work + work, self._incumbent.best().log_bound)
+                self._hear_bounding()
+            else:
+                self._project(work)
+                self._branching.climb(work / 2)
             self._clock.check()
             work *= 2
 

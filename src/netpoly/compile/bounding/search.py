@@ -99,6 +99,10 @@ class Search:
         states = self._tree.states
         return None if states is None else restore(self._origin, states)
 
+    def limit(self, log_bound: float) -> None:
+        """Take a bound that was found in another way."""
+        self._tree.floor = max(self._tree.floor, -log_bound)
+
     def step(self) -> None:
         """Give a short turn to the search that is furthest behind its share."""
         turn, before, cost = self._spent.index(min(self._spent)), self.work, self._tree.cost

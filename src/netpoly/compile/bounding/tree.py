@@ -56,6 +56,7 @@ class Tree:
 
     Attributes:
         states, cost: The best setting so far, if any, and what there is to beat.
+        floor: A bound that is known from elsewhere.
     """
 
     def __init__(
@@ -63,6 +64,7 @@ class Tree:
     ) -> None:
         self.states: IntArray | None = None
         self.cost, self._reducer, self._room, self._held = cost, reducer, memory, 0
+        self.floor = -math.inf
         self._open = [_Node(float(problem.floor[0]), 0, problem, None)]
         self._diving, self._ages = math.inf, count(-1, -1)
 
@@ -76,6 +78,7 @@ class Tree:
     def bound(self) -> float:
         """What no setting costs less than. It is right at any moment, so also after Ctrl-C."""
         least = min(self._diving, self._open[0].bound if self._open else math.inf)
+        least = max(least, self.floor)
         return least if least < self.ceiling else self.cost
 
     @property

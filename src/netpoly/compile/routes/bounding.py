@@ -94,6 +94,11 @@ class Bounding:
         """The log value of the best assignment so far, and a bound on that of any."""
         return self._search.log_range if self._search else (-math.inf, math.inf)
 
+    @property
+    def work(self) -> float:
+        """What it has spent."""
+        return self._search.work if self._search else 0.0
+
     def prove(self, budget: float) -> bool:
         """Search until so much work is spent in all, and return whether the best is proved."""
         return self._advance(budget, lambda search: search.is_stuck)
@@ -102,8 +107,10 @@ class Bounding:
         """Likewise, but stop at the first assignment."""
         self._advance(budget, lambda search: search.gap < math.inf)
 
-    def improve(self, budget: float) -> None:
-        """Likewise, but go on even when a proof is out of memory."""
+    def improve(self, budget: float, log_bound: float = math.inf) -> None:
+        """Likewise, but go on even when a proof is out of memory. Another's bound may help."""
+        if self._search:
+            self._search.limit(log_bound)
         self._advance(budget, lambda _: False)
 
     def result(self) -> Result:
