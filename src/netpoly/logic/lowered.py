@@ -217,7 +217,8 @@ class LoweredProgram(Lowered):
         return {"choices": choices}
 
     def _clause(self, index: int) -> dict[str, object]:
-        _, key, _, _, text, position = self._distributions[index]
+        distribution = self._distributions[index]
+        key, text, position = distribution.key, distribution.text, distribution.position
         described: dict[str, object] = {
             "clause": _printed(text),
             "line": position and position.line,
