@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from netpoly.logic.clauses import Clause
-from netpoly.logic.database import Entry, Predicate, is_fact
+from netpoly.logic.database import Entry, Path, Predicate, is_fact
 from netpoly.logic.engine.code import Code
 from netpoly.logic.engine.guards import guard_index
 from netpoly.logic.engine.joins import JoinPlanner
@@ -21,22 +20,24 @@ from netpoly.logic.engine.tables import (
     Body,
     Context,
     Derivation,
-    modes_of,
 )
 from netpoly.logic.engine.unification import (
     Environment,
     copying_cost,
     imported,
-    match_ground,
+    match_around,
     unify,
 )
-from netpoly.logic.terms import Term, indicator, is_callable, is_ground, operands
+from netpoly.logic.terms import Indicator, Term, indicator, is_callable, is_ground, operands
 
 _FEW = 32
 """More heads are looked up by hashing, since a tree of them might grow large."""
 
 _MANY = 1_000
 """More clauses are started one by one, so that they are never all compiled at once."""
+
+Mode: TypeAlias = tuple[Indicator, tuple[int, ...] | None, tuple[Path, ...]]
+"""A call's predicate, and its `modes_of`."""
 
 _Ready: TypeAlias = tuple[
     Callable[[Row], Sequence[Term]], Sequence[tuple[int, int]], Sequence[Term], Instruction, Entry
@@ -57,16 +58,17 @@ class _Clauses(Procedure):
         self,
         machine: Machine,
         predicate: Predicate,
-        call: Term,
+        mode: Mode,
         home: Context,
         inner: Context,
         joins: JoinPlanner | None,
     ) -> None:
-        free, self.bound = modes_of(call)
-        super().__init__(indicator(call), free, home, inner, not predicate.internal)
+        key, free, self.bound = mode
+        super().__init__(key, free, home, inner, not predicate.internal)
         self.only_facts = False
         self.predicate, self._joins = predicate, None if free is None else joins
-        self.loose = tuple([n for n in range(1, indicator(call)[1] + 1) if n not in self.bound])
+        places = range(1, key[1] + 1)
+        self.loose = tuple([n for n in places if n not in self.bound]) if free is None else free
         self.prepare(machine)
 
     def prepare(self, machine: Machine) -> None:
@@ -107,12 +109,12 @@ class _Clauses(Procedure):
 
     def _unifies(self, machine: Machine, call: Term, head: Term, env: Environment) -> bool:
         """Unify the loose arguments of a call that is not simple."""
-        pattern, own = ([term[place] for place in self.loose] for term in (call, head))
-        if all(map(is_ground, own)):
-            machine.charge(2)
-            return match_ground(tuple(pattern), tuple(own), defaultdict(type(None)))  # type: ignore[arg-type]
-        machine.charge(copying_cost(call))
-        return unify(head, imported(call, env), env)
+        matched = match_around([(head[place], call[place]) for place in self.loose], env)
+        if matched is None:
+            machine.charge(copying_cost(call))
+            return unify(head, imported(call, env), env)
+        machine.steps_left -= 2
+        return matched
 
 
 class FewClauses(_Clauses):
@@ -212,7 +214,7 @@ class _Fact(Instruction):
     """A ground fact among rules, which waits its turn. Its environment is its entry."""
 
     def run(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
-        _, head, clause, outcome = env
+        _, head, clause, outcome = env[:4]  # unifying it with a call may add cells
         machine.add_answer(table, head, _derivation(clause, outcome, body))
 
 

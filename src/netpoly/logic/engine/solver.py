@@ -16,7 +16,7 @@ from netpoly.logic.database import Database, Predicate
 from netpoly.logic.engine.code import CONTROL, define
 from netpoly.logic.engine.joins import JoinPlanner
 from netpoly.logic.engine.machine import Machine, Procedure, Task
-from netpoly.logic.engine.procedures import FewClauses, ManyClauses
+from netpoly.logic.engine.procedures import FewClauses, ManyClauses, Mode
 from netpoly.logic.engine.reflection import Subquery, clause_relations, query_relations
 from netpoly.logic.engine.relations import RELATIONS, BadArgument, Relation, is_open_list
 from netpoly.logic.engine.scopes import IN_SCOPE, within
@@ -235,33 +235,32 @@ class GoalSolver(Machine):
             raise InputError(f"{shown} {error.cause}") from None
 
     def procedure(self, call: Term, context: Context, caller: Clause | None) -> Procedure:
-        key, (free, bound) = indicator(call), modes_of(call)
-        procedure = self._procedures.get((context, key, free, bound))
+        mode = indicator(call), *modes_of(call)
+        procedure = self._procedures.get((context, mode))
         if procedure is None:
-            predicate = self._predicate(key, context)
-            own = predicate or self._stand_in(call, caller)
-            procedure = self._prepared(own, call, context)
+            predicate = self._predicate(mode[0], context)
+            procedure = self._prepared(predicate or self._stand_in(call, caller), mode, context)
             if predicate is None:
                 return procedure
-            self._procedures[context, key, free, bound] = procedure
+            self._procedures[context, mode] = procedure
         if type(call) is tuple:
             self.by_types[context, call[0], *map(type, call)] = procedure
         return procedure
 
-    def _prepared(self, predicate: Predicate, call: Term, context: Context) -> Procedure:
+    def _prepared(self, predicate: Predicate, mode: Mode, context: Context) -> Procedure:
         """Facts are the same at every depth, and a ground call has no answers to put in order."""
-        free, depth = modes_of(call)[0], context.depth
-        if not predicate.internal and (
-            predicate.only_facts or indicator(call) in self.options.unbounded
-        ):
+        (key, free, _), depth, home = mode, context.depth, context
+        if not predicate.internal and (predicate.only_facts or key in self.options.unbounded):
             depth = None
-        home = inner = self.context(depth, context.proofs, None if free == () else context.order)
+        if depth != context.depth or (free == () and context.order is not self.usual_order):
+            home = self.context(depth, context.proofs, None if free == () else context.order)
+        inner = home
         if depth is not None and not predicate.internal:
             inner = self.context(depth - 1, home.proofs, home.order)
         if home.any_order and free in predicate.by_mode:
             predicate, self.rearranged = predicate.by_mode[free], True
         kind = FewClauses if FewClauses.suit(predicate) else ManyClauses
-        return kind(self, predicate, call, home, inner, self._joins if home.any_order else None)
+        return kind(self, predicate, mode, home, inner, self._joins if home.any_order else None)
 
     def _predicate(self, key: Indicator, context: Context) -> Predicate | None:
         """Return the clauses that serve every call of a predicate, if there are such."""

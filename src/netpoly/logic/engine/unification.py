@@ -91,7 +91,31 @@ def match_ground(pattern: Term, value: Term, env: Environment) -> bool:
             if pattern != value:
                 return False
         elif isinstance(value, tuple) and len(pattern) == len(value):
-            pairs += zip(pattern, value, strict=False)
+            pairs += zip(pattern, value)  # noqa: B905, since a keyword doubles its time
+        else:
+            return False
+    return True
+
+
+def match_around(pairs: list[tuple[Term, Term]], env: Environment) -> bool | None:
+    """Match parts of a head with those of a call, except where the call has a variable.
+
+    Whatever the body makes of the head then fits the call, and the environment stays ground. That
+    fails if a variable of the call comes twice, or would be inside a value: then return None.
+    """
+    seen = set()
+    for own, called in pairs:
+        if type(called) is Var:
+            if called in seen:
+                return None
+            seen.add(called)
+        elif is_ground(called):
+            if not match_ground(own, called, env):
+                return False
+        elif type(own) is Var:
+            return None
+        elif isinstance(own, tuple) and len(own) == len(called) and own[0] == called[0]:
+            pairs += zip(own[1:], called[1:])  # noqa: B905
         else:
             return False
     return True
