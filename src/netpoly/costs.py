@@ -437,8 +437,9 @@ hubs, if there are more hubs than that too."""
 FEW_CONDITIONS = 6
 """A findall with no more among its solutions makes a list for each subset, which is one table."""
 CLAUSES_PER_SHARED_INPUT = 3
-FEW_TRUTH_CASES = 2**16
-"""A sweep reads an input of many clauses again and again. With few cases a table is smaller."""
+SWEEP_BYTES_PER_CASE = 48
+"""A sweep reads an input of many clauses again and again. It then gives way to a truth table once
+it has cost as much."""
 MOST_TRUTH_CASES = 2**22
 MOST_TRUTH_WORK = 2**35
 MOST_TRUTH_BITS = 2**31

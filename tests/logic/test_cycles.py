@@ -115,3 +115,19 @@ def test_lowering_keeps_to_the_memory_limit():
     text = "0.5::f(X) :- between(1,400,X). any :- f(_)."
     with pytest.raises(LimitExceeded, match="memory limit of 256 KiB: lowering 800 rules"):
         Program(text, max_memory="256K", compiler="elimination").infer("any")
+
+
+def test_a_wide_cycle_on_a_few_shared_choices_is_a_small_table():
+    rng = np.random.default_rng(0)
+    links = [(x, y, int(rng.integers(4))) for x in range(40) for y in rng.permutation(40)[:3]]
+    text = "".join(f"link({x},{y},{zone}). " for x, y, zone in links)
+    text += "0.5::on(Z) :- between(0,3,Z). r(0). r(Y) :- r(X), link(X,Y,Z), on(Z)."
+    expected = np.zeros(40)
+    for on in itertools.product((False, True), repeat=4):
+        seen = {0}
+        for _ in range(40):
+            seen |= {y for x, y, zone in links if x in seen and on[zone]}
+        expected[list(seen)] += 1 / 16
+    program, goals = Program(text, compiler="elimination"), [f"r({y})" for y in range(40)]
+    assert program.case(goals).lowered.graph.sizes.max() <= 16
+    assert [each["true"] for each in program.infer(goals).values()] == pytest.approx(expected)

@@ -189,12 +189,12 @@ def test_many_heads_are_read_without_a_table_over_all_of_them_for_each():
     assert flatten(program.case("h(_)").lowered.graph).slots.size < size**2 / 4
 
 
-def test_a_count_by_findall_is_one_table_over_the_solutions():
+def test_a_count_by_findall_is_a_chain_of_running_counts():
     program = Program("0.5::a(X) :- between(1,10,X). q(N) :- findall(X,a(X),L), length(L,N).")
     expected = {f"q({n})": math.comb(10, n) / 1024 for n in range(11)}
     assert truths(program, "q(_)") == pytest.approx(expected)
     graph = program.case("q(_)", worlds=True).lowered.graph
-    assert len(graph.sizes) <= 10 + 1 + 11
+    assert len(graph.sizes) <= 10 + 9 + 11
     assert graph.sizes.max() == 11
 
 

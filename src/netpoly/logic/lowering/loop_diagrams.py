@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Sequence
+from functools import partial
 from math import prod
 
 from netpoly import costs
@@ -73,9 +74,14 @@ class LoopDiagrams:
     def _diagram(
         self, loop: Loop, sizes: Sequence[int], outputs: Sequence[int]
     ) -> list[Layer] | None:
-        layers, inputs = None, [sizes[variable] for variable in parents_of(loop)]
+        table = partial(truth_table_diagram, loop, sizes, outputs, self._memory)
+        if not is_linear(loop.clauses):
+            return table()
+        is_alone = len(outputs) == 1 and all(outputs[0] not in c.body for c in loop.clauses)
+        sweep = partial(frontier_diagram, loop, sizes, outputs[0] if is_alone else None)
+        inputs = [sizes[variable] for variable in parents_of(loop)]
         is_shared = len(loop.clauses) > costs.CLAUSES_PER_SHARED_INPUT * len(inputs)
-        if is_linear(loop.clauses) and not (is_shared and prod(inputs) <= costs.FEW_TRUTH_CASES):
-            is_alone = len(outputs) == 1 and all(outputs[0] not in c.body for c in loop.clauses)
-            layers = frontier_diagram(loop, sizes, outputs[0] if is_alone else None, self._memory)
-        return layers or truth_table_diagram(loop, sizes, outputs, self._memory)
+        if is_shared and prod(inputs) <= costs.MOST_TRUTH_CASES:
+            brief = min(costs.SWEEP_BYTES_PER_CASE * prod(inputs), self._memory)
+            return sweep(brief) or table() or sweep(self._memory)
+        return sweep(self._memory) or table()
