@@ -31,13 +31,14 @@ def offer(situation: Situation) -> Iterator[Attempt]:
     if situation.is_boolean or record.stage < Stage.OWN or not shapes.is_boundable:
         return
     rival = shapes.demand.work_within(settings)
-    if rival <= costs.LEAST_BOUNDED_WORK:
-        return
+    may_wait = rival <= situation.table_budget and "sliced" in record.prices
+    if rival <= costs.LEAST_BOUNDED_WORK or (may_wait and record.jobs > 1):
+        return  # once the kernel of tables is loaded, later rows need no planning
     budget = min(costs.BOUNDING_SHARE * rival, most_work(settings.max_work))
     budget = min(budget, costs.FIRST_BOUNDING_WORK) if record.stage == Stage.OWN else budget
     least = costs.EASY_WORK if record.stage == Stage.OWN else 2 * costs.FIRST_BOUNDING_WORK
     why = f"{shapes.demand.verdict(settings)}, so branch and bound is tried first, within a budget"
-    waiting = record.prices.get("sliced", 0.0) * (rival <= situation.table_budget)  # like its own
+    waiting = record.prices["sliced"] if may_wait else 0.0  # it stands in for our kernels' price
     while True:
         seconds = waiting + budget * costs.WORK_SECONDS / 2
         yield Attempt("bounding", "search", _run, why, seconds, budget=budget)
