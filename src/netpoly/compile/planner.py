@@ -92,7 +92,9 @@ class PlannedCircuit:
             return self
         rounded = 2.0 ** (math.floor(2 * math.log2(work)) / 2)  # so that like limits share plans
         settings = replace(self.settings, max_work=rounded)
-        return PlannedCircuit(self.graph, settings, self._order, self._nodes)
+        twin = PlannedCircuit(self.graph, settings, self._order, self._nodes)
+        twin.pasts = self.pasts
+        return twin
 
     def plan(self, job: Job | None = None) -> Plan:
         """Return the plan that `run` would follow next; by default, for all marginals."""
