@@ -430,10 +430,10 @@ WORLD_ROWS = {True: (32, 5), False: (8, 3)}
 INTERPRETED_WORLD_FACTOR = 200
 LEAST_KEPT_SHARE = 1 / 256
 """If evidence keeps a smaller share of the worlds, a graph is worth its lowering."""
-HUB_FACTORS = 32
-TANGLED_WORK = 1e5
+HUB_FACTORS, FEW_HUBS = 16, 64
+TANGLED_WORK = 3e5
 """A variable in more factors is a hub. Planning takes this for each variable of a factor that joins
-hubs, if there are more hubs than that too."""
+hubs, unless those are few."""
 FEW_CONDITIONS = 6
 """A findall with no more among its solutions makes a list for each subset, which is one table."""
 CLAUSES_PER_SHARED_INPUT = 3

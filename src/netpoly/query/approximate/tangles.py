@@ -23,6 +23,6 @@ def require_plannable(graph: Graph) -> Graph:
     is_hub = np.bincount(members) > costs.HUB_FACTORS
     hubs = np.bincount(np.repeat(np.arange(len(scopes)), lengths), is_hub[members], len(scopes))
     work = costs.TANGLED_WORK * int(lengths[hubs > 1].sum())
-    if is_hub.sum() > costs.HUB_FACTORS and work * costs.WORK_SECONDS > time_left():
+    if is_hub.sum() > costs.FEW_HUBS and work * costs.WORK_SECONDS > time_left():
         raise LimitExceeded("its gates are too tangled to be planned in time")
     return graph
