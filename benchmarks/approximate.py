@@ -29,11 +29,11 @@ def _published(path: Path) -> list[np.ndarray]:
 
 
 def _hellinger(found: list[Any] | None, published: list[np.ndarray]) -> float | None:
-    if found is None:
+    if found is None or not all(abs(sum(own) - 1) < 1e-3 for own in found):  # all weights underflow
         return None
     pairs = zip(found, published, strict=True)
     mean = float(np.mean([np.linalg.norm(np.sqrt(a) - np.sqrt(b)) for a, b in pairs])) / 2**0.5
-    return None if math.isnan(mean) else round(mean, 4)
+    return round(mean, 4)
 
 
 def _by_pyagrum(engine_name: str, folder: Path, entry: dict[str, Any]) -> list[Any]:
@@ -111,7 +111,8 @@ def measure(data: Path, quick: bool) -> list[Report]:
         "log10 Pr(e). The last four columns are mean Hellinger errors of the marginals: ours, and "
         f"those of pyAgrum's engines in {_SECONDS} s, with a potential as an observed child. Its "
         "samplers ran where we are not exact, and it gives no Pr(e) and no bounds. A dash: no "
-        "answer, or none published.",
+        "answer, or none published. Published logarithms have six digits, which `holds` allows "
+        "for and `error` includes.",
         [
             *("instance", "CPU seconds", "holds", "width", "error"),
             *("netpoly", "loopy BP", "Gibbs", "weighted"),
