@@ -23,7 +23,7 @@ from netpoly.compile.ddnnf.counting import count_models
 from netpoly.formats.boolean.dimacs import read_cnf, write_cnf
 
 _CPU_LIMIT = 10
-_SEED = 7
+_SEED = 11
 _GRID_SIDE = 30
 _DETERMINISTIC_ROWS = 0.9
 

@@ -147,6 +147,14 @@ def test_a_wide_circuit_is_counted_in_few_steps(projected):
     assert count_models(formula, budget=2e6) == 327300264847854658387968  # by Ganak
 
 
+def test_a_variable_that_parts_two_groups_is_not_resolved_away():
+    # 1 is the OR of 2 and 3. Two resolvents would do, but would join each of those to 4 and 5.
+    clauses = [[1, -2], [1, -3], [-1, 2, 3], [-1, 4, 5]]
+    eliminator = Eliminator(clauses, [COUNTED, SEEN, SEEN, SEEN, SEEN])
+    eliminator.by_gates()
+    assert set(eliminator.clauses.listed()) == set(map(frozenset, clauses))
+
+
 def test_a_long_plan_is_counted_along_its_time():
     steps, ways = 60, Counter({(0, 0): 1})  # by the places of the truck and the parcel; 3 is inside
     formula = families.delivery_plans(3, 1, 1, steps, seed=0)  # both start at one place

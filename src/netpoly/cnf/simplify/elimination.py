@@ -1,4 +1,8 @@
-"""Removing variables, so that the models left match the old ones one for one where it matters."""
+"""Removing variables, so that the models left match the old ones one for one where it matters.
+
+No step but that on hidden variables can raise the treewidth: each only drops an edge of the graph
+or contracts one. Resolving more freely made formulas four times as wide, and far harder.
+"""
 
 from __future__ import annotations
 
@@ -43,15 +47,8 @@ class Eliminator:
             for variable in determined(clauses.listed(), hidden, top, work):
                 roles[variable] = COUNTED
         with oracle_of(clauses.listed(), top, work) as oracle:
-            ranked = sorted(clauses.variables(), key=roles.__getitem__)
-            pairs = list(equal_literals(oracle, ranked))
-            for literal, other in pairs:
-                if other:
-                    self._merge(literal, other)
-                else:
-                    clauses.add(frozenset([literal]))
+            self._merge_all(dict(equal_literals(oracle, clauses.variables())))
             clauses.settle(self._most_work)
-            clauses.touched.update(clauses.variables())
             self._eliminate(oracle)
 
     def gates(self) -> dict[Clause, int]:
@@ -98,14 +95,32 @@ class Eliminator:
         holders = self.clauses.holders
         return (len(holders[variable]) + 1) * (len(holders[-variable]) + 1) > MOST_PAIRS
 
-    def _merge(self, literal: int, other: int) -> None:
-        """Replace a literal by an equal one, whose role is no later. A seen one stays tied."""
-        self.clauses.substitute(literal, other)
-        if self.roles[abs(literal)] == SEEN:
-            self.clauses.add(frozenset([literal, -other]))
-            self.clauses.add(frozenset([-literal, other]))
+    def _merge_all(self, equals: dict[int, int]) -> None:
+        """Merge the literals that have one equal, where they share a clause. Those with 0 hold."""
+        clauses, roles = self.clauses, self.roles
+        classes: dict[int, int] = {}
+        for literal, first in equals.items():
+            if first:
+                classes |= {literal: first, first: first, -literal: -first, -first: -first}
+            else:
+                clauses.add(frozenset([literal]))
+        for variable in sorted({abs(literal) for literal in classes}, key=lambda v: (-roles[v], v)):
+            around = clauses.around(variable)
+            clauses.work += len(around)
+            near = {sign * x for x in chain(*around) for sign in (1, -1)} - {variable}
+            same = (x for x in near if classes.get(x) == classes[variable])
+            if other := min((x for x in same if roles[abs(x)] <= roles[variable]), default=0):
+                self._merge(variable, other)
+                del classes[variable], classes[-variable]
+
+    def _merge(self, variable: int, literal: int) -> None:
+        """Replace a variable by an equal literal. One that is seen stays, tied to it."""
+        self.clauses.substitute(variable, literal)
+        if self.roles[variable] == SEEN:
+            self.clauses.add(frozenset([variable, -literal]))
+            self.clauses.add(frozenset([-variable, literal]))
         else:
-            self.roles[abs(literal)] = GONE
+            self.roles[variable] = GONE
 
     def _eliminate(self, oracle: Oracle | None) -> None:
         """Take the variables from the highest down. Gates that nothing reads go first."""
@@ -154,7 +169,21 @@ class Eliminator:
             resolvents(variable, list(positive - gate), list(negative & gate)),
         )
         most = len(positive) + len(negative)
-        if self.roles[variable] != HIDDEN and not len(gate) == 2 == max(map(len, gate)):
+        is_hidden = self.roles[variable] == HIDDEN  # and so below all else in any tree
+        if not (is_hidden or len(gate) == 2 == max(map(len, gate))):
             most //= 2  # the search gains more from deciding a gate than from losing it
         new = list(islice(found, most + 1))
-        return set(new) if len(new) <= most else None
+        is_cheap = len(new) <= most and (is_hidden or _keeps_width(new, [*positive, *negative]))
+        return set(new) if is_cheap else None
+
+
+def _keeps_width(new: list[Clause], old: list[Clause]) -> bool:
+    """Return whether one neighbour takes a variable's place, so that no others are newly joined."""
+    scopes = [set(map(abs, clause)) for clause in old]
+    heirs = set().union(*scopes)
+    for clause in new:
+        variables = set(map(abs, clause))
+        strangers = [variables - scope for scope in scopes]
+        if all(strangers):
+            heirs &= set().union(*(some for some in strangers if len(some) == 1))
+    return bool(heirs)

@@ -34,6 +34,7 @@ _LOOSE = 50.0  # a range of priorities, from root to leaf, that mostly breaks th
 # Where there are gates to drop, a looser search does better from a lower width on.
 _NARROW, _NARROW_WITH_GATES = 45, 16
 _VARIABLES_PER_WIDTH = 10
+_DENSE = 3  # with fewer variables for its width, as in a random formula, a tree says little
 
 _HOPELESS_WIDTH = 100  # no other order would bring it within reach
 _LUCK = 8  # what further greedy orders may take off the width of the first
@@ -130,8 +131,9 @@ def outline_clauses(
     """
     first, never = tiers == FIRST, tiers == NEVER
     scopes = varying_scopes(2 - never, offsets, members, first)
-    few = len(distinct(scopes.variables)) / _VARIABLES_PER_WIDTH
-    narrow = max(_NARROW_WITH_GATES if gates > few else _NARROW, few)
+    variables = len(distinct(scopes.variables))
+    few = variables / _VARIABLES_PER_WIDTH
+    narrow = max(min(_NARROW_WITH_GATES if gates > few else _NARROW, variables / _DENSE), few)
     tree = (_quick_tree(scopes) if brief else _formula_tree(scopes, narrow)) or _path(scopes)
     variable_homes, homes = np.arange(len(tiers)), _homes(scopes, tree)
     variable_homes[members[never[members]]] = np.repeat(homes, np.diff(offsets))[never[members]]
