@@ -212,6 +212,9 @@ FIRST_BDD_STEPS = 10_000
 BDD_PACE_MARGIN = 3
 """An order waits while it takes so many times more steps for a merge than the quickest does."""
 
+BDD_HEAD_START = 0.2
+"""All orders together may spend a share of the budget this much larger than the best has done."""
+
 SMOOTH_BDD_PACE = 10
 """With no more steps for a merge, diagrams grow only as the gates do, and no order does better."""
 

@@ -112,7 +112,7 @@ def test_a_few_rows_of_many_queries_need_no_graph(monkeypatch):
 
 def test_parts_that_pass_the_work_limit_together_are_refused_at_the_first(monkeypatch):
     monkeypatch.setattr(splitting, "_work", lambda case: 1e8 * len(case.query) ** 2)
-    text, made = "0.5::coin(N) :- between(1,50,N).", []
+    text, made = "0.5::fair. 0.5::coin(N) :- between(1,50,N), fair.", []
     assert len(list(splitting.parts(Program(text, max_work=1e10).case("coin(_)")))) == 50
     with pytest.raises(netpoly.LimitExceeded, match=r"work limit .* 50 queries .* 50 graphs"):
         made += splitting.parts(Program(text, max_work=4e9).case("coin(_)"))

@@ -100,6 +100,10 @@ class Lowered(ABC):
         """Return a lowering with the same evidence for only some of the query's keys."""
         return self
 
+    def evidence_needs(self, keys: Sequence[str]) -> bool:
+        """Return whether the evidence alone needs about as large a graph as the query's keys."""
+        return False
+
     def query_groups(self, keys: list[str]) -> list[list[str]]:
         """Return a query's keys in groups that are plainly far cheaper to answer apart."""
         return [keys]

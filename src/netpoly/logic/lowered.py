@@ -51,6 +51,8 @@ class LoweredProgram(Lowered):
         atoms: The ground program's atom for each key.
     """
 
+    is_separable = True
+
     def __init__(
         self,
         source: _Source,
@@ -91,13 +93,11 @@ class LoweredProgram(Lowered):
                 self._scope, program, atoms, self._is_apart, memory
             )
 
-    @cached_property
-    def is_separable(self) -> bool:  # type: ignore[override]
-        """It is not if the evidence needs every query anyway."""
-        asked = self.atoms.keys() - set(self._given)
+    def evidence_needs(self, keys: Sequence[str]) -> bool:
+        asked = set(keys).difference(self._given)
         with paused():
             program, atoms = self.grounding.program, self.atoms.values()
-            return not lie_below(program, atoms, [self.atoms[key] for key in asked])
+            return lie_below(program, atoms, [self.atoms[key] for key in asked])
 
     def apart(self) -> Lowered:
         return self._twin or self
@@ -146,7 +146,7 @@ class LoweredProgram(Lowered):
     def _fresh(self) -> LoweredProgram:
         """Return a copy without what has been made on first use."""
         other = copy(self)
-        for made in ("graph", "variables", "_ground", "_twin", "_keys", "_parts", "is_separable"):
+        for made in ("graph", "variables", "_ground", "_twin", "_keys", "_parts"):
             vars(other).pop(made, None)
         return other
 

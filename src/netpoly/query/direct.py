@@ -84,7 +84,7 @@ def _budgets(case: Case, spent: float, rows: int) -> Iterator[tuple[float, bool]
     if rival >= max(costs.LEAST_BDD_WORK, bool(rows) * len(case.query) * costs.WORK_PER_GRAPH):
         apart = len(case.query) * max(costs.WORK_PER_GRAPH, lowering)
         most = max(costs.MOST_WORK_BEFORE_SPLITTING, lowering, spent if spent < np.inf else 0.0)
-        if rival == np.inf:  # the parts may then be costly too
+        if rival == np.inf and not case.findings and not rows:  # each name would get a graph
             graphs = len(case.query) * costs.WORK_PER_GRAPH
             most = max(most, min(graphs, costs.HOPELESS_SHARE * settings.max_work))
         yield min(costs.BDD_SHARE * rival, apart, most), bool(rows)

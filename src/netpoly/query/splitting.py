@@ -115,7 +115,8 @@ def _affordable(case: Case) -> Iterator[Case]:
     share = _work(case) / len(names) if len(names) > 1 else 0.0
     # Every part repeats the evidence. A table also repeats it for each row, so try a real part.
     sample = names[len(names) // 2 :][:1] if case.columns else []
-    if share > WORK_PER_GRAPH and share > _work(case.about(sample)):
+    is_costly = share > WORK_PER_GRAPH and not case.lowered.evidence_needs(names)
+    if is_costly and share > _work(case.about(sample)):
         size = math.isqrt(len(names)) if case.observed or case.columns else 1
         for start in range(0, len(names), size):
             yield from _affordable(case.about(names[start : start + size]))

@@ -54,7 +54,7 @@ class Race:
         self._seen: set[bytes] = set()
         self._at_hand, self._to_walk = map(self._completed, (self._plain_orders(), self._walks()))
         self._field: list[Building] = []
-        self._share = costs.FIRST_BDD_STEPS + len(self._netlist.inputs) // 16
+        self._share = self._first_share = costs.FIRST_BDD_STEPS + len(self._netlist.inputs) // 16
         widths = np.diff(self._netlist.offsets)[self._walked.schedule]
         self._merges = int(np.maximum(widths - 1, 0).sum())
         self._spent = 0
@@ -87,12 +87,15 @@ class Race:
             return self._circuit
 
     def _winner(self, steps: int, memory: int, progress: Progress) -> Building:
-        """In each round the order that has come furthest goes first, and gets the most."""
+        """In each round the order that has come furthest goes first, and gets the most.
+
+        One that starts late catches up over some rounds, in which its pace is watched.
+        """
         while self._spent < steps:
             is_hopeless = True
             for place, building in enumerate(self._round(steps)):
                 before, is_hopeless = building.steps, False
-                share = self._share // (place + 1) ** 2 if before else self._share
+                share = min(self._share // (place + 1) ** 2, 3 * before) or self._first_share
                 others = sum(other.memory for other in self._field if other is not building)
                 if not building.advance(min(share, before + steps - self._spent), memory - others):
                     self._field.pop()  # the one furthest behind makes room
@@ -105,7 +108,8 @@ class Race:
             if not self._field:
                 raise LimitExceeded(f"decision diagrams need over {format_size(memory)}")
             self._field.sort(key=lambda building: -building.merges)
-            if is_hopeless:
+            allowed = costs.BDD_HEAD_START + self._field[0].merges / (self._merges + 1)
+            if is_hopeless or (self._spent > allowed * steps and not self.is_patient):
                 break
             self._share *= 2 if self._spent < steps else 1
         raise LimitExceeded(f"decision diagrams need over {steps:.1e} steps")

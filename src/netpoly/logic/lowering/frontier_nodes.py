@@ -240,8 +240,8 @@ class Frontier:
         self._packing = _Packing(words, 1 << width, ones, target is None, word_of, shifts, sources)
         self._target = target
         self._nodes = np.zeros((1, words), np.int64)
-        held, fields = np.empty(words * _BLOCK, np.int64), np.empty((3, _BLOCK), np.int64)
-        self._block = _Block(held, *fields)
+        held = np.empty(words * _BLOCK, np.int64)
+        self._block = _Block(held, *np.empty((3, _BLOCK), np.int64))
         self._columns: dict[int, int] = {}
         self._free = list(range(width))
 

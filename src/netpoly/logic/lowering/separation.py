@@ -50,12 +50,12 @@ def query_groups(
 
 
 def lie_below(program: GroundProgram, wanted: Iterable[int], some: Iterable[int]) -> bool:
-    """Return whether the other wanted atoms depend on all of some, and on no cycle."""
+    """Return whether the other wanted atoms depend on all of some but facts, and on no cycle."""
     rules, components = dependencies(program, wanted)
     if any(component.cyclic for component in components):
         return False
     read = set(chain.from_iterable(rule.body for own in rules.values() for rule in own))
-    return all(atom in read or ~atom in read for atom in some)
+    return all(atom in read or ~atom in read or not body_atoms(rules[atom]) for atom in some)
 
 
 def is_meshed(rules: Rules, component: Component) -> bool:
