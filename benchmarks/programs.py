@@ -1,11 +1,16 @@
-"""Growing programs and published ones, as whole processes, beside ProbLog."""
+"""Growing programs and published ones, as whole processes, beside ProbLog and release 0.1.0.
+
+If NETPOLY_010 names the `src` folder of that release, it is run too; if not, listed times serve.
+"""
 
 from __future__ import annotations
 
 import json
 import math
+import os
 import sys
 import tempfile
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean
@@ -16,8 +21,13 @@ from benchmarks.harness import NETPOLY, Process, Report, run_process
 
 _CPU_LIMIT = 20
 _PUBLISHED_LIMIT = 12
-_PEERS = {"problog": "ProbLog", "tddlog": "tddlog", "netpoly_0.1.0": "netpoly 0.1.0"}
 _MEMORY = ("--max-memory", "2G")
+_OLD = "netpoly_0.1.0"
+_OLD_SOURCE = os.environ.get("NETPOLY_010")
+_HOPELESS = """
+0.3::road(A,B) :- between(1,30,A), between(1,30,B), A =\\= B.
+at(1). at(B) :- at(A), road(A,B). query(at(30)).
+"""
 
 
 class Sizes(NamedTuple):
@@ -41,82 +51,96 @@ FAMILIES = {
 
 
 def measure(data: Path, quick: bool) -> list[Report]:
-    """Time both systems where ProbLog finishes, and netpoly alone on far larger programs."""
-    beside = Report(
-        "Programs beside ProbLog",
-        "CPU seconds of `netpoly infer` and of `problog` with the better of its compilers, each as "
-        "a whole process, on the programs of `benchmarks/families.py`. The sizes are near the "
-        "largest that ProbLog solves in 10 s. Both give the same answers to 6 digits.",
-        ["Family", "Size", "netpoly", "ProbLog", "ProbLog / netpoly"],
+    """Time all where ProbLog finishes, netpoly alone on far larger programs, and published ones."""
+    report = Report(
+        "Programs",
+        "CPU seconds of `netpoly infer --max-memory 2G`, and of `problog` with the better of its "
+        "compilers, each as a whole process. The families are those of `benchmarks/families.py`, "
+        "first near the largest size that ProbLog solves in 10 s, where the answers agree to 6 "
+        "digits. A dash is no figure, or no answer in time.",
+        ["Program", "netpoly", "Peak MiB", "ProbLog", "Ratio", "0.1.0", "Ratio"],
     )
-    alone = Report(
-        "Larger programs",
-        "`netpoly infer --max-memory 2G` as a whole process.",
-        ["Family", "Size", "CPU seconds", "Peak MiB"],
-    )
+    if _OLD_SOURCE:
+        run_process([*NETPOLY, "prepare"], 600, {"PYTHONPATH": _OLD_SOURCE})
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "program.pl"
-        for family, (shared, compiler, goal) in FAMILIES.items():
-            if quick:
-                shared, goal = max(4, shared // 16), shared
-            beside.rows.append([family, shared, *_beside(family, shared, compiler, path)])
-            large = _netpoly(family, goal, path)
-            alone.rows.append([family, goal, large.cpu_seconds, large.peak_bytes // 2**20])
-    has_published = (data / "programs" / "expected.json").exists()
-    return [beside, alone, *(_published(data / "programs", quick) if has_published else ())]
+        for family, (shared, compiler, _) in FAMILIES.items():
+            size = max(4, shared // 16) if quick else shared
+            ours = _family(family, size, path)
+            peers = _problog(path, compiler, ours), _old(path)
+            report.rows.append(_row(f"{family} {size:,}", ours, *peers))
+        for family, (_, _, goal) in () if quick else FAMILIES.items():
+            report.rows.append(_row(f"{family} {goal:,}", _family(family, goal, path)))
+        if not quick:
+            path.write_text(_HOPELESS)
+            refusal = _infer(path, 3 * _CPU_LIMIT)
+            verdict = "refused" if refusal.status > 0 else "not refused"
+            report.rows.append(_row(f"paths among 30 places, all joined: {verdict}", refusal))
+    if (data / "programs" / "expected.json").exists():
+        _add_published(report, data / "programs", quick)
+    return [report]
 
 
-def _published(folder: Path, quick: bool) -> list[Report]:
+def _row(name: str, ours: Process, *peers: float | None) -> list[object]:
+    seconds = ours.cpu_seconds
+    beside = [cell for peer in peers or (None, None) for cell in (peer, peer and peer / seconds)]
+    return [name, seconds, ours.peak_bytes // 2**20, *beside]
+
+
+def _add_published(report: Report, folder: Path, quick: bool) -> None:
     """Run the programs that some system answers in time, and check the answers that are listed."""
-    listed = json.loads((folder / "expected.json").read_text())
-    slow = Report(
-        "Published programs that take some system over a second",
-        "CPU seconds of `netpoly infer` as a whole process, on programs from aspmc, tddlog, cplint "
-        f"and ProbLog's tutorial. A dash is no answer within {_PUBLISHED_LIMIT} s, or no figure. "
-        "The other columns were not measured in this run: they are the times listed with the "
-        "programs, tddlog's as its author published them from another machine.",
-        ["Program", "netpoly", *_PEERS.values()],
+    listed = dict(
+        [*json.loads((folder / "expected.json").read_text()).items()][:: 10 if quick else 1]
     )
-    ours: dict[str, float | None] = {}
-    theirs: dict[str, dict[str, float | None]] = {}
-    for name, entry in list(listed.items())[:: 10 if quick else 1]:
-        times = [entry.get(peer) for peer in _PEERS]
-        theirs[name] = {
-            peer: time if isinstance(time, float) and time <= _PUBLISHED_LIMIT else None
-            for peer, time in zip(_PEERS, times, strict=True)
-        }
-        if any(theirs[name].values()) or "refused" in times:
-            ours[name] = _checked(folder / name, entry)
-            row = [ours[name], *theirs[name].values()]
-            if ours[name] is None or "timeout" in times or max(filter(None, row)) > 1:
-                slow.rows.append([Path(name).stem, *row])
-    summary = Report(
-        "Published programs",
-        f"Of the {len(ours)} programs that another system answers within {_PUBLISHED_LIMIT} s, or "
-        f"that 0.1.0 refused, netpoly answers {sum(map(bool, ours.values()))} in that time, each "
-        "as listed. The ratio is the geometric mean of the other's time over netpoly's, on those "
-        "that both answer and that take the other over a second. The next table has the method.",
-        ["Beside", "Programs over a second", "Ratio", "Of those, netpoly is slower on"],
+    problog, tddlog, old = (_listed_times(listed, peer) for peer in ("problog", "tddlog", _OLD))
+    refused = [name for name, entry in listed.items() if entry.get(_OLD) == "refused"]
+    tried = {n: _checked(folder / n, listed[n]) for n in (problog | tddlog | old).keys() | refused}
+    ours = {name: seconds for name, seconds in tried.items() if seconds}
+    if _OLD_SOURCE:
+        rerun = {name: _old(folder / name) for name, seconds in old.items() if seconds > 0.7}
+        old = {name: seconds for name, seconds in rerun.items() if seconds}
+    for label, times, before in ("ProbLog", problog, 0), ("0.1.0", old, 2):
+        if slow := _over_a_second(ours, times):
+            own, theirs = (geometric_mean(each[name] for name in slow) for each in (ours, times))
+            cells = [*[None] * before, theirs, theirs / own, *[None] * (2 - before)]
+            name = f"the {len(slow)} published that take {label} over a second"
+            report.rows.append([name, own, None, *cells])
+    slowest = max(ours, key=ours.__getitem__)
+    report.rows.append([f"the slowest published, {Path(slowest).stem}", ours[slowest], *[None] * 5])
+    missed = "".join(f", not {Path(name).stem}" for name in sorted(tried.keys() - ours.keys()))
+    report.method += (
+        f"\n\nOf the {len(tried)} programs from aspmc, tddlog, cplint and ProbLog's tutorial that "
+        f"another system answers within {_PUBLISHED_LIMIT} s, or that 0.1.0 refused, netpoly "
+        f"answers {len(ours)} in that time, each as listed{missed}. Their rows are geometric "
+        f"means. The times there of ProbLog{'' if _OLD_SOURCE else ' and of 0.1.0'} were not "
+        "measured in this run, but are those listed with the programs."
     )
-    for peer, label in _PEERS.items():
-        summary.rows.append([label, *_gain(ours, {n: theirs[n][peer] or 0.0 for n in ours})])
-    stopped = [name for name in ours if listed[name].get("netpoly_0.1.0") == "timeout"]
-    before = {name: theirs[name]["netpoly_0.1.0"] or 0.0 for name in ours}
-    before |= dict.fromkeys(stopped, _PUBLISHED_LIMIT)
-    summary.rows.append(
-        [f"the same, with its timeouts as {_PUBLISHED_LIMIT} s", *_gain(ours, before)]
-    )
-    return [summary, slow]
+    if ratios := {name: tddlog[name] / ours[name] for name in _over_a_second(ours, tddlog)}:
+        quicker = sum(tddlog[name] < min(ours[name], 1) for name in ours.keys() & tddlog)
+        losses = [Path(name).stem for name in sorted(ratios) if ratios[name] < 1]
+        report.method += (
+            " By the times that its author published from another machine, tddlog takes "
+            f"{geometric_mean(ratios.values()):.2g} times as long on the {len(ratios)} that take "
+            f"it over a second, and wins on {', '.join(losses) or 'none'} of those. It wins on "
+            f"{quicker} quicker ones."
+        )
 
 
-def _gain(ours: dict[str, float | None], other: dict[str, float]) -> list[float | None]:
-    ratios = [other[name] / time for name, time in ours.items() if time and other[name] > 1]
-    mean = geometric_mean(ratios) if ratios else None
-    return [len(ratios), mean, sum(ratio < 1 for ratio in ratios)]
+def _listed_times(listed: Mapping[str, Any], peer: str) -> dict[str, float]:
+    times = {name: entry.get(peer) for name, entry in listed.items()}
+    return {n: t for n, t in times.items() if isinstance(t, float) and t <= _PUBLISHED_LIMIT}
+
+
+def _over_a_second(ours: Mapping[str, float], theirs: Mapping[str, float]) -> list[str]:
+    return [name for name in ours if theirs.get(name, 0) > 1]
+
+
+def _infer(path: Path, limit: int, environment: dict[str, str] | None = None) -> Process:
+    return run_process([*NETPOLY, "infer", path, "--json", *_MEMORY], limit, environment)
 
 
 def _checked(path: Path, entry: dict[str, Any]) -> float | None:
-    process = run_process([*NETPOLY, "infer", path, "--json", *_MEMORY], _PUBLISHED_LIMIT)
+    process = _infer(path, _PUBLISHED_LIMIT)
     if process.status != 0:
         return None
     marginals = json.loads(process.output)["marginals"]
@@ -127,24 +151,30 @@ def _checked(path: Path, entry: dict[str, Any]) -> float | None:
     return process.cpu_seconds
 
 
-def _netpoly(family: str, size: int, path: Path) -> Process:
+def _family(family: str, size: int, path: Path) -> Process:
     path.write_text(generate(family, size))
-    process = run_process([*NETPOLY, "infer", path, "--json", *_MEMORY], _CPU_LIMIT)
+    process = _infer(path, _CPU_LIMIT)
     if process.status != 0:
         raise RuntimeError(f"netpoly failed on {family} {size} with status {process.status}")
     return process
 
 
-def _beside(family: str, size: int, compiler: str, path: Path) -> list[float | None]:
-    ours = _netpoly(family, size, path)
+def _old(path: Path) -> float | None:
+    if not _OLD_SOURCE:
+        return None
+    process = _infer(path, _CPU_LIMIT, {"PYTHONPATH": _OLD_SOURCE})
+    return None if process.status else process.cpu_seconds
+
+
+def _problog(path: Path, compiler: str, ours: Process) -> float | None:
     if find_spec("problog") is None:
-        return [ours.cpu_seconds, None, None]
+        return None
     theirs = run_process([sys.executable, "-m", "problog", path, "-k", compiler], _CPU_LIMIT)
     if theirs.status != 0:
-        return [ours.cpu_seconds, None, None]
+        return None
     marginals = json.loads(ours.output)["marginals"]
     for line in theirs.output.splitlines():
         atom, probability = line.strip().rsplit(":", 1)
         if not math.isclose(marginals[atom]["true"], float(probability), abs_tol=1e-6):
-            raise RuntimeError(f"the answers for {atom} differ on {family} {size}")
-    return [ours.cpu_seconds, theirs.cpu_seconds, theirs.cpu_seconds / ours.cpu_seconds]
+            raise RuntimeError(f"the answers for {atom} differ: ProbLog has {probability}")
+    return theirs.cpu_seconds

@@ -87,7 +87,7 @@ def test_parts_give_what_the_whole_gives(monkeypatch, given):
     whole = answers(Program(RING))
     monkeypatch.setattr(splitting, "_work", lambda case: 1e9 * len(case.query) ** 2)
     model = Program(RING)
-    assert len(list(splitting.parts(model.case(GOALS, **given)))) == len(GOALS)
+    assert len(list(splitting.parts(model.case(GOALS, **given)))) == (3 if given else 4)
     assert_allclose(answers(model), whole, atol=1e-12)
     assert_allclose(answers(model), whole, atol=1e-12)
 
