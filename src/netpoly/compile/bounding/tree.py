@@ -86,11 +86,10 @@ class Tree:
         """Whether nothing better than `cost` is left to find."""
         return self.bound == self.cost
 
-    def offer(self, states: IntArray, cost: float) -> bool:
-        """Keep a setting if it is better, and return whether it is."""
-        if is_better := cost < self.ceiling:
+    def offer(self, states: IntArray, cost: float) -> None:
+        """Keep a setting if it is better."""
+        if cost < self.ceiling:
             self.states, self.cost = states, cost
-        return is_better
 
     def close(self) -> None:
         """Take another's word that there is nothing to find."""
@@ -129,9 +128,11 @@ class Tree:
         problem, origin = reduced
         work = problem.work
         findings, is_stalled = self._shift(problem, work)
-        if problem.floor[0] < self.ceiling > (cost := problem.cost_of(findings.guess)):
-            is_stalled = not self.offer(restore(origin, findings.guess), cost)
-        if not (bound := max(node.bound, float(problem.floor[0]))) < self.ceiling:
+        bound = max(node.bound, float(problem.floor[0]))
+        if bound < self.ceiling and (cost := problem.cost_of(findings.guess)) < self.ceiling:
+            self.offer(restore(origin, findings.guess), cost)
+            is_stalled = False  # a lower ceiling kills more states
+        if bound >= self.ceiling:
             return []
         node = _Node(bound, next(self._ages), problem, origin, node.wide_count)
         dead = problem.unary == np.inf
