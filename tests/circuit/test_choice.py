@@ -133,15 +133,16 @@ def test_diagrams_and_logic_take_turns_under_growing_budgets():
     assert set(budgets[1:] / budgets[:-1]) == {2}
 
 
-def test_on_gates_too_wide_for_any_table_diagrams_stop_early_and_logic_does_not():
-    hopeless = model(900, math.inf, logical=True, wired=True)
-    for stage, *most in (
-        (Stage.OWN, costs.EASY_WORK, costs.FIRST_TRY_WORK),
-        (Stage.THOROUGH, costs.HOPELESS_SHARE * PYTHON.max_work, PYTHON.max_work),
-    ):
+def test_gates_too_wide_for_any_table_get_seconds_and_other_logic_all_the_work():
+    def last_budgets(stage, wired):
+        hopeless = model(900, math.inf, logical=True, wired=wired)
         attempts = choose(job(1), hopeless, PYTHON, Record(stage)).attempts
         last = {attempt.route: attempt.budget for attempt in attempts}
-        assert [last["bdd"], last["ddnnf"]] == most
+        return last.get("bdd"), last.get("ddnnf")
+
+    assert last_budgets(Stage.OWN, True) == (costs.EASY_WORK, costs.FIRST_TRY_WORK)
+    assert last_budgets(Stage.THOROUGH, True) == (costs.HOPELESS_SHARE * PYTHON.max_work, None)
+    assert last_budgets(Stage.THOROUGH, False) == (None, PYTHON.max_work)
 
 
 def test_time_that_a_kernel_would_have_saved_is_noted():
