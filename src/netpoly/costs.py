@@ -166,8 +166,10 @@ WORK_PER_SEARCH_STEP = 30
 ENCODING_WORK = 3e5
 """Writing the table of one gate as clauses."""
 
-STEPS_BEFORE_SIMPLIFYING = 200
-"""For each literal of a formula: a search of about half the time that simplifying it takes."""
+STEPS_BEFORE_SIMPLIFYING = 125
+NARROW_PATIENCE = 8
+"""For each literal of a formula. One with a narrow tree mostly ends soon, and gets so many times
+more: about the time that simplifying it would take."""
 
 SOLVER_PROPAGATIONS = 3e6
 """About half a second of SAT, to find a formula's constants, equal variables and definitions."""

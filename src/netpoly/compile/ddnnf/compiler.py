@@ -67,6 +67,9 @@ class Compilation:
         left_out: A row for each variable: whether the circuit can do without it where it is false,
             where it is true, and where it is free.
         outputs: By clause, the variable from 0 whose gate it is part of, or NONE. See `Items`.
+
+    Attributes:
+        is_narrow: Whether the search follows its tree strictly.
     """
 
     def __init__(
@@ -83,6 +86,7 @@ class Compilation:
             raise LimitExceeded(f"compiling to d-DNNF is over {_memory_limit(budget, needed)}")
         clauses = _simplify(formula)
         self._status = search.UNSATISFIABLE if clauses is None else search.NEEDS_ROOM
+        self.is_narrow = True
         if clauses is None:
             return
         offsets, literals, units, kept = clauses
@@ -90,6 +94,7 @@ class Compilation:
             outline = outline._replace(clause_homes=outline.clause_homes[kept])
         else:
             outline = outline(offsets, literals >> 1)
+        self.is_narrow = any(outline.boundaries)
         is_open = np.bincount(units >> 1, minlength=variables) == 0
         outputs = np.full(len(offsets) - 1, NONE) if outputs is None else outputs[kept]
         order, items = list_items(outline, offsets, literals, outputs, is_open)

@@ -68,8 +68,9 @@ class FormulaCompilation(TwoStages):
             super().__init__(self._reconsider(budget), None)
             return
         outline = partial(outline_clauses, tiers=tiers + _shown_first(formula), brief=fits)
-        steps = costs.STEPS_BEFORE_SIMPLIFYING * len(formula.literals) if fits else None
-        super().__init__(Compilation(formula, outline, self._left_out, budget), steps)
+        first = Compilation(formula, outline, self._left_out, budget)
+        steps = costs.STEPS_BEFORE_SIMPLIFYING * (costs.NARROW_PATIENCE if first.is_narrow else 1)
+        super().__init__(first, steps * len(formula.literals) if fits else None)
 
     def _reconsider(self, budget: Budget) -> Compilation:
         with collector.paused():
