@@ -55,7 +55,8 @@ def _counting(data: Path, folder: Path, quick: bool) -> Report:
         f"tool in a process of its own with a limit of {_CPU_LIMIT} s (a dash is over it). The "
         "counts must agree. The last column is the whole of `netpoly count --max-memory 4G`. The "
         "named files were at hand during design. The others come from `benchmarks/formulas.py`, "
-        "with a seed that was not.",
+        "with a seed that was not. Ganak wins where simplifying leaves next to nothing: netpoly "
+        "simplifies in Python, and takes 0.04 s to load its kernels.",
         ("formula", "variables", "clauses", "netpoly", "pyganak", "ratio", "whole command"),
     )
     for name, path in _formula_files(data, folder, quick):
