@@ -33,6 +33,7 @@ NAMES = (
     "layers",
     "counting",
     "reading",
+    "growth",
     "cluster",
 )
 
