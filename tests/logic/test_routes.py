@@ -9,7 +9,7 @@ import pytest
 from netpoly import ImpossibleEvidence, InputError, LimitExceeded, Program, costs
 from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
-from netpoly.graph import Evidence
+from netpoly.graph import Evidence, Table
 from netpoly.logic.lowering import lower_ground
 from netpoly.query import splitting
 from netpoly.settings import Settings
@@ -173,6 +173,18 @@ def test_decision_diagrams_do_not_underflow():
     result = Program(text, compiler="bdd").infer(["g", "f(3)"], {"ok(20)": True})
     assert result.log_evidence == pytest.approx(20 * math.log(1e-30))
     assert [result["g"]["true"], result["f(3)"]["true"]] == pytest.approx([0.25, 1])
+
+
+def test_a_few_links_are_summed_into_a_table_unless_evidence_can_deny_their_head():
+    links = "".join(
+        f"0.{n}::link({n}). 0.5::up({n}). hub :- link({n}), up({n}). " for n in (2, 4, 6)
+    )
+    program, names = Program(links + "0.5::last. out :- last, hub."), ["up(2)", "up(4)", "up(6)"]
+    for top, widest, chance in ("out", 4, 0.5), ("hub", 0, 1):
+        factors = program.case([top, *names]).lowered.graph.factors
+        assert max([len(f.scope) for f in factors if isinstance(f, Table)], default=0) == widest
+        expected = chance * (1 - 0.9 * 0.8 * 0.7)
+        assert program.infer([top, *names])[top]["true"] == pytest.approx(expected)
 
 
 def test_a_cross_product_is_factored(monkeypatch):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from netpoly.anytime import check_time
 from netpoly.graph.walks import Component, connected_groups
 from netpoly.logic.ground_program import CERTAIN, Rule
 from netpoly.logic.lowering.choices import Choices
-from netpoly.logic.lowering.dependencies import Stratified
+from netpoly.logic.lowering.dependencies import Stratified, hidden_links
 from netpoly.logic.lowering.loops import LoopSolver
 from netpoly.logic.lowering.net import CONSTANT, FALSE, TRUE, Cube, LoopRule, Test
 from netpoly.logic.lowering.simplification import factored
@@ -34,14 +35,19 @@ class AtomTests:
     """Works through a program level by level, so that atoms which may share a variable meet."""
 
     def __init__(
-        self, program: Stratified, choices: Choices, loops: LoopSolver, memory: int
+        self,
+        program: Stratified,
+        wanted: Sequence[int],
+        choices: Choices,
+        loops: LoopSolver,
+        memory: int,
     ) -> None:
-        self._program = program
+        self._program, self._wanted = program, wanted
         self._rules = program.rules
         self._choices = choices
         self._loops = loops
         self._net = choices.net
-        self._tabulator = Tabulator(choices, memory)
+        self._tabulator = Tabulator(choices, memory, lambda: self._links)
         self._tests = {atom: TRUE if held else FALSE for atom, held in program.fixed.items()}
         self._unguarded: set[int] = set()
         self._users: dict[int, list[Rule]] = {}
@@ -73,6 +79,12 @@ class AtomTests:
         if self._choices.worlds:
             self._guard_the_rest()
         return self._tests
+
+    @cached_property
+    def _links(self) -> set[int]:
+        """The variables of the `hidden_links`, which the first level has defined."""
+        links = () if self._choices.worlds else hidden_links(self._rules, self._wanted)
+        return {self._tests[a][0] for a in links if len(self._users[self._rules[a][0].choice]) == 1}
 
     def _levels(self) -> list[tuple[list[Component], list[int]]]:
         """Sort components by depth. An atom that just repeats a literal is on that one's level."""

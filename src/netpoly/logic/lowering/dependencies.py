@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from netpoly.graph.walks import Component, reached, strong_components
-from netpoly.logic.ground_program import GroundProgram, Rule
+from netpoly.logic.ground_program import CERTAIN, GroundProgram, Rule
 
 Rules: TypeAlias = Mapping[int, Sequence[Rule]]
 """The rules of each atom."""
@@ -61,6 +62,25 @@ def dependencies(program: GroundProgram, wanted: Iterable[int]) -> tuple[Rules, 
 def body_atoms(rules: Iterable[Rule]) -> list[int]:
     """Return the atom of every literal in some rules."""
     return [literal if literal >= 0 else ~literal for rule in rules for literal in rule.body]
+
+
+def hidden_links(rules: Rules, wanted: Iterable[int]) -> set[int]:
+    """Return the uncertain facts that are read once, by an atom that no evidence can make false.
+
+    Such an atom is itself read only beside such a fact, as a node on the way to another is. One
+    that can be made false must stay a gate, which then falls apart into its inputs.
+    """
+    every, shown = [rule for own in rules.values() for rule in own], set(wanted)
+    reads = Counter(body_atoms(every))
+    facts = {
+        head
+        for head, body, choice, _ in every
+        if not body and choice != CERTAIN and reads[head] == 1 == len(rules[head])
+    } - shown
+    for rule in every:
+        is_noisy = not facts.isdisjoint(rule.body)
+        shown.update([max(b, ~b) for b in rule.body if b < 0 or not is_noisy])
+    return facts.intersection(b for rule in every if rule.head not in shown for b in rule.body)
 
 
 def components_of(rules: Rules) -> list[Component]:

@@ -61,7 +61,7 @@ def lower_ground(
     net = Net()
     choices = Choices(net, program, worlds=worlds)
     loops = LoopSolver(net, program, memory)
-    tests = AtomTests(stratified, choices, loops, memory).define()
+    tests = AtomTests(stratified, atoms, choices, loops, memory).define()
     masks = {a: tests[a][1] for a in atoms if shared and tests[a][0] != CONSTANT}
     own = iter(_own_variables(net, [tests[atom] for atom in atoms if atom not in masks]))
     variables = [tests[atom][0] if atom in masks else next(own) for atom in atoms]

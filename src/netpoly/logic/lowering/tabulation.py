@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import chain, count, islice
 from typing import NamedTuple, TypeAlias
 
@@ -71,10 +71,16 @@ class _Table(NamedTuple):
 
 
 class Tabulator:
-    """Makes tables for the atoms that gain by one, working out each shape only once."""
+    """Makes tables for the atoms that gain by one, working out each shape only once.
 
-    def __init__(self, choices: Choices, memory: int) -> None:
-        self._choices = choices
+    Args:
+        private: Gives the draws that only one rule reads, and that will be summed out of a table.
+    """
+
+    def __init__(
+        self, choices: Choices, memory: int, private: Callable[[], Container[int]]
+    ) -> None:
+        self._choices, self._private = choices, private
         self._net = choices.net
         self._room = memory // costs.LOWERED_ENTRY_BYTES
         self._known: dict[_Shape, list[_Table]] = {}
@@ -98,6 +104,10 @@ class Tabulator:
         cells = math.prod([self._net.sizes[parent] for parent in parents])
         if cells <= costs.CELLS_PER_RULE:
             return True
+        if cells <= costs.CELLS_PER_RULE * costs.WHOLE_GATE_ROWS:
+            kept = [self._net.sizes[parent] for parent in parents if parent not in self._private()]
+            if math.prod(kept) <= costs.WHOLE_GATE_ROWS:
+                return True
         rereads = sum([len(term.cube) for unit in units for term in unit]) > len(parents)
         return rereads and cells <= costs.CELLS_PER_RULE * rules
 
