@@ -248,6 +248,8 @@ PARTICLE_WORK = 5.5, 1.0, 0.2
 """For a particle: each state that it may draw, each entry that it reads, and each axis of those."""
 RESAMPLING_WORK = 15, 0.6
 """For each particle, and for each state that it has drawn."""
+VISIT_WORK = 15, 1.5
+"""Bounding a variable by its neighbours: for each table, and for each pass over an entry."""
 CALL_WORK = 2e4
 """The Python around one call of a kernel."""
 
@@ -257,6 +259,15 @@ EXACT_SHARE = 0.6, 0.65
 """Of the time limit: the work that an exact route may take on, and when it is stopped."""
 APPROXIMATE_SHARE = 0.6
 """Of the time limit: the work that is planned. A slower machine too ends it, and so agrees."""
+LATE_SHARE = 0.4
+"""Of that, for a program or after an exact route was stopped. It fits however long that took."""
+GRACE_SECONDS = 0.5
+FIRST_STAGE_PARTITIONS = 5
+"""What a first answer may take, even if the time is up; and what it takes, in partitions."""
+NEIGHBOURHOOD_SHARES = 0.85, 0.3
+WIDE_BOUNDS = 0.05
+"""Of the planned work, if neighbourhoods can bound a marginal: what the stages get, and what the
+neighbourhoods get if the bounds are then wider than this on average."""
 FIRST_STAGE_WORK = 2e7
 STAGE_GROWTH = 10
 """A first answer comes at once. Each later stage starts afresh, with so many times the work."""

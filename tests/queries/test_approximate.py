@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose
 
 import netpoly
 from netpoly.anytime import Clock
-from netpoly.arrays import int_array
+from netpoly.arrays import int_array, offsets_of
 from netpoly.circuit import Job, Pass
+from netpoly.circuit.executors import EXECUTORS
 from netpoly.compile.minibuckets.bound import Bound
 from netpoly.compile.minibuckets.partition import Buckets, Partition
 from netpoly.compile.minibuckets.sampler import Sampler
@@ -19,7 +20,8 @@ from netpoly.graph import Evidence, Graph, Table
 from netpoly.graph.flatten import flatten
 from netpoly.query.approximate import inference
 from netpoly.query.approximate.by_buckets import by_buckets
-from netpoly.query.approximate.intervals import Sums, bracket
+from netpoly.query.approximate.intervals import Bracket, Sums, bracket, narrowed
+from netpoly.query.approximate.neighbourhoods import Neighbourhoods
 from netpoly.settings import Settings
 from tests.oracle import Enumeration, random_evidence, random_graph
 from tests.support import EXAMPLES, run, run_json
@@ -132,6 +134,7 @@ def test_bounds_cover_the_truth_on_many_small_models(kind):
         assert (found.lows - 1e-9 <= marginals).all()
         assert (marginals <= found.highs + 1e-9).all()
         assert ((found.lows <= found.values) & (found.values <= found.highs)).all()
+        assert_allclose(np.add.reduceat(found.values, offsets_of(graph.sizes)[:-1]), 1)
         inexact += not found.is_exact
         widths += [] if found.is_exact else [(found.highs - found.lows).mean()]
     assert inexact >= 10
@@ -181,6 +184,86 @@ def test_where_no_draw_has_weight_a_search_finds_a_world_or_shows_there_is_none(
     assert found.effective_draws == 0
     assert -1e-9 < found.log_low < copies * (rungs + 1) * math.log(2) < found.log_high
     assert (found.lows.tolist(), found.highs.tolist()) == ([0, 0], [1, 1])
+
+
+def test_estimates_that_are_moved_within_other_bounds_still_sum_to_one():
+    sizes = int_array([3])
+    found = Bracket.unknown(sizes, -1, 0)
+    other = found._replace(lows=np.array([0.6, 0.3, 0]), highs=np.array([0.7, 0.4, 0.1]))
+    both = narrowed(found, other, sizes)
+    assert both.values.sum() == pytest.approx(1)
+    assert ((other.lows <= both.values) & (both.values <= other.highs)).all()
+
+
+def potentials(rng, sizes, scopes, spread, zeros=0.0):
+    parameters, tables = [0.0, 1.0], []
+    for scope in scopes:
+        shape = tuple(sizes[list(scope)])
+        slots = len(parameters) + np.arange(math.prod(shape)).reshape(shape)
+        parameters += list(rng.lognormal(0, spread, slots.size) * (rng.random(slots.size) >= zeros))
+        tables.append(Table(tuple(scope), slots, conditional=False))
+    return Graph(sizes, tuple(tables), np.array(parameters), int_array([2]))
+
+
+def near_bounds(graph, work):
+    tables = flatten(graph)
+    with np.errstate(divide="ignore"):
+        logs = np.log(tables.parameters[tables.slots])
+    near = Neighbourhoods(tables, logs, np.arange(len(graph.sizes)))
+    near.narrow(work)
+    return near.bounds.T
+
+
+@pytest.mark.parametrize("spread", [0.2, 1, 25])
+def test_neighbourhoods_bound_marginals_for_certain(spread):
+    widths = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        scopes = [rng.permutation(7)[: rng.choice([2, 2, 2, 3, 4])].tolist() for _ in range(9)]
+        sizes = rng.choice([1, 2, 2, 2, 2, 3, 4], 7)
+        graph = potentials(rng, sizes, scopes + [[v] for v in range(7)], spread, seed % 2 / 50)
+        total, marginals = truth(graph, Evidence.single())
+        for work in (0, 1e4, 1e6) * bool(total):
+            lows, highs = near_bounds(graph, work)
+            assert (lows <= marginals * (1 + 1e-14)).all()
+            assert (marginals <= highs * (1 + 1e-14)).all()
+        widths.append(np.mean(highs - lows))
+    assert np.median(widths) < (0.5 if spread < 1 else 1)
+
+
+def test_neighbourhoods_close_on_pairs_of_booleans():
+    scopes = itertools.combinations(range(6), 2)
+    graph = potentials(np.random.default_rng(0), np.full(6, 2), scopes, spread=1)
+    assert_allclose(near_bounds(graph, 1e9), [truth(graph, Evidence.single())[1]] * 2, atol=1e-8)
+
+
+def grid(side, spread):
+    cells = np.arange(side**2).reshape(side, side)
+    scopes = [pair for line in (*cells, *cells.T) for pair in itertools.pairwise(line.tolist())]
+    return potentials(np.random.default_rng(0), np.full(side**2, 2), scopes, spread)
+
+
+@pytest.mark.usefixtures("smallest_buckets")
+def test_a_large_field_has_bounds_that_narrow_with_work():
+    tables, job = flatten(grid(30, 0.5)), Job(Pass.MARGINALS, Evidence.single(), int_array([465]))
+    short, long = (by_buckets(tables, job, Settings(), Clock(), work) for work in (1e4, 1e7))
+    assert short.lows[0] < long.lows[0] <= long.values[0] <= long.highs[0] < short.highs[0]
+    assert long.highs[0] - long.lows[0] < 0.01
+
+
+@pytest.mark.parametrize("kind", ["directed", "potentials"])
+def test_with_no_time_even_for_a_first_stage_the_bounds_hold(kind, monkeypatch):
+    monkeypatch.setattr(netpoly.costs, "GRACE_SECONDS", 0)
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        graph = random_graph(rng, 7, potentials=kind == "potentials")
+        evidence = random_evidence(rng, graph, observed=0.6, soft=seed % 2)
+        if total := truth(graph, evidence)[0]:
+            job = Job(Pass.MARGINALS, evidence, np.arange(len(graph.sizes)))
+            found = by_buckets(flatten(graph), job, Settings(), Clock(0), 1e9)
+            assert not found.draws
+            assert found.log_low <= math.log(total) <= found.log_high + 1e-12
+            assert found.log_low <= found.log_evidence <= found.log_high
 
 
 def lattice(side, seed=0):
@@ -276,6 +359,12 @@ def test_a_question_that_leaves_no_variable_is_exact():
     assert (found.exact, found.bounds) == (True, {"x0_0": {"a": (1, 1), "b": (0, 0)}})
     assert found.log_evidence == pytest.approx(net.infer((), evidence).log_evidence)
     assert net.infer((), approximate=True).log_evidence_bounds == (0, 0)
+
+
+def test_a_time_limit_wakes_no_kernel_for_a_gamble_on_zeros_that_are_not_there(monkeypatch):
+    monkeypatch.setattr(type(EXECUTORS["sliced"]), "run", None)
+    net = lattice(20).configured(max_memory="300K")
+    assert not net.infer("x19_19", approximate=True, time_limit=0.2).exact
 
 
 def test_what_fits_is_exact_and_says_so():

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from netpoly import costs
-from netpoly.anytime import check_time
+from netpoly.anytime import check_time, time_left
 from netpoly.circuit import Job, Result
 from netpoly.circuit.executors import EXECUTORS
 from netpoly.circuit.task import blank_result, fill_rows, is_worth_merging
@@ -137,6 +137,8 @@ class Course:
                 EXECUTORS[attempt.lost[0]].forgo(bench.task, bench.order, attempt.lost[1])
             if attempt.route in _UNSTOPPABLE and not attempt.is_gamble:
                 check_time(len(job.evidence) * attempt.work)
+            if attempt.is_gamble and time_left() < np.inf and not bench.entries.zero_share:
+                continue  # with no zeros it seldom wins, and its kernel may need compiling
             try:
                 result = attempt.run(attempt, bench)
             except LimitExceeded as error:

@@ -10,6 +10,7 @@ from netpoly.compile.preparation import prepare_kernels
 from netpoly.learn.structure.preparation import prepare_structure_kernels
 from netpoly.logic.lowering.preparation import prepare_cycle_kernels
 from netpoly.native.machine_code import cache_folder
+from netpoly.query.approximate.neighbourhoods import prepare_neighbourhood_kernel
 from netpoly.query.worlds.sampler import prepare_world_kernels
 
 
@@ -22,6 +23,7 @@ def command() -> None:
     prepare_kernels()
     prepare_bucket_kernels()
     prepare_cycle_kernels()
+    prepare_neighbourhood_kernel()
     prepare_structure_kernels()
     prepare_world_kernels()
     output.print_fields({"kernels": cache_folder()})

@@ -14,12 +14,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from netpoly import costs
+from netpoly.anytime import check_time
 from netpoly.arrays import BoolArray, IntArray, int_array, offsets_of
 from netpoly.graph.tables import Tables
 
 Scope: TypeAlias = frozenset[int]
 NO_TABLE = -1
 _MOST_BITS = 33
+_BUCKETS_BETWEEN_LOOKS = 2**10
 _NEARLY_FULL = 0.6  # twice the limit would not fit
 
 
@@ -121,6 +123,8 @@ class Partition:
         for table, home in enumerate(buckets.homes):
             waiting[home].append(table)
         for variable, tables in enumerate(waiting[:-1]):
+            if not variable % _BUCKETS_BETWEEN_LOOKS:
+                check_time()
             self.minis.append(self._split(variable, tables))
             for mini in self.minis[-1] if variable >= buckets.barren else ():
                 separator = mini.scope - {variable}
@@ -205,7 +209,7 @@ class Partition:
             starts=offsets_of(lengths),
             axis_offsets=offsets,
             axes=axes,
-            strides=_strides(sizes[axes].tolist(), offsets.tolist()),
+            strides=strides_of(sizes[axes].tolist(), offsets.tolist()),
             minis=offsets_of(counts),
             input_offsets=offsets_of(list(map(len, inputs))),
             inputs=int_array([*chain(*inputs)]),
@@ -265,7 +269,8 @@ class Partition:
         return np.array(marks, np.bool_)
 
 
-def _strides(sizes: Sequence[int], offsets: Sequence[int]) -> IntArray:
+def strides_of(sizes: Sequence[int], offsets: Sequence[int]) -> IntArray:
+    """Return the stride of each axis of some tables, whose sizes lie end to end."""
     strides = [1] * len(sizes)
     for start, end in pairwise(offsets):
         for axis in range(end - 1, start, -1):

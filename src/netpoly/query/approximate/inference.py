@@ -5,6 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from netpoly import costs, limits
 from netpoly.anytime import Clock
 from netpoly.circuit import Job, Pass
@@ -15,8 +17,7 @@ from netpoly.query.approximate.tangles import require_plannable
 from netpoly.query.case import Case, Circuits
 from netpoly.query.posterior import exact_marginals
 
-_LEAST_SECONDS = 0.5  # for a first block of worlds, even if the time is up
-_PARTITIONS = 20  # about what flattening and the first stage take, which heed no clock
+_PARTITIONS = 20  # about what flattening and the first stage take
 
 
 def estimate(case: Case, time_limit: float | None = None, seed: int | None = None) -> Estimate:
@@ -26,12 +27,13 @@ def estimate(case: Case, time_limit: float | None = None, seed: int | None = Non
     check_number("the seed", seed := 0 if seed is None else seed)
     seconds = min(float(seconds), limits.MAX_APPROXIMATE_SECONDS)
     case = _within(case, costs.EXACT_SHARE[0] * seconds)
-    if case.lowered.lowering_work:  # a program, whose stages are stopped sooner as they heed less
-        found = _exactly(case := _wary(case), clock, costs.EXACT_SHARE[0] * seconds)
-        found = found or _by_worlds(case, clock, seconds, int(seed))
-    else:
-        found = _exactly(case, clock, costs.EXACT_SHARE[1] * seconds)
-        found = found or _by_buckets(case, clock, seconds, int(seed))
+    is_program = bool(case.lowered.lowering_work)  # its stages heed the clock less
+    case = _wary(case) if is_program else case
+    found = _exactly(case, clock, trial := Clock(costs.EXACT_SHARE[not is_program] * seconds))
+    if found is None:
+        work = costs.APPROXIMATE_SHARE * seconds / costs.WORK_SECONDS
+        work *= costs.LATE_SHARE if is_program or trial.is_up else 1
+        found = (_by_worlds if is_program else _by_buckets)(case, clock, work, int(seed))
     return Estimate(case.states(case.query), found, clock.interrupted)
 
 
@@ -49,28 +51,29 @@ def _wary(case: Case) -> Case:
     return replace(case, circuits=circuits)
 
 
-def _exactly(case: Case, clock: Clock, seconds: float) -> Bracket | None:
-    with Clock(seconds) as trial, suppress(LimitExceeded):
+def _exactly(case: Case, clock: Clock, trial: Clock) -> Bracket | None:
+    with trial, suppress(LimitExceeded):
         return Bracket.exactly(*exact_marginals(case))
     clock.interrupted |= trial.interrupted
     return None
 
 
-def _by_worlds(case: Case, clock: Clock, seconds: float, seed: int) -> Bracket:
+def _by_worlds(case: Case, clock: Clock, work: float, seed: int) -> Bracket:
     """Draw a program's worlds. If its evidence keeps few, also try mini-buckets on its graph."""
     from netpoly.query.approximate.by_worlds import WorldCounts
 
-    counts, work = WorldCounts(case, seed), _work(clock, seconds)
-    with Clock(max(clock.seconds_left, _LEAST_SECONDS)) as pilot:
+    counts = WorldCounts(case, seed)
+    with Clock(max(clock.seconds_left, costs.GRACE_SECONDS)) as pilot:
         counts.draw(costs.FIRST_STAGE_WORK if clock.is_up else costs.PILOT_SHARE * work, pilot)
     clock.interrupted |= pilot.interrupted
     if counts.is_rare and _has_tables(case, clock):
         with suppress(LimitExceeded):
-            weighted = _by_buckets(case, clock, seconds, seed, RISK / 2)
+            weighted = _by_buckets(case, clock, work, seed, RISK / 2)
             both = sorted([weighted, counts.bracket(RISK / 2)], key=lambda b: -b.effective_draws)
-            return weighted if weighted.is_exact else narrowed(*both)
+            sizes = np.full(len(case.query), 2)
+            return weighted if weighted.is_exact else narrowed(both[0], both[1], sizes)
     with clock:
-        counts.draw(min(_work(clock, seconds), (1 - costs.PILOT_SHARE) * work), clock)
+        counts.draw((1 - costs.PILOT_SHARE) * work, clock)
     return counts.bracket(RISK / 2)
 
 
@@ -84,17 +87,11 @@ def _has_tables(case: Case, clock: Clock) -> bool:
     return False
 
 
-def _by_buckets(case: Case, clock: Clock, seconds: float, seed: int, risk: float = RISK) -> Bracket:
+def _by_buckets(case: Case, clock: Clock, work: float, seed: int, risk: float = RISK) -> Bracket:
     from netpoly.query.approximate.by_buckets import by_buckets
 
     job = Job(Pass.MARGINALS, case.evidence, case.variables(case.query), seed=seed)
     tables = case.circuit.tables
-    return by_buckets(tables, job, case.circuits.settings, clock, _work(clock, seconds), risk)
-
-
-def _work(clock: Clock, seconds: float) -> float:
-    """Return the work to plan for. It follows the clock in halves, so that a seed repeats."""
-    work = costs.APPROXIMATE_SHARE * seconds / costs.WORK_SECONDS
     while work > max(clock.work_left, costs.FIRST_STAGE_WORK):
-        work /= 2
-    return work
+        work /= 2  # the plan follows the clock only in halves, so that a seed mostly repeats
+    return by_buckets(tables, job, case.circuits.settings, clock, work, risk)

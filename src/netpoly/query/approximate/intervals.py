@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netpoly.arrays import FloatArray, IntArray
+from netpoly.arrays import FloatArray, IntArray, offsets_of
 
 CONFIDENCE = 0.999
 """The least probability that all intervals of one answer hold together."""
@@ -73,6 +73,17 @@ class Bracket(NamedTuple):
         """Return the bracket of an exact answer."""
         return cls(log_evidence, log_evidence, log_evidence, values, values, values, is_exact=True)
 
+    @classmethod
+    def unknown(cls, sizes: IntArray, log_low: float, log_high: float) -> Bracket:
+        """Return a bracket that says nothing of the states of some variables."""
+        values = np.repeat(1 / sizes, sizes)
+        return cls(log_high, log_low, log_high, values, np.zeros_like(values), np.ones_like(values))
+
+
+def rounding(log_value: float) -> float:
+    """Return how far to move the logarithm of a bound, which may be as tight as the sum itself."""
+    return 1e-10 * (abs(log_value) + 1)
+
 
 def bracket(sums: Sums, sizes: IntArray, risk: float = RISK) -> Bracket:
     """Return what some draws show. With no weight at all, states are taken as equally likely.
@@ -95,16 +106,30 @@ def bracket(sums: Sums, sizes: IntArray, risk: float = RISK) -> Bracket:
     )
 
 
-def narrowed(found: Bracket, other: Bracket) -> Bracket:
+def narrowed(found: Bracket, other: Bracket, sizes: IntArray) -> Bracket:
     """Return the estimates of one bracket within the bounds of two, whose risks add up."""
     log_high, highs = min(found.log_high, other.log_high), np.minimum(found.highs, other.highs)
     log_low = min(max(found.log_low, other.log_low), log_high)
     lows = np.minimum(np.maximum(found.lows, other.lows), highs)
     log_evidence = min(max(found.log_evidence, log_low), log_high)
-    values = np.clip(found.values, lows, highs)
+    values = _moved_within(found.values, lows, highs, sizes)
     return Bracket(
         log_evidence, log_low, log_high, values, lows, highs, found.draws, found.effective_draws
     )
+
+
+def _moved_within(
+    values: FloatArray, lows: FloatArray, highs: FloatArray, sizes: IntArray
+) -> FloatArray:
+    """Clip distributions, and make up the difference from the states that have room."""
+
+    def totals(numbers: FloatArray) -> FloatArray:
+        return np.repeat(np.add.reduceat(numbers, offsets_of(sizes)[:-1]), sizes)
+
+    clipped = np.clip(values, lows, highs)
+    lack = totals(values - clipped)
+    room = np.where(lack > 0, highs - clipped, clipped - lows)
+    return np.clip(clipped + lack * room / np.maximum(totals(room), 1e-300), lows, highs)
 
 
 def log_evidence_bounds(sums: Sums, risk: float) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from netpoly.anytime import check_time
 from netpoly.arrays import FloatArray, IntArray, int_array, offsets_of, ranges
 from netpoly.circuit import Job, Result
 from netpoly.compile.elimination import OrderSearch, leaf_scopes
@@ -20,6 +21,7 @@ from netpoly.graph.ordering import greedy_orders
 from netpoly.graph.restriction import relevant_tables, restrict
 from netpoly.graph.tables import Tables
 from netpoly.graph.walks import Component, strong_components
+from netpoly.query.approximate.intervals import rounding
 
 NO_WORLD = "impossible evidence: every world that agrees with it has weight 0"
 _ROW_ROUNDING = 1e-14
@@ -31,7 +33,6 @@ class Problem:
     Attributes:
         targets: The job's targets that are not observed, in the numbering of `tables`.
         cells: Where their states lie among those of all variables, side by side.
-        log_ceiling: What the sum is known beforehand not to exceed: 1 if it is a probability.
     """
 
     def __init__(self, whole: Tables, job: Job) -> None:
@@ -44,7 +45,7 @@ class Problem:
         is_probability = (
             len(whole.defined) == len(whole) == len(whole.sizes) and not own.evidence.soft
         )
-        self.log_ceiling = 0.0 if is_probability else math.inf
+        self._log_ceiling = 0.0 if is_probability else math.inf
         with np.errstate(divide="ignore"):
             self.log_entries: FloatArray = np.log(tables.parameters[tables.slots])
 
@@ -52,6 +53,20 @@ class Problem:
         """Return numbers for the states of `targets`, with the observed targets' among them."""
         states: FloatArray = self._part.restore(self._job, Result(np.zeros(1), values[None])).states
         return states.ravel()
+
+    def log_range(self) -> tuple[float, float]:
+        """Return bounds on the sum at a glance: by the tables' geometric means, and their maxima.
+
+        Raises:
+            ImpossibleEvidence: A table is all zeros.
+        """
+        tables, starts = self.tables, self.tables.entry_offsets[:-1]
+        means = np.add.reduceat(self.log_entries, starts) / np.diff(tables.entry_offsets)
+        tops = np.maximum.reduceat(self.log_entries, starts)[tables.children < 0]
+        low = float(means.sum() + np.log(tables.sizes).sum())
+        if (high := float(tops.sum()) + tables.log_undefined_states) == -math.inf:
+            raise ImpossibleEvidence(NO_WORLD)
+        return low - rounding(low), min(high + rounding(high), self._log_ceiling)
 
     def log_weight_of_a_world(self, work: float, memory: float) -> float:
         """Return that of the first that a search for the MPE finds with some work, or else -inf.
@@ -67,6 +82,7 @@ class Problem:
         while search and search.log_range[0] == -math.inf and search.work < work:
             if search.is_done:
                 raise ImpossibleEvidence(NO_WORLD)
+            check_time()
             search.step()
         return search.log_range[0] if search else -math.inf
 
@@ -95,6 +111,7 @@ class Orders:
         if self._search is None:
             yield self._buckets(self._free)
             return
+        check_time()
         self._search.improve(1, work)
         scopes, seen = leaf_scopes(self._core, int_array()), set()
         for order in chain([self._search.order], islice(greedy_orders(scopes), others)):
@@ -103,6 +120,7 @@ class Orders:
                 yield self._buckets(np.append(self._free, np.flatnonzero(self._kept)[order]))
 
     def _buckets(self, order: IntArray, is_directed: bool = False) -> Buckets:
+        check_time()
         return Buckets(self._tables, np.append(self._barren, order), len(self._barren), is_directed)
 
 
