@@ -42,7 +42,15 @@ class Clock:
             check_number("the time limit in seconds", seconds, whole=False)
         self._end = math.inf if seconds is None else _now() + float(seconds)
         self._progress = progress
+        self._whole: Clock | None = None
         self.interrupted = False
+
+    def part(self, share: float = 1.0, grace: float = 0.0) -> Clock:
+        """Return a clock for a share of the time left, and some more. Ctrl-C there stops both."""
+        seconds = share * self.seconds_left + grace
+        part = Clock(None if seconds == math.inf else seconds, self._progress)
+        part._whole = self
+        return part
 
     def __enter__(self) -> Clock:
         self._token = _end.set(min(self._end, _end.get()))
@@ -53,6 +61,8 @@ class Clock:
     ) -> bool:
         _end.reset(self._token)
         self.interrupted |= kind is KeyboardInterrupt
+        if self._whole:
+            self._whole.interrupted |= self.interrupted
         return kind is KeyboardInterrupt or kind is OutOfTime
 
     @property

@@ -335,6 +335,24 @@ BLAMING_SECONDS = 5
 GRACE_WORK = 3e8
 """What a first setting, and its score, may take whatever the time limit."""
 
+PREPARING_SECONDS = 5
+"""Past a time limit: how long grounding and lowering may go on, without which there is no world."""
+
+RELAXED_ATOMS = 12
+"""A meshed cycle with fewer atoms is soon lowered, and is not worth cutting open."""
+
+FIRST_CYCLE_WORK = 2e7
+CYCLE_WORK_BEFORE_ORDERING = 1.5e8
+CYCLE_WORK_BEFORE_LOWERING = 1e9
+"""With cycles cut open: one search, all before those among ordered atoms, and all before the cycles
+are lowered after all."""
+
+LOWERED_SHARE = 0.5
+"""Of the time that is left: what lowering them gets, and then the search on their graph."""
+
+DRAWS_FOR_A_MAP = 4096
+"""The worlds among which the commonest setting is sought, if they cannot be lowered."""
+
 # Queries
 
 WORK_PER_GRAPH = 3e7

@@ -477,7 +477,7 @@ class Model(ABC):
         >>> model.mpe({"wet": True}, query=["rain", "hose"]).assignment
         {'rain': 'false', 'hose': 'true'}
         """
-        from netpoly.query.explanation import Explanation, most_probable_explanation
+        from netpoly.query.explanation import Explanation, most_probable_explanation, prepared
 
         if via == "circuit" and above is None and time_limit is None:
             shortcut, parameters = self._shortcut(soft, do)
@@ -486,7 +486,7 @@ class Model(ABC):
                 return Explanation(*found, found[1])
         threshold = None if above is None else arguments.fraction_of(above)
         clock = Clock(time_limit, self.settings.progress)
-        case = self.case(query, evidence, soft, do, worlds=True)
+        case = prepared(lambda: self.case(query, evidence, soft, do, worlds=True), clock)
         return most_probable_explanation(case, via, threshold, clock)
 
     def max_marginals(
@@ -551,11 +551,12 @@ class Model(ABC):
         >>> model.map("hose", {"wet": True}).assignment
         {'hose': 'true'}
         """
-        from netpoly.query.explanation import marginal_map
+        from netpoly.query.explanation import marginal_map, prepared
 
         threshold = None if above is None else arguments.fraction_of(above)
         clock = Clock(time_limit, self.settings.progress)
-        case = self.case(query, evidence, soft, do, worlds=above is not None)
+        worlds = above is not None
+        case = prepared(lambda: self.case(query, evidence, soft, do, worlds=worlds), clock)
         return marginal_map(case, threshold, clock)
 
     def above(

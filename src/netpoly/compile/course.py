@@ -15,7 +15,7 @@ from netpoly.circuit.task import blank_result, fill_rows, is_worth_merging
 from netpoly.compile.bench import Bench
 from netpoly.compile.choice import choose, stages
 from netpoly.compile.plan import Plan, Record, Stage
-from netpoly.compile.routes.bounding import Bounding
+from netpoly.compile.routes.bounding import Bounding, with_advice
 from netpoly.compile.routes.tables import allowed, repeats
 from netpoly.compile.workshop import Workshop
 from netpoly.errors import LimitExceeded
@@ -160,7 +160,7 @@ class Course:
             others = "".join(f". {route} stopped too: {why}" for route, why in failures.items())
             refusal = bench.demand.refusal(bench.settings) + others
         if job.traits.picks and job.takes_max:
-            return f"{refusal}. With `--time-limit`, `mpe` and `map` give the best found so far"
+            return with_advice(refusal)
         if job.allows_pruning and not (job.can_tie or job.traits.reads_slots):
             return f"{refusal}. `infer --approximate` gives estimates, with bounds"
         return refusal

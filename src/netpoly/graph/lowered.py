@@ -96,6 +96,18 @@ class Lowered(ABC):
         """Return a lowering in which, with no evidence, only each name's own marginal is right."""
         return self
 
+    def relaxed(self) -> Lowered | None:
+        """Return, if cycles make `graph` costly, a lowering with its worlds and some false ones."""
+        return None
+
+    def tightened(self, assignment: StateArray) -> Lowered | None:
+        """Return a relaxed lowering without a false world, or None if the world is a true one."""
+        return None
+
+    def restricted(self, observed: Mapping[str, int]) -> Lowered:
+        """Return a relaxed lowering with no false worlds, but only some of the true ones."""
+        return self
+
     def about(self, keys: Sequence[str]) -> Lowered:
         """Return a lowering with the same evidence for only some of the query's keys."""
         return self

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
@@ -20,6 +20,7 @@ from netpoly.logic.grounder import Grounding
 from netpoly.logic.groundwork import KEPT, Groundwork
 from netpoly.logic.lowering import STATES, GroundGraph
 from netpoly.logic.lowering.dependencies import body_atoms, dependencies
+from netpoly.logic.lowering.lower import stratified_part
 from netpoly.logic.lowering.naming import undefined_error
 from netpoly.logic.lowering.separation import is_meshed, lie_below, query_groups
 from netpoly.logic.program import ParsedProgram
@@ -32,6 +33,7 @@ from netpoly.settings import Settings
 
 if TYPE_CHECKING:
     from netpoly.graph.netlist import Netlist
+    from netpoly.logic.lowering.completion import Completion
 
 _printed = lru_cache(maxsize=64)(str)  # a clause is named once for each of its heads or instances
 
@@ -68,6 +70,7 @@ class LoweredProgram(Lowered):
         self.atoms = {keys[term]: atom for answers in grounding.answers for term, atom in answers}
         self.evidence = {keys[goal]: "true" if value else "false" for goal, value in evidence}
         self._is_apart = False
+        self._completion: Completion | None = None
         self._parse = source.term
         self._distributions = grounding.program.distributions
         self._answers: dict[Term, list[str]] = {
@@ -87,6 +90,8 @@ class LoweredProgram(Lowered):
     @cached_property
     def _ground(self) -> GroundGraph:
         with paused():
+            if self._completion:
+                return self._completion.ground
             program, atoms = self.grounding.program, self.atoms.values()
             memory = self._source.settings.memory_budget
             return self._source.groundwork.graph(
@@ -113,6 +118,36 @@ class LoweredProgram(Lowered):
             return None
         twin = self._fresh()
         twin._is_apart = True
+        return twin
+
+    def relaxed(self) -> Lowered | None:
+        return self._relaxed
+
+    @cached_property
+    def _relaxed(self) -> LoweredProgram | None:
+        program, atoms = self.grounding.program, list(self.atoms.values())
+        with paused():
+            rules, components = dependencies(program, atoms)
+            large = (each for each in components if len(each.nodes) >= costs.RELAXED_ATOMS)
+            if not any(is_meshed(rules, each) for each in large):
+                return None
+            from netpoly.logic.lowering.completion import Completion
+
+            memory = self._source.settings.memory_budget
+            stratified = stratified_part(program, atoms, memory)
+        return self._completed(Completion(program, stratified, atoms, memory))
+
+    def tightened(self, assignment: StateArray) -> Lowered | None:
+        tighter = self._completion and self._completion.tightened(assignment)
+        return tighter and self._completed(tighter)
+
+    def restricted(self, observed: Mapping[str, int]) -> Lowered:
+        denied = {self.atoms[key] for key, state in observed.items() if STATES[state] == "false"}
+        return self._completed(self._completion.ordered(denied)) if self._completion else self
+
+    def _completed(self, completion: Completion) -> LoweredProgram:
+        twin = self._fresh()
+        twin._completion = completion
         return twin
 
     def netlist(self) -> tuple[Netlist, dict[str, int]]:
@@ -146,7 +181,7 @@ class LoweredProgram(Lowered):
     def _fresh(self) -> LoweredProgram:
         """Return a copy without what has been made on first use."""
         other = copy(self)
-        for made in ("graph", "variables", "_ground", "_twin", "_keys", "_parts"):
+        for made in ("graph", "variables", "_ground", "_twin", "_relaxed", "_keys", "_parts"):
             vars(other).pop(made, None)
         return other
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from netpoly.anytime import Clock
 from netpoly.arrays import FloatArray, IntArray, StateArray
 from netpoly.circuit import Job, Pass
 from netpoly.errors import ImpossibleEvidence, InputError, LimitExceeded, check_choice, warn
-from netpoly.graph import Lowered
 from netpoly.query.assignments import Assignments
 from netpoly.query.batch import with_case
 from netpoly.query.branching import Best
@@ -30,6 +29,7 @@ from netpoly.query.thresholds import decide_maximum
 from netpoly.rows.table import BATCH_ROWS, CaseTable
 
 Via: TypeAlias = Literal["circuit", "maxsat"]
+Item = TypeVar("Item")
 
 _CELLS_AT_ONCE = 2**24
 
@@ -107,8 +107,18 @@ class MaxMarginals(ByState):
         return {"max_marginals": dict(self.states), **({"families": families} if families else {})}
 
 
-def world_variables(lowered: Lowered) -> IntArray:
+def prepared(prepare: Callable[[], Item], clock: Clock) -> Item:
+    """Ground or lower a model. No answer comes sooner, so that may run a little over the limit."""
+    with clock.part(grace=costs.PREPARING_SECONDS):
+        return prepare()
+    if clock.interrupted:
+        raise KeyboardInterrupt
+    raise LimitExceeded("the time limit came before the program was grounded and lowered")
+
+
+def world_variables(case: Case) -> IntArray:
     """Return the variables over which an MPE ranges."""
+    lowered = case.lowered
     variables = np.arange(len(lowered.graph.sizes))
     return np.delete(variables, lowered.auxiliary) if lowered.auxiliary else variables
 
@@ -118,17 +128,24 @@ def most_probable_explanation(
 ) -> Explanation:
     """Return the most probable world, as the states that it gives to the case's query."""
     check_choice("route", via, get_args(Via))
-    targets = world_variables(case.lowered)
-    if via == "circuit":
-        best = _best(case, targets, clock)
+    asked = case
+    if via == "circuit" and clock and above is None and (relaxed := case.lowered.relaxed()):
+        from netpoly.query.cycles import best_world
+
+        case, best = best_world(case, relaxed, clock)
+    elif via == "circuit":
+        best = _best(case, world_variables, clock)
     elif clock and clock.seconds_left < math.inf:
         raise InputError("the MaxSAT solver has no answer until it ends, so it takes no time limit")
     else:
         from netpoly.cnf.explanation import solve_explanation
 
         states, log_value = solve_explanation(case.lowered, case.evidence)
-        best = Best(states[targets], log_value, log_value)
-    best, verdict = _checked(case, targets, best, above)
+        best = Best(states[world_variables(case)], log_value, log_value)
+    _require_found(asked, best, clock)
+    targets, verdict = world_variables(case), None
+    if above is not None:
+        best, verdict = decide_maximum(case, targets, best, above)
     world = np.zeros(len(case.lowered.graph.sizes), dtype=np.int16)
     world[targets] = best.states
     assignment = _named(case, world[case.variables(case.query)])
@@ -141,7 +158,7 @@ def explain_rows(case: Case, table: CaseTable, names: Sequence[str]) -> Iterator
 
     An impossible row stays as it was.
     """
-    lowered, targets = case.lowered, world_variables(case.lowered)
+    lowered, targets = case.lowered, world_variables(case)
     states = case.states([*case.columns, *names])
     places = np.searchsorted(targets, case.variables(list(states)))
     case.circuits.settings.progress("table", 0, 1.0)
@@ -161,8 +178,17 @@ def marginal_map(
     case: Case, above: Fraction | None = None, clock: Clock | None = None
 ) -> Explanation:
     """Return the most probable setting of the case's query, with all else summed out."""
-    targets = case.variables(case.query)
-    best, verdict = _checked(case, targets, _best(case, targets, clock), above)
+    may_guess = clock and clock.seconds_left < math.inf and above is None
+    if clock and may_guess and (relaxed := case.lowered.relaxed()):
+        from netpoly.query.cycles import likely_setting
+
+        best = likely_setting(case, relaxed, clock)
+    else:
+        best = _best(case, _asked_variables, clock)
+    _require_found(case, best, clock)
+    verdict = None
+    if above is not None:
+        best, verdict = decide_maximum(case, _asked_variables(case), best, above)
     return Explanation(_named(case, best.states), best.log_value, best.log_bound, verdict)
 
 
@@ -196,7 +222,7 @@ def _searched_tables(
     """Maximise once for each entry: with variables to sum out, no maximizer circuit exists."""
     require_room(case, scopes)
     case.log_evidence()
-    targets = world_variables(case.lowered)
+    targets = world_variables(case)
 
     def table(scope: Sequence[str]) -> FloatArray:
         batches = settings_of(case, scope)
@@ -211,11 +237,30 @@ def _indicators(case: Case, name: str) -> FloatArray:
     return allowed * case.soft.get(name, 1.0)
 
 
-def _best(case: Case, targets: IntArray, clock: Clock | None) -> Best:
+def _asked_variables(case: Case) -> IntArray:
+    return case.variables(case.query)
+
+
+def _best(case: Case, variables: Callable[[Case], IntArray], clock: Clock | None) -> Best:
     """With no clock, Ctrl-C is left to the caller."""
     if clock is None:
-        return best_setting(case.circuit, case.evidence, targets)
-    best = best_in_time(case.circuit, case.evidence, targets, clock)
+        return best_setting(case.circuit, case.evidence, variables(case))
+    targets = prepared(partial(variables, case), clock)
+    return best_in_time(case.circuit, case.evidence, targets, clock)
+
+
+def _require_found(case: Case, best: Best, clock: Clock | None) -> None:
+    """Raise an error if there is no setting, and else warn of what it lacks."""
+    clock = clock or Clock()
+    if best.log_value == -math.inf == best.log_bound:
+        seconds = min(costs.BLAMING_SECONDS, clock.seconds_left + costs.BLAMING_SECONDS / 5)
+        with Clock(seconds), suppress(LimitExceeded):  # its passes may not fit
+            case.refuse_impossible()
+        raise ImpossibleEvidence("impossible evidence: every world that agrees has weight 0")
+    if best.log_value == -math.inf:
+        if clock.interrupted:
+            raise KeyboardInterrupt
+        raise LimitExceeded("the time limit came before any possible setting was found")
     if clock.interrupted:
         warn("interrupted by Ctrl-C")
     if not best.is_scored:
@@ -223,17 +268,6 @@ def _best(case: Case, targets: IntArray, clock: Clock | None) -> Best:
             "the other variables could not be summed out in time, so the log-probability is that "
             "of one world with this setting, and the setting's own is higher"
         )
-    return best
-
-
-def _checked(
-    case: Case, targets: IntArray, best: Best, above: Fraction | None
-) -> tuple[Best, bool | None]:
-    if best.log_value == -math.inf:
-        with Clock(costs.BLAMING_SECONDS), suppress(LimitExceeded):  # its passes may not fit
-            case.refuse_impossible()
-        raise ImpossibleEvidence("impossible evidence: every world that agrees has weight 0")
-    return (best, None) if above is None else decide_maximum(case, targets, best, above)
 
 
 def _named(case: Case, states: StateArray) -> dict[str, str]:

@@ -56,18 +56,12 @@ def best_in_time(
             if not is_limited or search.bounding.spare_memory <= 0:
                 raise
     if not clock.interrupted:
-        with Clock() as grace:
+        with clock.part(grace=math.inf):
             search.start()
-        clock.interrupted = grace.interrupted
     with clock:
         clock.check()
         search.improve()
-    best = search.best()
-    if best.log_value == -math.inf < best.log_bound:
-        if clock.interrupted:
-            raise KeyboardInterrupt
-        raise LimitExceeded("the time limit came before any possible setting was found")
-    return best
+    return search.best()
 
 
 def _elimination_work(circuit: PlannedCircuit, job: Job) -> float:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from netpoly.compile.bounding.search import Search
 
 _ENTRY_BYTES = 48
+_ADVICE = "With `--time-limit`, `mpe` and `map` give the best found so far"
 
 
 def offer(situation: Situation) -> Iterator[Attempt]:
@@ -49,6 +50,11 @@ def offer(situation: Situation) -> Iterator[Attempt]:
 def most_work(max_work: float) -> float:
     """Return the work after which a search that may never end gives up."""
     return max(min(max_work, costs.FIRST_BOUNDING_WORK), costs.MOST_BOUNDING_SHARE * max_work)
+
+
+def with_advice(refusal: str) -> str:
+    """Return a refusal of an MPE or a MAP, with the way to get an answer all the same."""
+    return refusal if _ADVICE in refusal else f"{refusal}. {_ADVICE}"
 
 
 class Bounding:

@@ -15,6 +15,7 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 from netpoly import costs
+from netpoly.anytime import check_time
 from netpoly.errors import Error, InputError, LimitExceeded
 from netpoly.logic.arithmetic import FUNCTIONS
 from netpoly.logic.clauses import Clause
@@ -192,6 +193,7 @@ class Machine(Budget, ABC):
                     if not stack:
                         break
                 self.charge(steps)
+                check_time()
                 self.watch_memory(before - self.steps_left)
         except Error as error:
             if isinstance(error, LimitExceeded) and error.position is None and not self.asides:

@@ -15,7 +15,7 @@ from netpoly.logic.ground_program import GroundProgram
 from netpoly.logic.lowering.absorption import PrivateDraws
 from netpoly.logic.lowering.atoms import AtomTests
 from netpoly.logic.lowering.choices import Choices
-from netpoly.logic.lowering.dependencies import dependencies
+from netpoly.logic.lowering.dependencies import Stratified, dependencies
 from netpoly.logic.lowering.digits import read_by_digits
 from netpoly.logic.lowering.loops import LoopSolver
 from netpoly.logic.lowering.negation import stratify
@@ -49,12 +49,29 @@ def lower_ground(
         InputError: A world of positive probability leaves a relevant atom undefined.
         LimitExceeded: A cycle is too large for every method, or the rules are for the memory.
     """
-    atoms = list(dict.fromkeys(wanted))
+    atoms, memory = list(dict.fromkeys(wanted)), Settings(max_memory=memory).memory_budget
+    stratified = stratified_part(program, atoms, memory)
+    return lower_stratified(program, stratified, atoms, memory, worlds, apart, shared)
+
+
+def stratified_part(program: GroundProgram, atoms: Sequence[int], memory: int) -> Stratified:
+    """Return the rules that some atoms depend on, if there is the memory to lower them."""
     rules, components = dependencies(program, atoms)
     settings, count = Settings(max_memory=memory), sum(map(len, rules.values()))
     settings.require_memory(costs.LOWERED_RULE_BYTES * count, f"lowering {count:,} rules needs")
-    memory = settings.memory_budget
-    stratified = stratify(program, rules, components, memory)
+    return stratify(program, rules, components, memory)
+
+
+def lower_stratified(
+    program: GroundProgram,
+    stratified: Stratified,
+    atoms: Sequence[int],
+    memory: int,
+    worlds: bool,
+    apart: bool = False,
+    shared: bool = False,
+) -> GroundGraph:
+    """Do the rest of `lower_ground`, for distinct atoms."""
     apart = apart and not stratified.guesses
     if apart:
         stratified = with_fringes(stratified)
