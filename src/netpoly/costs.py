@@ -384,6 +384,9 @@ SMALL_MAP_WORK = 3e7
 MAP_STEP_WORK = 1e8
 """What branch and bound does between two looks at the clock."""
 
+ROWS_OF_A_MIXED_PASS = 400
+"""NumPy bounds every state of a MAP's targets in the time that a kernel takes for so many rows."""
+
 JOB_WORK = 3e5
 CELL_WORK = 10
 """The Python around one batch, and around each variable of each of its rows."""

@@ -14,6 +14,7 @@ from netpoly.compile.routes import bounding
 from netpoly.graph import Table
 from netpoly.graph.tables import Tables
 from netpoly.native.machine_code import always_compiled
+from netpoly.query.branching import Branching, Incumbent
 from netpoly.query.relaxation import Relaxation
 from tests.logic.worlds import Worlds, program_text, random_program
 from tests.queries.models import examples, garden
@@ -199,6 +200,22 @@ def test_a_wide_noisy_or_that_is_off_leaves_nothing_to_sum():
     found = case.circuit.bounding(Job(Pass.ASSIGNMENT, case.evidence, case.variables(causes)))
     assert found.prove(1e7)
     assert found.log_range[0] == pytest.approx(40 * math.log(0.4))
+
+
+def test_one_pass_bounds_a_map_with_each_state(monkeypatch):
+    monkeypatch.setattr(costs, "ROWS_OF_A_MIXED_PASS", 0)
+    for example in examples(30, variables=8):
+        case, names = example.case, example.some(example.rng.integers(1, 6))
+        names = [name for name in names if name not in case.observed] or case.query[:1]
+        targets, table = case.variables(names), example.joint(names)
+        bounds = case.circuit.state_bounds(Job(Pass.VALUE, case.evidence, targets, maximize=True))
+        best = [np.moveaxis(table, axis, 0) for axis in range(table.ndim)]
+        best = [side.max() for each in best for side in each]
+        assert (np.exp(bounds) >= np.multiply(best, 1 - 1e-12)).all()
+        assert len(names) > 1 or np.exp(bounds) == pytest.approx(best)
+        incumbent = Incumbent(np.zeros(len(names), np.int16))
+        Branching(case.circuit, case.evidence, targets, incumbent).advance(math.inf)
+        assert math.exp(incumbent.log_value) == pytest.approx(table.max())
 
 
 def test_mini_buckets_bound_every_map():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netpoly.arrays import IntArray, int_array
+from netpoly.arrays import FloatArray, IntArray, int_array
 from netpoly.circuit import Job, Pass, Result
 from netpoly.circuit.checks import check_job
 from netpoly.circuit.tape import Tape
@@ -125,6 +125,18 @@ class PlannedCircuit:
         bench = self._workshop.bench(job, Stage.OWN)
         tape = bench.order.tape(int_array(), bench.task.maximized)
         return replace(tape, tables=replace(tape.tables, parameters=self.graph.parameters))
+
+    def state_bounds(self, job: Job) -> FloatArray:
+        """Return, by state of a job's unobserved targets, a log bound on its MAP with that state."""
+        from netpoly.circuit.mixed_pass import state_bounds
+
+        bench = self._workshop.bench(job, Stage.OWN)
+        task, evidence = bench.task, bench.job.evidence
+        read = [*task.job.targets.tolist(), *evidence.variables.tolist(), *evidence.soft]
+        self.settings.require_memory(40 * bench.order.shape.work, "bounds on all states need")
+        return state_bounds(
+            bench.order.tape(int_array([*dict.fromkeys(read)]), task.maximized), task
+        )
 
     def node_list(self, observable: IntArray, most_terms: int) -> NodeList:
         """Return the sums of products that give the value at any evidence on some variables."""

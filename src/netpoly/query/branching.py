@@ -183,15 +183,14 @@ class Branching:
         free = np.flatnonzero(rows[0] == UNOBSERVED)
         sizes = self.sizes[free]
         starts = offsets_of(sizes)[:-1]
-        bounds = self._bounds(self._variations(rows[0], free))
+        bounds = self._state_bounds(rows[0], free)
 
         guess, known = rows[:1].copy(), self.incumbent.log_value
         guess[0, free] = [np.argmax(part) for part in np.split(bounds, starts[1:])]
         self._offer(guess, self._evaluate(guess))
-        if (
-            self.incumbent.log_value > known
-        ):  # a guess from loose bounds is often one step from the best
-            neighbours = self._variations(self.incumbent.best().states, free)
+        if self.incumbent.log_value > known:  # a guess is often one step from the best
+            has_choice = np.add.reduceat(bounds > self.incumbent.cutoff, starts) > 1
+            neighbours = self._variations(self.incumbent.best().states, free[has_choice])
             self._offer(neighbours, self._bounds(neighbours))
 
         open_states = np.add.reduceat(bounds > self.incumbent.cutoff, starts)
@@ -205,6 +204,20 @@ class Branching:
         children = np.repeat(rows, sizes[chosen], axis=0)
         children[:, free[chosen]] = np.tile(np.arange(sizes[chosen]), len(rows))
         return children
+
+    def _state_bounds(self, row: StateArray, free: IntArray) -> FloatArray:
+        """Bound a row with each state of each free target: by a row each or, if many, at once."""
+        if self.sizes[free].sum() > costs.ROWS_OF_A_MIXED_PASS:
+            self.spent += costs.ROWS_OF_A_MIXED_PASS * self._row_work
+            job = replace(self._job(row[None]), targets=self.targets[free])
+            with suppress(LimitExceeded):
+                bounds = self.circuit.state_bounds(job)
+                if self.ceiling is None:
+                    return bounds
+                rest = np.setdiff1d(np.arange(len(self.circuit.graph.sizes)), self.targets)
+                job = replace(job, targets=np.append(job.targets, rest))
+                return np.minimum(bounds, self.ceiling.state_bounds(job)[: len(bounds)])
+        return self._bounds(self._variations(row, free))
 
     def _variations(self, row: StateArray, places: IntArray) -> StateArray:
         """Return a copy of a row for each state of each of some targets."""
