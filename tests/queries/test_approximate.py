@@ -188,7 +188,7 @@ def test_where_no_draw_has_weight_a_search_finds_a_world_or_shows_there_is_none(
 
 def test_estimates_that_are_moved_within_other_bounds_still_sum_to_one():
     sizes = int_array([3])
-    found = Bracket.unknown(sizes, -1, 0)
+    found = Bracket.unknown(sizes, -1, -2, 0)
     other = found._replace(lows=np.array([0.6, 0.3, 0]), highs=np.array([0.7, 0.4, 0.1]))
     both = narrowed(found, other, sizes)
     assert both.values.sum() == pytest.approx(1)

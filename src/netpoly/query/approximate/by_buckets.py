@@ -48,7 +48,6 @@ def by_buckets(
     with Clock() as between:
         for each in works[:1]:
             run.stage(each, first)
-        clock.interrupted |= first.interrupted
         if not clock.interrupted:
             run.find_a_world(max(costs.ONE_WORLD_SHARE * work, costs.LEAST_ONE_WORLD_WORK), first)
         clock.interrupted |= first.interrupted
@@ -56,10 +55,10 @@ def by_buckets(
             if not (clock.is_up or run.best.is_exact):
                 run.stage(each, clock)
         if is_near:
-            run.look_around(after * work if works else work, clock)
-    clock.interrupted |= between.interrupted
+            run.look_around(*((after * work, clock) if works else (work, first)))
+    clock.interrupted |= between.interrupted or first.interrupted
     best = run.best
-    if not best.effective_draws and best.log_low > -math.inf:
+    if best.draws and not best.effective_draws and best.log_low > -math.inf:
         best = best._replace(log_evidence=(best.log_low + best.log_high) / 2)
     values, lows, highs = map(problem.restore, (best.values, best.lows, best.highs))
     return best._replace(values=values, lows=lows, highs=highs)
@@ -86,7 +85,7 @@ class _Run:
     ) -> None:
         self._problem, self._settings, self._rng, self._risk = problem, settings, rng, risk
         self._sizes = problem.tables.sizes[problem.targets]
-        self.best = Bracket.unknown(self._sizes, *problem.log_range())
+        self.best = problem.at_a_glance()
 
     @cached_property
     def _chooser(self) -> Chooser:
@@ -105,7 +104,8 @@ class _Run:
         if self.best.log_low == -math.inf and not clock.is_up:
             with clock:
                 low = self._problem.log_weight_of_a_world(work, self._settings.memory_budget)
-                self.best = self.best._replace(log_low=low - rounding(low))
+                found = self.best._replace(log_low=low - rounding(low))
+                self.best = narrowed(self.best, found, self._sizes)
 
     def look_around(self, work: float, clock: Clock) -> None:
         """If draws have left the marginals' bounds wide, narrow them by what lies near each."""

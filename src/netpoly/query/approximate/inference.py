@@ -72,6 +72,8 @@ def _by_worlds(case: Case, clock: Clock, work: float, seed: int) -> Bracket:
             both = sorted([weighted, counts.bracket(RISK / 2)], key=lambda b: -b.effective_draws)
             sizes = np.full(len(case.query), 2)
             return weighted if weighted.is_exact else narrowed(both[0], both[1], sizes)
+    if counts.is_rare:  # and lowering may have taken half of the time that was left
+        work /= 2
     with clock:
         counts.draw((1 - costs.PILOT_SHARE) * work, clock)
     return counts.bracket(RISK / 2)

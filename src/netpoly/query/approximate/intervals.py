@@ -74,10 +74,10 @@ class Bracket(NamedTuple):
         return cls(log_evidence, log_evidence, log_evidence, values, values, values, is_exact=True)
 
     @classmethod
-    def unknown(cls, sizes: IntArray, log_low: float, log_high: float) -> Bracket:
+    def unknown(cls, sizes: IntArray, log_evidence: float, low: float, high: float) -> Bracket:
         """Return a bracket that says nothing of the states of some variables."""
         values = np.repeat(1 / sizes, sizes)
-        return cls(log_high, log_low, log_high, values, np.zeros_like(values), np.ones_like(values))
+        return cls(log_evidence, low, high, values, np.zeros_like(values), np.ones_like(values))
 
 
 def rounding(log_value: float) -> float:

@@ -21,7 +21,7 @@ from netpoly.graph.ordering import greedy_orders
 from netpoly.graph.restriction import relevant_tables, restrict
 from netpoly.graph.tables import Tables
 from netpoly.graph.walks import Component, strong_components
-from netpoly.query.approximate.intervals import rounding
+from netpoly.query.approximate.intervals import Bracket, rounding
 
 NO_WORLD = "impossible evidence: every world that agrees with it has weight 0"
 _ROW_ROUNDING = 1e-14
@@ -54,19 +54,22 @@ class Problem:
         states: FloatArray = self._part.restore(self._job, Result(np.zeros(1), values[None])).states
         return states.ravel()
 
-    def log_range(self) -> tuple[float, float]:
-        """Return bounds on the sum at a glance: by the tables' geometric means, and their maxima.
+    def at_a_glance(self) -> Bracket:
+        """Return what the tables say one by one: their means, geometric means and maxima.
 
         Raises:
             ImpossibleEvidence: A table is all zeros.
         """
-        tables, starts = self.tables, self.tables.entry_offsets[:-1]
-        means = np.add.reduceat(self.log_entries, starts) / np.diff(tables.entry_offsets)
-        tops = np.maximum.reduceat(self.log_entries, starts)[tables.children < 0]
-        low = float(means.sum() + np.log(tables.sizes).sum())
-        if (high := float(tops.sum()) + tables.log_undefined_states) == -math.inf:
+        tables, logs, starts = self.tables, self.log_entries, self.tables.entry_offsets[:-1]
+        lengths, tops = np.diff(tables.entry_offsets), np.maximum.reduceat(logs, starts)
+        high = float(tops[tables.children < 0].sum()) + tables.log_undefined_states
+        if high == -math.inf:
             raise ImpossibleEvidence(NO_WORLD)
-        return low - rounding(low), min(high + rounding(high), self._log_ceiling)
+        worlds, scaled = np.log(tables.sizes).sum(), np.exp(logs - np.repeat(tops, lengths))
+        low = float(worlds + (np.add.reduceat(logs, starts) / lengths).sum())
+        guess = float(worlds + (tops + np.log(np.add.reduceat(scaled, starts) / lengths)).sum())
+        low, high = low - rounding(low), min(high + rounding(high), self._log_ceiling)
+        return Bracket.unknown(tables.sizes[self.targets], min(guess, high), low, high)
 
     def log_weight_of_a_world(self, work: float, memory: float) -> float:
         """Return that of the first that a search for the MPE finds with some work, or else -inf.
