@@ -187,7 +187,10 @@ MOST_RACED_WORK = 1.6e11
 """About what the limits on steps allow d-DNNF, so that no larger budget is worth a turn."""
 
 HOPELESS_SHARE = 0.003
-"""Of `max_work`, where gates are too wide for any table: a few seconds for decision diagrams."""
+"""Of `max_work`, where it is hopeless for tables: a few seconds for decision diagrams."""
+
+HOPELESS_SEARCH_SHARES = 0.015, 0.01
+"""The same for d-DNNF on a program, alone and beside diagrams: a refusal takes under 15 s."""
 
 PAUSED_SEARCH_SHARE = 0.25
 """Of the memory: what a d-DNNF search may hold during another route's turn, to go on afterwards."""

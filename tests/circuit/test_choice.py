@@ -45,6 +45,7 @@ def model(
         demand=demand,
         is_logical=logical,
         is_wired=wired,
+        is_program=False,
         is_boundable=mpe,
         work=lambda executor: {
             "sliced": Work(0 if left else work, work),
@@ -133,16 +134,19 @@ def test_diagrams_and_logic_take_turns_under_growing_budgets():
     assert set(budgets[1:] / budgets[:-1]) == {2}
 
 
-def test_gates_too_wide_for_any_table_get_seconds_and_other_logic_all_the_work():
-    def last_budgets(stage, wired):
-        hopeless = model(900, math.inf, logical=True, wired=wired)
+@pytest.mark.parametrize("work", [1e14, math.inf])
+def test_a_program_beyond_tables_gets_seconds_and_other_logic_all_the_work(work):
+    def last_budgets(stage, wired, program=True):
+        hopeless = model(900, work, logical=True, wired=wired)
+        hopeless.is_program = program
         attempts = choose(job(1), hopeless, PYTHON, Record(stage)).attempts
         last = {attempt.route: attempt.budget for attempt in attempts}
         return last.get("bdd"), last.get("ddnnf")
 
     assert last_budgets(Stage.OWN, True) == (costs.EASY_WORK, costs.FIRST_TRY_WORK)
     assert last_budgets(Stage.THOROUGH, True) == (costs.HOPELESS_SHARE * PYTHON.max_work, None)
-    assert last_budgets(Stage.THOROUGH, False) == (None, PYTHON.max_work)
+    assert last_budgets(Stage.THOROUGH, False) == (None, 1.5 * costs.FIRST_TRY_WORK)
+    assert last_budgets(Stage.THOROUGH, True, program=False)[1] == PYTHON.max_work
 
 
 def test_time_that_a_kernel_would_have_saved_is_noted():

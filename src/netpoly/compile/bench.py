@@ -43,6 +43,7 @@ class Bench:
     entries: Entries
     settings: Settings
     stage: Stage
+    is_program: bool
     nodes: NodeCircuit | None = None
     seconds_ahead: float = 0.0
     bounding: Any = None

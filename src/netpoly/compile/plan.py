@@ -105,6 +105,10 @@ class Shapes(Protocol):
         """Whether many tables are gates, as a program's are, and so suit decision diagrams."""
 
     @property
+    def is_program(self) -> bool:
+        """Whether the tables are a program's."""
+
+    @property
     def is_boundable(self) -> bool:
         """Whether branch and bound is allowed, and the job is an MPE: it sums nothing."""
 
@@ -132,18 +136,25 @@ class Situation(NamedTuple):
         """Whether it is settled that a node circuit runs."""
         return self.settings.compiler in ("ddnnf", "bdd") or self.record.has_nodes
 
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether no table could hold the gates, or tables are over a limit for a program."""
+        demand = self.shapes.demand
+        is_beyond = self.shapes.is_program and demand.work_within(self.settings) == math.inf
+        return is_beyond or demand.shape.work == math.inf
+
     def budgets(self, most: float, hopeless_share: float) -> list[float]:
         """Return the doubling budgets of this stage, up to a route's own limit.
 
         Two routes that offer them take turns, and neither wastes much more than the other needs.
-        Where no table could hold the gates, a route seldom wins, and gets a share of `max_work`.
+        Where it is hopeless for tables, a route seldom wins, and gets a share of `max_work`.
         """
         first, last = {
             Stage.SHARED: (costs.EASY_WORK, costs.EASY_WORK),
             Stage.OWN: (costs.EASY_WORK, costs.FIRST_TRY_WORK),
             Stage.THOROUGH: (2 * costs.FIRST_TRY_WORK, math.inf),
         }[self.record.stage]
-        share = hopeless_share if self.shapes.demand.shape.work == math.inf else 1
+        share = hopeless_share if self.is_hopeless else 1
         budgets = [min(most, last, share * self.settings.max_work, costs.MOST_RACED_WORK)]
         while budgets[-1] >= 2 * first:
             budgets.append(budgets[-1] / 2)

@@ -58,7 +58,9 @@ class Workshop:
         part = self._part(job, stage)
         if (entries := self._entries.get(part)) is None:
             entries = self._entries[part] = Entries(part.tables, self.graph.parameters)
-        bench = Bench(part.translate(job), part, entries, self.settings, stage)
+        bench = Bench(
+            part.translate(job), part, entries, self.settings, stage, self.graph.is_program
+        )
         if stage == Stage.WHOLE and self.nodes is not None:
             suits = job.allows_folding or not self.nodes.folded
             bench.nodes = self.nodes if suits and not bench.late.any() else None

@@ -81,6 +81,7 @@ class Graph:
         parameters: The non-negative value of each slot, starting with 0 and 1.
         distributions: Slots `distributions[r]` to `distributions[r + 1]` (exclusive) sum to one:
             they are a table row or the outcomes of a clause. Empty if there are none.
+        is_program: Whether it is a program's. One line can be hopeless, so searches end sooner.
         derived: What has been worked out from the structure alone, such as orders and tapes.
     """
 
@@ -88,6 +89,7 @@ class Graph:
     factors: tuple[Factor, ...]
     parameters: FloatArray
     distributions: IntArray
+    is_program: bool = False
     derived: Memo[Any] = field(default_factory=partial(Memo, 8), init=False, repr=False)
 
     def with_parameters(self, parameters: FloatArray) -> Graph:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 
 from netpoly import costs
@@ -26,7 +25,7 @@ def offer(situation: Situation) -> Iterator[Attempt]:
             "are tried first, within a budget"
         )
         # Past the reach of tables they mostly win at once, so d-DNNF's first try has one wait.
-        is_brief = shapes.demand.shape.work == math.inf and record.stage < Stage.THOROUGH
+        is_brief = situation.is_hopeless and record.stage < Stage.THOROUGH
         most = costs.EASY_WORK if is_brief else costs.BDD_SHARE * rival
         for budget in situation.budgets(most, costs.HOPELESS_SHARE):
             seconds = len(job.evidence) * budget * costs.WORK_SECONDS / 2

@@ -35,19 +35,20 @@ def offer(situation: Situation) -> Iterator[Attempt]:
     elif shapes.is_logical and record.stage != Stage.WHOLE:
         if record.stage == Stage.OWN and shapes.is_boundable and not shapes.is_wired:
             return  # bounding has the first try
-        is_hopeless = shapes.demand.shape.work == np.inf
-        if is_hopeless and shapes.is_wired and record.stage == Stage.THOROUGH:
-            return  # such gates mostly yield to a first try or never, and minutes would be lost
         rival = shapes.demand.work_within(settings)
         least, most = {
             Stage.SHARED: (costs.EASY_WORK, costs.EASY_WORK),
             Stage.OWN: (costs.EASY_WORK, costs.FIRST_TRY_WORK),
             Stage.THOROUGH: (4 * costs.FIRST_TRY_WORK, settings.max_work),
         }[record.stage]
+        is_brief = situation.is_hopeless and shapes.is_program
+        if is_brief and record.stage == Stage.THOROUGH:  # it mostly yields to a first try or never
+            share = costs.HOPELESS_SEARCH_SHARES[shapes.is_wired]
+            least, most = costs.FIRST_TRY_WORK, share * settings.max_work
         if rival > least and (record.stage < Stage.THOROUGH or most > least):
             budget, verdict = min(rival, most), shapes.demand.verdict(settings)
             why = f"{verdict}; the model has many zeros, so d-DNNF is tried first, within a budget"
-            goes_on = is_hopeless and record.stage == Stage.OWN and not shapes.is_wired
+            goes_on = situation.is_hopeless and record.stage == Stage.OWN
             for turn in _turns(situation, budget) if shapes.is_wired else [budget]:
                 seconds = len(job.evidence) * turn * costs.WORK_SECONDS / 2
                 run = _run_turn if turn < budget or goes_on else _run

@@ -137,7 +137,8 @@ class _GraphWriter:
         factors = [factor for v in self.numbers if (factor := self._factor(v)) is not None]
         factors += [table._replace(scope=self._scope(table.scope)) for table in net.potentials]
         sizes = int_array([net.sizes[variable] for variable in self.numbers])
-        return Graph(sizes, tuple(factors), np.array(net.parameters), int_array(distributions))
+        parameters = np.array(net.parameters)
+        return Graph(sizes, tuple(factors), parameters, int_array(distributions), is_program=True)
 
     def literals(self, tests: Cube) -> tuple[Literal, ...]:
         sizes = self._net.sizes
