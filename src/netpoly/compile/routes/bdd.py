@@ -17,7 +17,8 @@ def offer(situation: Situation) -> Iterator[Attempt]:
         budget = settings.max_work if record.stage >= Stage.OWN else costs.FIRST_TRY_WORK
         yield Attempt("bdd", "nodes", _run, "decision diagrams were asked for", 0.0, budget=budget)
     elif shapes.is_logical and shapes.is_wired and not situation.is_boolean:
-        rival = shapes.demand.work_within(settings) + costs.FRESH_BYTE_WORK * shapes.demand.memory
+        memory = (shapes.demand.cutset or shapes.demand).memory
+        rival = shapes.demand.work_within(settings) + costs.FRESH_BYTE_WORK * memory
         if record.stage == Stage.WHOLE or costs.BDD_SHARE * rival < costs.LEAST_BDD_WORK:
             return
         why = (
