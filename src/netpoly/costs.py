@@ -267,7 +267,7 @@ LATE_SHARE = 0.4
 GRACE_SECONDS = 0.5
 FIRST_STAGE_PARTITIONS = 5
 """What a first answer may take, even if the time is up; and what it takes, in partitions."""
-NEIGHBOURHOOD_SHARES = 0.85, 0.3
+NEIGHBOURHOOD_SHARES = 0.85, 0.2
 WIDE_BOUNDS = 0.05
 """Of the planned work, if neighbourhoods can bound a marginal: what the stages get, and what the
 neighbourhoods get if the bounds are then wider than this on average."""

@@ -51,6 +51,8 @@ def by_buckets(
         if not clock.interrupted:
             run.find_a_world(max(costs.ONE_WORLD_SHARE * work, costs.LEAST_ONE_WORLD_WORK), first)
         clock.interrupted |= first.interrupted
+        if is_near and works[1:] and planning > costs.FIRST_STAGE_WORK:  # for Ctrl-C to keep
+            run.look_around(planning, clock)
         for each in works[1:]:
             if not (clock.is_up or run.best.is_exact):
                 run.stage(each, clock)
@@ -86,6 +88,7 @@ class _Run:
         self._problem, self._settings, self._rng, self._risk = problem, settings, rng, risk
         self._sizes = problem.tables.sizes[problem.targets]
         self.best = problem.at_a_glance()
+        self._near: Neighbourhoods | None = None
 
     @cached_property
     def _chooser(self) -> Chooser:
@@ -110,9 +113,11 @@ class _Run:
     def look_around(self, work: float, clock: Clock) -> None:
         """If draws have left the marginals' bounds wide, narrow them by what lies near each."""
         problem, best = self._problem, self.best
-        if clock.is_up or (best.highs - best.lows).mean() < costs.WIDE_BOUNDS:
+        width = (best.highs - best.lows).mean()
+        if clock.is_up or best.is_exact or (self._near is None and width < costs.WIDE_BOUNDS):
             return
-        near = Neighbourhoods(problem.tables, problem.log_entries, problem.targets)
+        near = self._near or Neighbourhoods(problem.tables, problem.log_entries, problem.targets)
+        self._near = near
         with clock:
             for share in (costs.PILOT_SHARE, 1 - costs.PILOT_SHARE):
                 near.narrow(share * work)
