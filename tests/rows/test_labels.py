@@ -1,5 +1,6 @@
 """Whatever carries labels is matched by them, and a mistyped label is never passed over."""
 
+import itertools
 from fractions import Fraction
 
 import numpy as np
@@ -214,6 +215,14 @@ def test_a_misspelt_column_of_a_file_may_start_late(tmp_path):
 def test_a_key_beside_its_lookalike_is_another_column():
     rows = [{"Flu": "yes", "Flu2": "no"}, {"Flu2": "no", "id": 4}]
     assert_allclose(clinic().infer_many(rows)["Flu"][:, 0], [1, 0.2])
+
+
+def test_a_misspelt_column_is_found_among_many_like_names():
+    network = netpoly.Network()
+    for digits in itertools.permutations("12345"):
+        network.add("Probe" + "".join(digits), ["on", "off"], [0.5, 0.5])
+    with pytest.raises(netpoly.InputError, match="did you mean 'Probe53142'"):
+        network.infer_many({"Probe12345": ["on"], "Prob53142": ["7"]})
 
 
 def test_a_queried_variable_needs_no_column(tmp_path):

@@ -8,6 +8,7 @@ from typing import Any
 from netpoly.api.arguments import RowCells
 from netpoly.errors import listed, warn
 from netpoly.rows.header import Names
+from netpoly.rows.misspelling import Absent
 
 
 def findings_of(
@@ -21,9 +22,9 @@ def findings_of(
         if not known:
             raise names.nothing_named(row.header)
     cells = dict(row)
-    for column in (ignored := [each for each in others if each not in known]):
-        texts = [str(cells[column])] if column in cells else []
-        names.refuse_misspelt(column, known.values(), asked, texts.copy)
-    if ignored:
+    if ignored := [each for each in others if each not in known]:
+        absent = Absent(domains, known.values(), asked)
+        for column in ignored:
+            absent.refuse_misspelt(column, ([str(cells[column])] if column in cells else []).copy)
         warn(f"columns that name nothing in the model: {listed(list(map(repr, ignored)))}")
     return [(known[column], cell) for column, cell in row if column in known]

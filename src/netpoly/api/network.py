@@ -168,8 +168,7 @@ class Network(Model):
         >>> network.children("Rain")
         ('Wet',)
         """
-        own = self._name(name)
-        return tuple(child for parent, child in self.edges if parent == own)
+        return tuple(self.source.children.get(self._name(name), ()))
 
     def table(self, name: str) -> FloatArray:
         """Return Pr(variable | parents).

@@ -211,6 +211,26 @@ class CheckedNetwork:
         self.variable(name)
         return () if self.markov else self.nodes[name].parents
 
+    @cached_property
+    def children(self) -> Mapping[str, list[str]]:
+        """For each variable, the variables and then the utilities of which it is a parent."""
+        children: dict[str, list[str]] = {name: [] for name in self.variables}
+        for name in (*self.variables, *self.utilities):
+            for parent in self.parents(name):
+                children[parent].append(name)
+        return children
+
+    def given(self, node: Conditional | NoisyMax, row: int) -> dict[str, str]:
+        """Return the parents' states that a row is for. A noisy-max's leak has none."""
+        if isinstance(node, Conditional):
+            return checks.configuration(node.parents, row, self.variables)
+        return dict(self._causes[node.child][row])
+
+    @cached_property
+    def _causes(self) -> dict[str, list[dict[str, str]]]:
+        noisy = (factor for factor in self.weighted if isinstance(factor, NoisyMax))
+        return {node.child: checks.causes(node, self.variables) for node in noisy}
+
     def shape(self, names: Iterable[str]) -> tuple[int, ...]:
         """Return the number of states of each of some variables."""
         return tuple([len(self.variables[name].states) for name in names])

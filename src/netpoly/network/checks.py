@@ -222,16 +222,16 @@ def parents_first(nodes: Mapping[str, Node]) -> tuple[str, ...]:
     return tuple(done)
 
 
-def given(node: Conditional | NoisyMax, row: int, variables: Variables) -> dict[str, str]:
-    """Return the parents' states that a row is for. A noisy-max's leak has none."""
-    if isinstance(node, Conditional):
-        return configuration(node.parents, row, variables)
-    for parent, absent in zip(node.parents, node.absent, strict=True):
-        states = variables[parent].states
-        if row < len(states) - 1:
-            return {parent: states[row + (row >= absent)]}
-        row -= len(states) - 1
-    return {}
+def causes(node: NoisyMax, variables: Variables) -> list[dict[str, str]]:
+    """Return the parent's state that each row is for. The leak, which is last, has none."""
+    pairs = zip(node.parents, node.absent, strict=True)
+    present = [
+        {parent: state}
+        for parent, absent in pairs
+        for number, state in enumerate(variables[parent].states)
+        if number != absent
+    ]
+    return [*present, {}]
 
 
 def configuration(names: Sequence[str], row: int, variables: Variables) -> dict[str, str]:
@@ -254,7 +254,10 @@ def describe(factor: Part) -> str:
 
 def describe_row(node: Conditional | NoisyMax, row: int, variables: Variables) -> str:
     """Return the words for a row in a message."""
-    condition = describe_states(given(node, row, variables))
+    if isinstance(node, NoisyMax):
+        condition = describe_states(causes(node, variables)[row])
+    else:
+        condition = describe_states(configuration(node.parents, row, variables))
     if condition:
         return f"the row of {node.child!r} for {condition}"
     return f"the leak of {node.child!r}" if isinstance(node, NoisyMax) else describe(node)

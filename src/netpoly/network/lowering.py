@@ -13,7 +13,7 @@ from netpoly.arrays import IntArray, int_array
 from netpoly.graph import ONE, Factor, Gate, Graph, Literal, Lowered, Table
 from netpoly.graph.factors import certain_slots
 from netpoly.network.checked import CheckedNetwork
-from netpoly.network.checks import configuration, given
+from netpoly.network.checks import configuration
 from netpoly.network.nodes import (
     Decision,
     Deterministic,
@@ -143,7 +143,7 @@ class LoweredNetwork(Lowered):
             return None
         states = variables[factor.child].states
         row, state = divmod(entry, len(states))
-        condition = given(factor, row, variables)
+        condition = self.definition.given(factor, row)
         return {"variable": factor.child, "state": states[state], "given": condition}
 
     def exact_parameters(self) -> list[Fraction]:

@@ -121,12 +121,12 @@ class Partition(ABC):
         """Return whether a column's `texts` are categories that its author declared, in order."""
         return False
 
-    def alternate(self, first: int, second: int) -> bool:
-        """Return whether one column stands in for another, as a key mistyped in some dicts does.
+    def alternates(self, column: int) -> frozenset[int]:
+        """Return the columns for which one stands in, as a key mistyped in some dicts does.
 
-        It then has values, but only in rows where the other has none.
+        It then has values, but only in rows where they have none.
         """
-        return False
+        return frozenset()
 
     def position(self, number: int | None) -> Position:
         """Return the place of one of a chunk's `numbers`, or of the header."""

@@ -6,7 +6,7 @@ import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -102,9 +102,15 @@ class _Lists(Partition):
     def is_categorical(self, column: int) -> bool:
         return _is_categorical(self._cells[column])
 
-    def alternate(self, first: int, second: int) -> bool:
-        one, other = self._column(first).filled(), self._column(second).filled()
-        return bool(one.any() and not (one & other).any())
+    def alternates(self, column: int) -> frozenset[int]:
+        own = self._filled[column]
+        is_apart = own.any() & ~(self._filled & own).any(axis=1)
+        return frozenset(np.flatnonzero(is_apart).tolist())
+
+    @cached_property
+    def _filled(self) -> np.ndarray:
+        """For each column, a bit for each row that has a value."""
+        return np.array([np.packbits(self._column(i).filled()) for i in range(len(self.header))])
 
 
 def column_of(cells: Any) -> Column:
@@ -270,8 +276,9 @@ def make_frame(columns: Mapping[str, Values], like: Rows = None) -> Any:
     if library == "pandas":
         import pandas
 
+        kind = cache(pandas.CategoricalDtype)  # which takes far longer to make than a column
         arrays = {
-            name: pandas.Categorical.from_codes(values.codes, values.texts)
+            name: pandas.Categorical.from_codes(values.codes, dtype=kind(tuple(values.texts)))
             if isinstance(values, Column)
             else values
             if isinstance(values, np.ndarray)

@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from difflib import get_close_matches
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from netpoly.errors import InputError, misreading, suggestion
-from netpoly.rows.cells import BAD, SPELLINGS, fold, is_missing, match_state, spelling_indexes
+from netpoly.errors import InputError, suggestion
+from netpoly.rows.cells import BAD, SPELLINGS, match_state, spelling_indexes
 from netpoly.rows.columns import Vocabulary
+from netpoly.rows.misspelling import ANY_ARGUMENTS
 
 HEADER_ROWS = 50
 """How many rows at the top of a file or sheet may hold the header."""
 
-_ANY_ARGUMENTS = "(_)"
 _ATOM = re.compile(r"(.+?)\s*(\(.*\))", re.DOTALL)
-# How like a name an unknown header must be, by difflib's ratio, to be refused as a misspelling.
-_ALIKE = 0.8
-_ALIKE_WITH_ITS_STATES = 0.5
 
 
 class Match(NamedTuple):
@@ -57,8 +53,8 @@ class Names:
         if not (atom := _ATOM.fullmatch(header.strip())):
             return []
         found = []
-        for key in self._keys(atom[1] + _ANY_ARGUMENTS):
-            functor = key.removesuffix(_ANY_ARGUMENTS)
+        for key in self._keys(atom[1] + ANY_ARGUMENTS):
+            functor = key.removesuffix(ANY_ARGUMENTS)
             # Capitals in the arguments would be variables: EDGE(A,B) can only mean edge(a,b).
             arguments = atom[2] if functor == atom[1] else atom[2].lower()
             found.append(Match(functor + arguments, self.vocabulary[key]))
@@ -77,34 +73,6 @@ class Names:
                 first = columns[names[0]]
                 raise InputError(f"columns {first + 1} and {index + 1} are both {names[0]!r}")
         return columns
-
-    def refuse_misspelt(
-        self,
-        header: str,
-        covered: Iterable[str],
-        asked: Iterable[str],
-        values: Callable[[], list[str]],
-    ) -> None:
-        """Raise InputError if ignoring a column would probably hide a variable by mistake.
-
-        The variables that are `covered` have a column, and those `asked` need none. `values`
-        gives some of the column's texts.
-        """
-        if hint := misreading(header, self.vocabulary):
-            raise InputError(f"the column {header!r} names nothing in the model{hint}")
-        # A query for one atom does not excuse the misspelt column of another.
-        predicates = [] if "(" in header else [a.partition("(")[0] + _ANY_ARGUMENTS for a in asked]
-        absent = self.vocabulary.keys() - {*covered, *asked, *predicates}
-        keys = {fold(key).removesuffix(_ANY_ARGUMENTS): key for key in sorted(absent)}
-        word = re.match(r"[^\W\d]*", fold(header))
-        for text in dict.fromkeys([fold(header), word[0] if word else ""]):
-            for near in get_close_matches(text, keys, cutoff=_ALIKE_WITH_ITS_STATES):
-                alike = text == fold(header) and _is_typo(text, near)
-                if text and (alike or _all_states(values(), self.vocabulary[keys[near]])):
-                    raise InputError(
-                        f"the column {header!r} names nothing in the model; did you mean "
-                        f"{keys[near]!r}? If not, rename the column or remove it"
-                    )
 
     def nothing_named(self, header: Sequence[str]) -> InputError:
         """Return the error for a table in which no column is the model's."""
@@ -171,16 +139,5 @@ class AnyNames(Names):
         return 0, 0
 
 
-def _is_typo(text: str, name: str) -> bool:
-    """Return whether a text is very like a name, or is the name with two neighbours swapped."""
-    swaps = (name[:i] + name[i + 1] + name[i] + name[i + 2 :] for i in range(len(name) - 1))
-    return text in swaps or bool(get_close_matches(text, [name], cutoff=_ALIKE))
-
-
 def _is_value(text: str, match: Match) -> bool:
     return match_state(text, match.states) != BAD
-
-
-def _all_states(texts: list[str], states: Sequence[str]) -> bool:
-    values = [text for text in texts if not is_missing(text)]
-    return bool(values) and all(match_state(text, states) >= 0 for text in values)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -21,6 +21,7 @@ from netpoly.rows.columns import EMPTY, Chunk, Column, Partition, Rows, Vocabula
 from netpoly.rows.frames import Likeness
 from netpoly.rows.header import AnyNames, Names
 from netpoly.rows.indices import IndexWatch
+from netpoly.rows.misspelling import Absent
 from netpoly.rows.sources import File, open_partition, partitions_of
 
 if TYPE_CHECKING:
@@ -109,16 +110,23 @@ class _Matched:
             self.columns = names.columns(header, skipped=self.weights)
             taken = {*self.columns.values(), self.weights}
             self.others = {text: i for i, text in enumerate(header) if i not in taken}
-            spared = [name for name in asked if name not in self.columns]
-            for text, index in self.others.items():
-                covered = [n for n, i in self.columns.items() if not partition.alternate(index, i)]
-                names.refuse_misspelt(
-                    text, covered, spared, cache(partial(partition.sample, index))
-                )
+            self._refuse_misspelt(names, [name for name in asked if name not in self.columns])
             if header and not self.columns:
                 raise names.nothing_named(header)
         except InputError as error:
             raise InputError(error.cause, error.position or partition.position(None)) from None
+
+    def _refuse_misspelt(self, names: Names, asked: Sequence[str]) -> None:
+        partition, named = self.partition, {index: name for name, index in self.columns.items()}
+
+        @lru_cache(1)
+        def absent(uncovered: Collection[int]) -> Absent:
+            covered = (named[index] for index in named.keys() - uncovered)
+            return Absent(names.vocabulary, covered, asked)
+
+        for text, index in self.others.items():
+            uncovered = frozenset(filter(named.__contains__, partition.alternates(index)))
+            absent(uncovered).refuse_misspelt(text, cache(partial(partition.sample, index)))
 
     def kept(self) -> dict[str, int]:
         """Return the columns to pass on. A repeated header is numbered, as pandas does it."""

@@ -161,7 +161,7 @@ def _table(network: netpoly.Network, name: str) -> tuple[str, dict[str, Any], Li
 def _causes(definition: Definition, node: NoisyMax) -> tuple[dict[str, Any], Listing]:
     """A noisy-max node is shown as it is stored: its full table may have billions of rows."""
     states, rows = definition.variables[node.child].states, definition.rows(node.child).tolist()
-    causes = [checks.given(node, row, definition.variables) for row in range(len(rows))]
+    causes = checks.causes(node, definition.variables)
     pairs = list(zip(causes, rows, strict=True))
     entries = [{"given": c, "probabilities": dict(zip(states, r, strict=True))} for c, r in pairs]
     lines = [(checks.describe_states(cause) or "(leak)", *row) for cause, row in pairs]

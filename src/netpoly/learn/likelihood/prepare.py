@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from netpoly import costs
-from netpoly.arrays import FloatArray, IntArray, int_array, offsets_of, ranges
+from netpoly.arrays import FloatArray, IntArray, distinct, int_array, offsets_of, ranges
 from netpoly.graph import ONE, UNOBSERVED, ZERO, Gate, Graph
 from netpoly.graph.factors import with_slots
 from netpoly.learn.likelihood.expectation import GraphRows, Request, Totals
@@ -80,7 +80,7 @@ class _Slots:
     def part(self, piece: Piece) -> GraphRows:
         """Give a piece a parameter vector of its own, with just the slots that it uses."""
         slots = [factor.slots for factor in piece.factors if not isinstance(factor, Gate)]
-        used = np.unique(np.concatenate([[ZERO, ONE], *slots], axis=None))
+        used = distinct(np.concatenate([[ZERO, ONE], *slots], axis=None))
         numbering = np.empty(used[-1] + 1, dtype=np.int64)
         numbering[used] = np.arange(len(used))
         learned = used < self.count
