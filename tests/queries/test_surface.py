@@ -17,11 +17,13 @@ import pytest
 
 import netpoly
 from netpoly import InputError, Network, Program
+from netpoly.api.methods.core import Core
 from tests.support import EXAMPLES, ROOT, run_json
 
 GARDEN = EXAMPLES / "garden.bif"
 EDGES = "0.5::e(a,b). 0.25::e(b,c). p(a,c) :- e(a,b), e(b,c). query(p(a,c)). query(e(a,b))."
-MODULES = sorted({"netpoly", *(getattr(netpoly, name).__module__ for name in netpoly.__all__)})
+PUBLIC = [*(getattr(netpoly, name) for name in netpoly.__all__), *netpoly.Model.__bases__, Core]
+MODULES = sorted({"netpoly", *(each.__module__ for each in PUBLIC)})
 EXAMPLES_SHOWN = [
     test
     for module in MODULES

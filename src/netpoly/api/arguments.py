@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from netpoly.errors import ImpossibleEvidence, InputError, wrong_kind
 from netpoly.files import PathLike
-from netpoly.query.case import AnyOf, Inquiry
+from netpoly.query.case import AnyOf, Case, Inquiry
 
 if TYPE_CHECKING:
     from fractions import Fraction
@@ -131,6 +131,13 @@ def goals_of(query: object) -> tuple[str, ...] | None:
     if isinstance(query, dict):
         raise InputError("a query is a list of names; pass observations as evidence={...}")
     return None if query is None else names_of(query)
+
+
+def columns_of(case: Case, query: Query) -> list[str]:
+    """Return the asked names or, by default, the usual ones together with the observed."""
+    if query is not None:
+        return case.query
+    return list(dict.fromkeys([*case.lowered.answers(None, []), *case.findings]))
 
 
 def pairs_of(findings: Any, what: str = "evidence", example: str = '"x"') -> list[tuple[str, Any]]:
