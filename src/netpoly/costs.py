@@ -381,6 +381,9 @@ NODE_ROW_WORK = 5
 MOST_WORK_BEFORE_SPLITTING = 1.5e8
 """Decision diagrams get this for a whole query, or as much as lowering its parts would take."""
 
+MOST_QUARTERED = 64
+"""Up to so many names with evidence are split in four, and more by the root of their number."""
+
 SMALL_MAP_WORK = 3e7
 """This takes less time than branch and bound needs to get going."""
 

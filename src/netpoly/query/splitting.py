@@ -15,7 +15,7 @@ import numpy as np
 
 from netpoly.arrays import FloatArray, offsets_of
 from netpoly.circuit import Job, Pass
-from netpoly.costs import EASY_WORK, WORK_PER_GRAPH
+from netpoly.costs import EASY_WORK, MOST_QUARTERED, WORK_PER_GRAPH
 from netpoly.errors import LimitExceeded
 from netpoly.query.case import Case
 
@@ -117,11 +117,16 @@ def _affordable(case: Case) -> Iterator[Case]:
     sample = names[len(names) // 2 :][:1] if case.columns else []
     is_costly = share > WORK_PER_GRAPH and not case.lowered.evidence_needs(names)
     if is_costly and share > _work(case.about(sample)):
-        size = math.isqrt(len(names)) if case.observed or case.columns else 1
+        size = _part_size(len(names)) if case.observed or case.columns else 1
         for start in range(0, len(names), size):
             yield from _affordable(case.about(names[start : start + size]))
     else:
         yield case
+
+
+def _part_size(names: int) -> int:
+    """Each part repeats the evidence, but each round of splitting lowers everything again."""
+    return max(math.isqrt(names), min(math.ceil(names / 4), MOST_QUARTERED // 4))
 
 
 def _work(case: Case) -> float:
