@@ -309,6 +309,9 @@ MOST_BOUNDING_SHARE = 0.03
 """It gets that share of the work of tables; no more than so much before a thorough search for an
 order; and in all so much of `max_work`, which is half a minute."""
 
+CRAWLING_GAP = 0.85
+"""From an eighth of that on, it gives up if fourfold work has left this share of the gap."""
+
 NODE_WORK = 1.5e5
 """The Python around one node of the search for an MPE."""
 
@@ -389,6 +392,12 @@ SMALL_MAP_WORK = 3e7
 
 MAP_STEP_WORK = 1e8
 """What branch and bound does between two looks at the clock."""
+
+EXACT_LEVELS = 4
+LEVEL_SPACING = 0.5
+LINK_WORK = 5e4
+"""A link of a noisy-max's chain keeps so many levels, or else one in each such span of their
+logarithms. Python makes its table with that work."""
 
 ROWS_OF_A_MIXED_PASS = 400
 """NumPy bounds every state of a MAP's targets in the time that a kernel takes for so many rows."""

@@ -8,6 +8,7 @@ import netpoly
 from netpoly import costs
 from netpoly.circuit import Job, Pass
 from netpoly.compile import choice
+from netpoly.compile.bench import Bench
 from netpoly.compile.bounding import search, tree
 from netpoly.compile.plan import Demand
 from netpoly.compile.routes import bounding
@@ -15,6 +16,7 @@ from netpoly.graph import Table
 from netpoly.graph.tables import Tables
 from netpoly.native.machine_code import always_compiled
 from netpoly.query.branching import Branching, Incumbent
+from netpoly.query.noisy_chains import noisy_chains
 from netpoly.query.relaxation import Relaxation
 from tests.logic.worlds import Worlds, program_text, random_program
 from tests.queries.models import examples, garden
@@ -162,6 +164,20 @@ def test_a_refusal_gives_the_bounds_and_names_the_options(tmp_path):
         model.infer("0")
 
 
+def test_a_pass_that_keeps_no_tables_proves_what_the_search_has_found(tmp_path, monkeypatch):
+    model, score = dense(tmp_path / "m.uai", 19, 2, 0.0)
+    expected = model.mpe().log_probability
+    monkeypatch.setattr(choice, "ROUTES", (bounding.offer,))
+    monkeypatch.setattr(tree.Tree, "steps", lambda _: iter(()))
+    monkeypatch.setattr(Demand, "work_within", lambda *_: math.inf)
+    monkeypatch.setattr(Bench, "_bytes", lambda *_: math.inf)
+    monkeypatch.setattr(costs, "BOUNDING_SHARE", 100)
+    with always_compiled():
+        best = netpoly.load(tmp_path / "m.uai").mpe()
+    assert best.exact
+    assert best.log_probability == pytest.approx(expected) == score(best.assignment)
+
+
 def test_the_gap_closes_and_ctrl_c_keeps_the_best_so_far(tmp_path):
     model, score = dense(tmp_path / "m.uai", 40, 4, 1.0)
     gaps = []
@@ -200,6 +216,41 @@ def test_a_wide_noisy_or_that_is_off_leaves_nothing_to_sum():
     found = case.circuit.bounding(Job(Pass.ASSIGNMENT, case.evidence, case.variables(causes)))
     assert found.prove(1e7)
     assert found.log_range[0] == pytest.approx(40 * math.log(0.4))
+
+
+def noisy_network(rng):
+    """Return six causes and three noisy-max nodes, the last of which reads the others too."""
+    network, sizes = netpoly.Network(), {}
+    for name in "ABCDEFxyz":
+        states = list("abc"[: rng.integers(2, 4)])
+        if name.isupper():
+            network.add(name, states, rng.dirichlet(np.ones(len(states))))
+        else:
+            rows = rng.dirichlet(np.ones(len(states)), 20) * (rng.random((20, len(states))) > 0.1)
+            rows[:, 1] += 0.01
+            rows = iter(rows / rows.sum(axis=1, keepdims=True))
+            parents = [parent for parent in sizes if parent.isupper() or name == "z"]
+            causes = {p: {state: next(rows) for state in "ab"[: sizes[p] - 1]} for p in parents}
+            network.add_noisy_max(name, states, causes, leak=next(rows))
+        sizes[name] = len(states)
+    return network
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_chains_bound_and_then_prove_the_mpe_of_noisy_max_nodes(seed):
+    network = noisy_network(np.random.default_rng(seed))
+    given = {"evidence": {"x": "ab"[seed % 2]}, "soft": {"y": {"a": 3.0, "b": 0.5}}}
+    given["soft"]["y"] |= dict.fromkeys(network.states("y")[2:], 0.0)
+    expected, case = network.mpe(**given).log_probability, network.case(**given)
+    job = Job(Pass.ASSIGNMENT, case.evidence, case.variables(network.variables))
+    chains = noisy_chains(case.circuit, job)
+    while not chains.is_done:
+        states, log_bound = chains.guess()
+        assert log_bound >= expected - 1e-12
+    world = {n: network.states(n)[s] for n, s in zip(network.variables, states, strict=True)}
+    assert log_bound == pytest.approx(expected)
+    assert network.infer([], world, given["soft"]).log_evidence == pytest.approx(expected)
+    assert noisy_chains(case.circuit, Job(Pass.ASSIGNMENT, case.evidence, job.targets[1:])) is None
 
 
 def test_one_pass_bounds_a_map_with_each_state(monkeypatch):

@@ -127,7 +127,7 @@ class PlannedCircuit:
         return replace(tape, tables=replace(tape.tables, parameters=self.graph.parameters))
 
     def state_bounds(self, job: Job) -> FloatArray:
-        """Return, by state of a job's unobserved targets, a log bound on its MAP with that state."""
+        """Return a log bound on a job's MAP with each state of its targets, all unobserved."""
         from netpoly.circuit.mixed_pass import state_bounds
 
         bench = self._workshop.bench(job, Stage.OWN)

@@ -152,17 +152,18 @@ class Branching:
         self._price_rows(self.row_work)
         if self._stack is None:
             self._stack = [_SearchFrame(self.root, self._evaluate(self.root))]
+        first_step = min(len(self.targets), costs.ROWS_OF_A_MIXED_PASS) * self._row_work
         while True:
             bounds = (float(frame.bounds[0]) for frame in self._stack)
             self.incumbent.limit(max(bounds, default=-math.inf))
-            if self.incumbent.is_proved or self.spent > budget:
+            if self.incumbent.is_proved or max(self.spent, first_step) > budget:
                 return
             rows, own = self._stack[-1]
             self._stack[-1:] = self._expand(rows[own > self.incumbent.cutoff])
 
     def _price_rows(self, by_tables: float) -> None:
         cells = costs.CELL_WORK * len(self.circuit.graph.sizes)
-        self._row_work = min(by_tables, costs.MAP_STEP_WORK) + cells
+        self._row_work = (by_tables if by_tables < math.inf else costs.MAP_STEP_WORK) + cells
 
     def _expand(self, rows: StateArray) -> list[_SearchFrame]:
         if not len(rows):

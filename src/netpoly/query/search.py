@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from contextlib import suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from netpoly.compile.routes.bounding import most_work
 from netpoly.errors import LimitExceeded
 from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.query.branching import Best, Branching, Incumbent
+
+if TYPE_CHECKING:
+    from netpoly.query.noisy_chains import NoisyChains
 
 
 def best_setting(circuit: PlannedCircuit, evidence: Evidence, targets: IntArray) -> Best:
@@ -122,7 +126,10 @@ class _Search:
                 self.bounding.improve(self.bounding.work + work, self._incumbent.best().log_bound)
                 self._hear_bounding()
             else:
-                self._project(work)
+                if self._chains:
+                    self._follow_chains(self._chains.work + 2 * work)
+                else:
+                    self._project(work)
                 self._branching.climb(work / 2)
             self._clock.check()
             work *= 2
@@ -135,6 +142,12 @@ class _Search:
     @cached_property
     def _branching(self) -> Branching:
         return Branching(self._circuit, self._job.evidence, self._job.targets, self._incumbent)
+
+    @cached_property
+    def _chains(self) -> NoisyChains | None:
+        from netpoly.query.noisy_chains import noisy_chains
+
+        return noisy_chains(self._circuit, self._job)
 
     @property
     def _is_narrow(self) -> bool:
@@ -150,14 +163,28 @@ class _Search:
         bounds = settings.compiler == "auto" and self.bounding.is_possible
         if not bounds:
             self._project(min(most / 4, costs.GRACE_WORK))
-        while budget < most and (bounds or branches) and not self._incumbent.is_proved:
+        chains = not bounds and settings.compiler == "auto" and self._chains
+        while budget < most and (bounds or chains or branches) and not self._incumbent.is_proved:
             budget = min(max(2 * budget, costs.GRACE_WORK), most)
             if bounds:
                 self.bounding.prove(min(budget, most_work(settings.max_work)))
                 self._hear_bounding()
+            self._follow_chains(min(budget, most_work(settings.max_work)) if chains else 0.0)
             if branches and not self._incumbent.is_proved:
                 self._branching.advance(budget)
         return self._incumbent.is_proved
+
+    def _follow_chains(self, budget: float) -> None:
+        incumbent = self._incumbent
+        while budget and (chains := self._chains) and chains.work < budget:
+            states, log_bound = chains.guess()
+            incumbent.limit(log_bound)
+            if states is not None:
+                self._branching.score(states)
+            if chains.is_done:
+                incumbent.limit(incumbent.log_value)  # the two may differ by rounding
+            if incumbent.is_proved:
+                return
 
     def _hear_bounding(self) -> None:
         low, high = self.bounding.log_range

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from itertools import chain
 
 import numpy as np
@@ -66,6 +67,7 @@ class Search:
         head_start = min(costs.TREE_HEAD_START_PASSES * each, costs.LEAST_BOUNDED_WORK)
         self._spent = [0.0, head_start, 2.0 * head_start]
         self._gained_at = [0.0] * len(self._turns)
+        self._gaps: deque[tuple[float, float]] = deque()  # by work, since a quarter of it
 
     @property
     def work(self) -> float:
@@ -81,6 +83,11 @@ class Search:
     def is_stuck(self) -> bool:
         """Whether a proof needs more memory. Better settings may still be found."""
         return self._spent[0] == math.inf and not self.is_done
+
+    @property
+    def is_crawling(self) -> bool:
+        """Whether the gap has lately closed so little that a proof is far off."""
+        return bool(self._gaps) and self.gap > costs.CRAWLING_GAP * self._gaps[0][1]
 
     @property
     def gap(self) -> float:
@@ -110,6 +117,9 @@ class Search:
             next(self._turns[turn])
         except StopIteration:
             self._spent[turn] = math.inf
+        self._gaps.append((self.work, self.gap))
+        while len(self._gaps) > 1 and self._gaps[1][0] < self.work / 4:
+            self._gaps.popleft()
         if self._tree.cost < cost:
             self._gained_at[turn] = self.work
         is_fruitful = cost == math.inf or self.work < 2 * self._gained_at[turn]

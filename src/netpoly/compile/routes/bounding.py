@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from netpoly import costs
+from netpoly.anytime import check_time
 from netpoly.arrays import StateArray
-from netpoly.circuit import Job, Result
+from netpoly.circuit import Job, Pass, Result
+from netpoly.circuit.executors import EXECUTORS
 from netpoly.circuit.task import likelihoods
 from netpoly.compile.bench import Bench
 from netpoly.compile.plan import Attempt, Situation, Stage
@@ -39,12 +42,31 @@ def offer(situation: Situation) -> Iterator[Attempt]:
     budget = min(budget, costs.FIRST_BOUNDING_WORK) if record.stage == Stage.OWN else budget
     least = costs.EASY_WORK if record.stage == Stage.OWN else 2 * costs.FIRST_BOUNDING_WORK
     why = f"{shapes.demand.verdict(settings)}, so branch and bound is tried first, within a budget"
+    yield from _confirmations(situation)
     waiting = record.prices["sliced"] if may_wait else 0.0  # it stands in for our kernels' price
     while True:
         seconds = waiting + budget * costs.WORK_SECONDS / 2
         yield Attempt("bounding", "search", _run, why, seconds, budget=budget)
         if (budget := budget / 2) < least:
             return
+
+
+def _confirmations(situation: Situation) -> Iterator[Attempt]:
+    """Offer a pass that gives only the best value, if an assignment's tables cannot all be kept."""
+    job, shapes, settings, record = situation
+    if record.stage < Stage.THOROUGH or shapes.demand.memory <= settings.memory_budget:
+        return
+    shape = shapes.demand.shape
+    if shape.work <= settings.max_work:
+        memory = EXECUTORS["sliced"].cost(_value_job(job), shape, 0.0, 1).memory
+        seconds = costs.WORK_SECONDS * shape.work / 2 + record.prices.get("sliced", 0.0)
+        why = "tables can give the best value, which may prove what branch and bound has found"
+        if memory <= settings.memory_budget and seconds < math.inf:
+            yield Attempt("bounding", "sliced", _confirm, why, seconds, shape.work, memory)
+
+
+def _value_job(job: Job) -> Job:
+    return replace(job, kind=Pass.VALUE, maximize=True)
 
 
 def most_work(max_work: float) -> float:
@@ -108,7 +130,8 @@ class Bounding:
 
     def prove(self, budget: float) -> bool:
         """Search until so much work is spent in all, and return whether the best is proved."""
-        return self._advance(budget, lambda search: search.is_stuck)
+        least = max(2 * costs.FIRST_BOUNDING_WORK, most_work(self.bench.settings.max_work) / 8)
+        return self._advance(budget, lambda s: s.is_stuck or (s.work > least and s.is_crawling))
 
     def find_any(self, budget: float) -> None:
         """Likewise, but stop at the first assignment."""
@@ -140,8 +163,23 @@ class Bounding:
         return search.is_done
 
 
-def _run(attempt: Attempt, bench: Bench) -> Result:
+def _bounding(bench: Bench) -> Bounding:
     bounding = bench.bounding = bench.bounding or Bounding(bench.job, lambda: bench)
+    return bounding
+
+
+def _confirm(attempt: Attempt, bench: Bench) -> Result:
+    if (bounding := _bounding(bench)).is_possible:
+        check_time(attempt.work)
+        task = bench.task._replace(job=_value_job(bench.job))
+        best = EXECUTORS["sliced"].run(task, bench.order, math.inf, bench.resources).log_value[0]
+        if not math.isnan(best):
+            bounding.improve(bounding.work + costs.BOUNDING_SHARE * attempt.work, float(best))
+    return _run(attempt._replace(budget=0.0), bench)
+
+
+def _run(attempt: Attempt, bench: Bench) -> Result:
+    bounding = _bounding(bench)
     if bounding.prove(attempt.budget):
         return bounding.result()
     if not bounding.is_possible:

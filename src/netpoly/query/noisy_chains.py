@@ -1,0 +1,186 @@
+"""The MPE of a network whose noisy-max nodes are too wide for their effects to be summed out.
+
+Given its parents, such a node is in a state with probability `A (1 - exp(-t))`. A is a product with
+a term for each parent, and the *strength* t is a sum. So a chain of links can carry t past the
+parents, each of which multiplies in what it adds. A link has only a few levels, and rounds t down.
+That overstates what later parents add, so the MPE of the chains is a bound. The levels of that
+MPE are then made exact, and the search is repeated until its answer needs no new ones.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from netpoly import costs
+from netpoly.arrays import FloatArray, StateArray, int_array
+from netpoly.circuit import Job
+from netpoly.circuit.task import likelihoods
+from netpoly.compile.planner import PlannedCircuit
+from netpoly.compile.routes.bounding import Bounding
+from netpoly.graph import Factor, Gate, Graph, Table
+from netpoly.graph.factors import scope_of
+
+_Level: TypeAlias = tuple[int, float]
+"""A state of the node, and the strength so far."""
+
+
+class _Cause(NamedTuple):
+    """A parent, or with no scope the leak. Its terms are by its own state, and by the node's."""
+
+    scope: tuple[int, ...]
+    factors: list[list[float]]
+    strengths: list[list[float]]
+
+
+class _Chain:
+    """One node, of which the evidence allows some states."""
+
+    def __init__(self, node: int, states: list[int], causes: list[_Cause]) -> None:
+        self._node, self._states, self._causes = node, states, causes
+        self._exact: list[set[_Level]] = [set() for _ in causes]
+
+    def make_exact(self, world: Sequence[int]) -> bool:
+        """Keep the levels that a world passes through, and return whether any is new."""
+        state, before = world[self._node], sum(map(len, self._exact))
+        added = (c.strengths[world[c.scope[0]] if c.scope else 0][state] for c in self._causes)
+        for exact, strength in zip(self._exact, accumulate(added), strict=True):
+            exact.add((state, strength))
+        return sum(map(len, self._exact)) > before
+
+    def tables(self, sizes: list[int]) -> Iterator[tuple[tuple[int, ...], FloatArray]]:
+        """Yield its scopes with their values, adding its links to `sizes`."""
+        link, levels = self._node, [(state, 0.0) for state in range(sizes[self._node])]
+        for cause, exact in zip(self._causes, self._exact, strict=True):
+            arcs = [
+                (place, own, (state, strength + added[state]), factors[state] / _chance(strength))
+                for place, (state, strength) in enumerate(levels)
+                for own, (factors, added) in enumerate(zip(*cause[1:], strict=True))
+                if state in self._states and factors[state]
+            ]
+            following = _kept_levels({arc[2] for arc in arcs}, exact) or [(-1, 0.0)]
+            values = np.zeros((len(levels), len(cause.factors), len(following)))
+            for place, own, level, value in arcs:
+                values[place, own, bisect_right(following, level) - 1] = value * _chance(level[1])
+            yield (link, *cause.scope, len(sizes)), values if cause.scope else values[:, 0]
+            link, levels = len(sizes), following
+            sizes.append(len(levels))
+        yield (link,), np.array([strength > 0 for _, strength in levels], np.float64)
+
+
+def _chance(strength: float) -> float:
+    """With no strength it is 0. The end of a chain says so, since none could add to that."""
+    return -math.expm1(-strength) or 1.0
+
+
+def _kept_levels(levels: set[_Level], exact: set[_Level]) -> list[_Level]:
+    """Return, of many levels, the exact ones and the least of each magnitude."""
+    if len(levels) <= costs.EXACT_LEVELS:
+        return sorted(levels)
+    least = {}
+    for state, strength in sorted(levels, reverse=True):
+        magnitude = strength and (math.log(min(strength, 30.0)) // costs.LEVEL_SPACING + 0.5)
+        least[state, magnitude] = state, strength
+    return sorted({*least.values(), *(levels & exact)})
+
+
+class NoisyChains:
+    """The search of a job that sums nothing but the effects of some noisy-max nodes.
+
+    Attributes:
+        work: What it has spent.
+        is_done: Whether the last guess is the best.
+    """
+
+    def __init__(self, circuit: PlannedCircuit, job: Job, effects: dict[int, Table]) -> None:
+        graph, self._circuit, self._job = circuit.graph, circuit, job
+        self._sizes = [1 if v in effects else size for v, size in enumerate(graph.sizes.tolist())]
+        self._others: list[Factor] = []
+        self._chains: list[_Chain] = []
+        for factor in graph.factors:
+            if effects.keys().isdisjoint(scope_of(factor)):
+                self._others.append(factor)
+            elif isinstance(factor, Gate):
+                own = sorted((effects[v] for v, _ in factor.inputs), key=lambda t: t.scope[:-1])
+                allowed = likelihoods(job.evidence, int_array([factor.output]), graph.sizes)[0]
+                causes = [_cause(table, graph.parameters) for table in own]
+                self._chains.append(_Chain(factor.output, allowed.nonzero()[0].tolist(), causes))
+        self._bounding: Bounding | None = None
+        self._patience = costs.GRACE_WORK / 4
+        self.work, self.is_done = 0.0, False
+
+    def guess(self) -> tuple[StateArray | None, float]:
+        """Search a little more, and return the best states of the targets there and a bound."""
+        bounding = self._bounding = self._bounding or self._search()
+        before = bounding.work
+        is_proved = bounding.prove(before + self._patience)
+        self.work += max(bounding.work - before, costs.JOB_WORK if is_proved else self._patience)
+        self._patience *= 1 if is_proved else 2
+        low, high = bounding.log_range
+        if low == -math.inf:
+            return None, high
+        world = bounding.states()
+        if sum(chain.make_exact(world.tolist()) for chain in self._chains):
+            self._bounding = None
+        else:
+            self.is_done = is_proved
+        return world[self._job.targets], high
+
+    def _search(self) -> Bounding:
+        graph, sizes, factors = self._circuit.graph, list(self._sizes), list(self._others)
+        parameters, end = [graph.parameters], len(graph.parameters)
+        for chain in self._chains:
+            for scope, values in chain.tables(sizes):
+                slots = np.arange(end, end := end + values.size).reshape(values.shape)
+                factors.append(Table(scope, slots, conditional=False))
+                parameters.append(values.ravel())
+        self.work += costs.LINK_WORK * len(factors)
+        chained = Graph(int_array(sizes), tuple(factors), np.concatenate(parameters), int_array())
+        job = replace(self._job, targets=np.arange(len(sizes)))
+        return PlannedCircuit(chained, self._circuit.settings).bounding(job)
+
+
+def noisy_chains(circuit: PlannedCircuit, job: Job) -> NoisyChains | None:
+    """Return the search, or None if the job sums anything else."""
+    graph, evidence = circuit.graph, job.evidence
+    summed = set(range(len(graph.sizes))).difference(job.targets.tolist())
+    if not summed.isdisjoint([*evidence.variables.tolist(), *evidence.soft]):
+        return None
+    effects: dict[int, Table] = {}
+    readings: Counter[int] = Counter()
+    for factor in graph.factors:
+        *inputs, output = scope = scope_of(factor) or (-1,)
+        if summed.isdisjoint(scope):
+            continue
+        if isinstance(factor, Table) and len(inputs) <= 1 and summed.isdisjoint(inputs):
+            if effects.setdefault(output, factor) is not factor:
+                return None
+        elif _takes_strongest(factor, graph) and output not in summed and summed.issuperset(inputs):
+            readings.update(inputs)
+        else:
+            return None
+    is_plain = effects.keys() == readings.keys() == summed and set(readings.values()) == {1}
+    return NoisyChains(circuit, job, effects) if is_plain else None
+
+
+def _takes_strongest(factor: Factor, graph: Graph) -> bool:
+    if not (isinstance(factor, Gate) and factor.conjunction):
+        return False
+    return {levels for _, levels in factor.inputs} == {tuple(range(graph.sizes[factor.output]))}
+
+
+def _cause(effect: Table, parameters: FloatArray) -> _Cause:
+    """The node's state is the lowest of its effects': none is lower, and not all are higher."""
+    chances = np.atleast_2d(parameters[effect.slots])
+    not_lower = np.cumsum(chances[:, ::-1], axis=1)[:, ::-1]
+    higher = np.column_stack([not_lower[:, 1:], np.zeros(len(chances))])
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        strengths = np.nan_to_num(np.log1p(chances / higher), posinf=np.inf)
+    return _Cause(effect.scope[:-1], not_lower.tolist(), strengths.tolist())
