@@ -1,6 +1,6 @@
 """Learns to read scikit-learn's handwritten digits from the sums of pairs, and from nothing else.
 
-It needs the extras `torch` and `sklearn`. docs/tutorial-pytorch.md explains it.
+It needs the extras `torch` and `sklearn`. docs/pytorch.md explains it.
 """
 
 import torch

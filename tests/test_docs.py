@@ -46,7 +46,17 @@ def test_examples_run_as_shown(page, tmp_path, monkeypatch):
             names = test.globs
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def leads_somewhere(page, target, anchor):
+    path = page.parent / target if target else page
+    if not path.exists() or not anchor:
+        return path.exists()
+    titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+    return anchor in {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([\w./-]+\.\w+)[^)]*\)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+|(?=#))#?([\w-]*)\)", page.read_text())
+    assert [link for link in links if not leads_somewhere(page, *link)] == []

@@ -1,4 +1,4 @@
-"""From a ground program to a graph. `docs/program-lowering.md` explains the methods."""
+"""From a ground program to a graph. `docs/methods.md` explains the methods."""
 
 from netpoly.logic.lowering.lower import lower_ground
 from netpoly.logic.lowering.result import STATES, Draw, GroundGraph
