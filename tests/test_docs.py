@@ -60,3 +60,14 @@ def leads_somewhere(page, target, anchor):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+|(?=#))#?([\w-]*)\)", page.read_text())
     assert [link for link in links if not leads_somewhere(page, *link)] == []
+
+
+def test_the_example_files_are_copied_to_a_new_folder_only(tmp_path):
+    folder = tmp_path / "tour"
+    assert run("examples", folder).exit_code == 0
+    assert (folder / "garden.bif").read_bytes() == (EXAMPLES / "garden.bif").read_bytes()
+    (folder / "garden.bif").write_text("mine")
+    assert run("examples", folder).exit_code == 2
+    assert run("examples", tmp_path / "no" / "tour").exit_code == 2
+    assert (folder / "garden.bif").read_text() == "mine"
+    assert list(tmp_path.iterdir()) == [folder]

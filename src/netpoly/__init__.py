@@ -1,4 +1,4 @@
-"""Exact inference and parameter learning for Bayesian networks and probabilistic logic programs.
+"""Learn Bayesian networks and probabilistic logic programs from data, and query them exactly.
 
 `load` reads a model, `Network` builds one and `Program` takes its text. `Model` has their methods.
 `discover` finds a network in a table, or a program's clauses in relational examples.

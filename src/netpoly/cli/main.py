@@ -74,4 +74,12 @@ def _fail(error: Error) -> NoReturn:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="netpoly")
 def main() -> None:
-    """Exact inference and learning for Bayesian networks and probabilistic logic programs."""
+    """Learn Bayesian networks and probabilistic logic programs from data, and query them exactly.
+
+    \b
+    With a table:    netpoly discover orchard.csv --target Scab -o orchard.bif
+    With a network:  netpoly infer garden.bif -q Rain -e Lawn=wet
+    With a program:  netpoly infer routes.pl -q 'route(home,X)'
+
+    `netpoly examples FOLDER` writes those files.
+    """

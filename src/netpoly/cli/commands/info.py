@@ -11,7 +11,7 @@ from netpoly.cli import options, output
 from netpoly.settings import format_size
 
 
-@click.command(epilog="Example:\n\n\b\n  netpoly info examples/garden.bif --max-memory 1G")
+@click.command(epilog="Example:\n\n\b\n  netpoly info garden.bif --max-memory 1G")
 @options.model
 @options.json
 def command(model: netpoly.Model, as_json: bool) -> None:
