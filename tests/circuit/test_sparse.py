@@ -154,6 +154,18 @@ def test_older_programs_are_kept_only_while_they_are_small_beside_the_limit(
     assert [each() is not None for each in programs] == [False] * (4 - alive) + [True] * alive
 
 
+def test_programs_of_many_families_keep_to_the_limit_together(built):
+    graph, limit = grid(10), 16 << 20
+    job = Job(Pass.MARGINALS, rows_of(graph, range(0, 100, 4), 20), np.arange(100))
+    circuits = [PlannedCircuit(grid(10), replace(SPARSE, max_memory=limit)) for _ in range(8)]
+    for each in circuits:
+        each.run(job)
+    sizes = {weakref.ref(program): program.memory for program in built}
+    built.clear()
+    kept = [size for program, size in sizes.items() if program()]
+    assert sum(sizes.values()) > limit > sum(kept) > max(kept)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_annealing_keeps_late_variables_last_and_never_loses(seed):
     rng = np.random.default_rng(seed)

@@ -6,7 +6,7 @@ import math
 import threading
 from dataclasses import dataclass, field
 from typing import Literal
-from weakref import ref
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from netpoly.circuit.executors.sparse.interpreter import pass_seconds
 from netpoly.circuit.executors.sparse.pattern import Pattern
 from netpoly.circuit.executors.sparse.program import SparseProgram
 from netpoly.circuit.executors.sparse.stream import RANK, WRITE
-from netpoly.circuit.executors.sparse.upward import WALK, Upward, expand
+from netpoly.circuit.executors.sparse.upward import WALK, Upward, building_bytes, expand
 from netpoly.circuit.tape.annealing import IS_NEEDED, VARIES
 from netpoly.circuit.tape.record import ANNEAL
 from netpoly.circuit.task import LOG_SAFE_CEILING, Task
@@ -27,7 +27,7 @@ from netpoly.memo import Memo
 
 _BUILDERS = (ANNEAL, WALK, DIFFERENTIATE, TIDY, RANK, WRITE)
 _PROGRAMS_KEPT = 3
-_OLDER_SHARE = 1 / 8
+_OLDER_SHARE, _ALL_OLDER_SHARE = 1 / 8, 1 / 2  # of the memory: in one family, and in all
 _building = threading.Lock()  # an upward pass is differentiated in place, and so only once
 
 
@@ -51,6 +51,17 @@ class _Account:
         while sum(program.memory for program in programs) > _OLDER_SHARE * memory:
             programs.pop()
         self.programs = programs
+
+
+_accounts: WeakKeyDictionary[SparseProgram, ref[_Account]] = WeakKeyDictionary()
+"""Who keeps each program of this process, the oldest first."""
+
+
+def _shed(room: float) -> None:
+    """Drop all but the latest programs that fit in so many bytes, whatever their families."""
+    for program, keeper in reversed(list(_accounts.items())):
+        if (room := room - program.memory) < 0 and (account := keeper()):
+            account.programs = [other for other in account.programs if other is not program]
 
 
 class _Request:
@@ -174,8 +185,11 @@ def program_for(task: Task, order: Order, memory: float) -> SparseProgram | None
         account = request.account
         account.found, account.lost = None, 0.0
         account.make_room(memory)
+        needed = building_bytes(upward.pattern, upward.terms, upward.nodes)
+        _shed(min(memory - needed, _ALL_OLDER_SHARE * memory))
         program = SparseProgram(both_passes(upward, sizes), upward.pattern, sizes)
         account.programs = [program, *account.programs]
+        _accounts[program] = ref(account)
         return program
 
 

@@ -70,6 +70,12 @@ class Upward(NamedTuple):
         return 8 * self.terms + 5 * self.nodes
 
 
+def building_bytes(pattern: Pattern, terms: int, nodes: int) -> int:
+    """Return the most that it takes to make a program of an upward pass."""
+    passes = 3 if pattern.family.traits.goes_down else 1
+    return passes * (_TERM_BYTES * terms + _NODE_BYTES * nodes)
+
+
 def expand(tape: Tape, entries: Entries, pattern: Pattern, memory: float) -> Upward | None:
     """Return the nodes of a tape with a pattern's indicators; None if a program would not fit."""
     memory -= _TABLE_ENTRY_BYTES * len(tape.tables.slots)
@@ -86,7 +92,7 @@ def expand(tape: Tape, entries: Entries, pattern: Pattern, memory: float) -> Upw
     terms = _walk(tape, dense, _new_sums(1, 1, 1), expansion.MARK_DOWN) + 2 * len(tape.roots)
     leaves = int(starts[-1]) + len(parameters)
     nodes = leaves + int(np.count_nonzero(dense.marks == REACHES_ROOT)) + len(tape.roots) + 1
-    needed = (3 if family.traits.goes_down else 1) * (_TERM_BYTES * terms + _NODE_BYTES * nodes)
+    needed = building_bytes(pattern, terms, nodes)
     if terms > _MOST_TERMS or DENSE_BYTES * len(dense.marks) + needed > memory:
         return None
     sums = _new_sums(2 * nodes + leaves, 3 * terms + leaves, nodes)
