@@ -6,6 +6,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from itertools import filterfalse
 from typing import Any, ClassVar, NamedTuple
 
@@ -72,8 +73,15 @@ class DataWarning(UserWarning):
     """Something in a file or table was left out, or read in a way that may surprise."""
 
 
+HELD_NOTES: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+"""Where a cluster's worker gathers its notes, to send them to the caller."""
+
+
 def warn(*notes: str) -> None:
     """Issue notes as warnings, at the line of the caller's that led here."""
+    if (held := HELD_NOTES.get()) is not None:
+        held += notes
+        return
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("netpoly."):
         level, frame = level + 1, frame.f_back

@@ -244,6 +244,12 @@ def test_a_worker_killed_mid_run_changes_nothing(client, cases):
     assert_allclose(shared.model.table("Home"), alone.model.table("Home"), atol=1e-9)
 
 
+def test_a_note_from_a_worker_reaches_the_caller(cases, client, tmp_path):
+    (tmp_path / "rows" / "5.csv").write_bytes(b"caf\xe9,Fever,Home,Flu\n,mild,yes,no\n")
+    with pytest.warns(netpoly.DataWarning, match="5.csv: not Unicode"):
+        clinic().infer_many("rows", client=client)
+
+
 def test_an_unreachable_scheduler(cases, monkeypatch):
     monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.5)
     with socket.socket() as reserved:

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 
 from netpoly.cluster import Scheduler
 from netpoly.cluster.connection import check_releases, connect, results_of, workers_of
+from netpoly.errors import HELD_NOTES, warn
 from netpoly.progress import Progress, silent
 from netpoly.rows import CaseTable, Rows, Vocabulary
 from netpoly.rows.sources import File, deal
@@ -62,14 +63,32 @@ class Shares(Generic[State]):
     def map(
         self, function: Callable[[Share[State]], Answer], progress: Progress = silent
     ) -> list[Answer]:
-        """Call a function on each share, where it lies, and return the answers in order."""
+        """Call a function on each share, where it lies, and return the answers in order.
+
+        The notes that it raises there are raised here.
+        """
         places = zip(self._homes, self._futures, strict=False)
-        tasks = [_submit(self._client, home, function, share) for home, share in places]
+        tasks = [_submit(self._client, home, _noting, function, share) for home, share in places]
         try:
-            return results_of(self._client, tasks, lambda done: progress("table", done, len(tasks)))
+            found = results_of(
+                self._client, tasks, lambda done: progress("table", done, len(tasks))
+            )
         finally:
             for task in tasks:
                 task.release()
+        warn(*dict.fromkeys(note for _, notes in found for note in notes))
+        return [answer for answer, _ in found]
+
+
+def _noting(
+    function: Callable[[Share[State]], Answer], share: Share[State]
+) -> tuple[Answer, list[str]]:
+    notes: list[str] = []
+    token = HELD_NOTES.set(notes)
+    try:
+        return function(share), notes
+    finally:
+        HELD_NOTES.reset(token)
 
 
 @contextmanager
