@@ -300,3 +300,21 @@ def test_bad_evidence(text, tmp_path):
     (tmp_path / "e.evid").write_text(text)
     with pytest.raises(InputError, match=r"e\.evid:1"):
         uai.read_evidence(tmp_path / "e.evid", read_network(EXAMPLES / "ring.uai").vocabulary())
+
+
+@pytest.mark.parametrize("states", [("<1e-7", "[1e-7, 5]", "(5, inf)"), ("6-9", "-2-5.5", "10+")])
+def test_a_number_means_the_same_interval_in_the_program(states, tmp_path):
+    network = netpoly.Network().add("X", states, [0.2, 0.3, 0.5])
+    network.add("Y", ["a", "b"], [[0.1, 0.9], [0.4, 0.6], [0.8, 0.2]], ["X"])
+    network.save(tmp_path / "m.pl")
+    program = netpoly.load(tmp_path / "m.pl")
+    assert len(program.infer().marginals) == 5
+    for number in ("-2", "0", "1.0e-7", "5", "5.5", "9", "1000"):
+        found = program.infer("value('Y',a)", {f"value('X',{number})": True})["value('Y',a)"]
+        assert found["true"] == pytest.approx(network.infer("Y", {"X": number})["Y"]["a"])
+
+
+def test_a_row_of_numbers_is_no_header_for_numbered_variables(tmp_path):
+    (tmp_path / "rows.csv").write_text("Rain,Lawn\n0,1\n1,1\n")
+    with pytest.raises(InputError, match="no header names a variable"):
+        netpoly.load(EXAMPLES / "ring.uai").infer_many(tmp_path / "rows.csv")

@@ -14,6 +14,7 @@ import numpy as np
 
 from netpoly.arrays import BoolArray
 from netpoly.errors import Error, InputError, Position, warn
+from netpoly.graph.intervals import intervals_of
 from netpoly.logic.engine.solver import UnknownPredicate
 from netpoly.logic.ground_program import CERTAIN, GroundProgram, Rule
 from netpoly.logic.grounder import ground
@@ -225,6 +226,7 @@ def network_to_program(network: Definition, evidence: Iterable[tuple[str, str]] 
     if network.markov:
         raise InputError("a Markov network has no directed tables, so it cannot become a program")
     blocks = [list(_clauses(network, name)) for name in network.order]
+    blocks += [list(_number_clauses(network, name)) for name in network.order]
     blocks.append([f"evidence({_atom('value', *finding)}, true)." for finding in evidence])
     blocks.append([f"query({a})." for name in network.variables for a in _values(network, name)])
     return "\n".join("".join(f"{line}\n" for line in block) for block in blocks if block)
@@ -252,6 +254,25 @@ def _clauses(network: Definition, name: str) -> Iterator[str]:
     for row, given in zip(rows, itertools.product(*parents), strict=True):
         is_function = isinstance(node, Deterministic)
         yield _clause(heads[row.index(1)] if is_function else _annotated(heads, row), given)
+
+
+def _number_clauses(network: Definition, name: str) -> Iterator[str]:
+    """Yield the clauses by which a number means the interval that holds it, as in the network."""
+    if intervals := intervals_of(network.variables[name].states):
+        atoms = _values(network, name)
+        for low, high, state in zip(*(each.tolist() for each in intervals[:3]), strict=True):
+            tests = [_bound(low, ">=", ">", -math.inf), _bound(high, "=<", "<", math.inf)]
+            body = ["number(X)", *filter(None, tests), atoms[state]]
+            yield _clause(f"value({atom_text(name)},X)", body)
+
+
+def _bound(end: float, closed: str, opened: str, outwards: float) -> str:
+    """Return the test for the last double of an interval, by it or by its shorter neighbour."""
+    if math.isinf(end):
+        return ""
+    beyond = math.nextafter(end, outwards)
+    number, sign = min((end, closed), (beyond, opened), key=lambda each: len(repr(each[0])))
+    return f"X {sign} {term_key(number)}"
 
 
 def _annotated(heads: Sequence[str], row: Sequence[float]) -> str:

@@ -87,13 +87,17 @@ class Names:
         It is the first row with a name, unless that is a title: a later row has more names or
         more cells, and something other than states beneath the first one's names.
         """
-        best, place = (0, 0), 0
+        best, place, widest = (0, 0), 0, 0
         above: dict[int, Match] = {}
         for index, row in enumerate(rows):
             if above and all(_is_value(row[i], m) for i, m in above.items() if i < len(row)):
                 continue
             found = {i: ms[0] for i, cell in enumerate(row) if (ms := self.matches(cell))}
             score = len({match.name for match in found.values()}), sum(map(bool, row))
+            # UAI's variables are numerals, as are cells. Those below a real header are no names.
+            if score[1] <= widest > 1 and all(match.name.isdecimal() for match in found.values()):
+                continue
+            widest = max(widest, score[1])
             if found and score > best:
                 best, place, above = score, index, found
         return best[0], place

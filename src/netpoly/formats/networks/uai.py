@@ -24,6 +24,7 @@ from netpoly.formats.networks.draft import (
 )
 from netpoly.formats.networks.scanner import Scanner
 from netpoly.formats.networks.writing import format_rows, table_rows
+from netpoly.graph.intervals import intervals_of
 from netpoly.network import Conditional, Definition, Potential, Variable, checks
 
 
@@ -203,8 +204,10 @@ def write(definition: Definition) -> str:
         numbers[v.name] != v.name or v.states != _numerals(len(v.states))
         for v in variables.values()
     ):
+        has_intervals = any(intervals_of(v.states) for v in variables.values())
         warn(
             "UAI holds no names: variables and states are numbered from 0, in their declared order"
+            + "; so a number then means a state, and not the interval that holds it" * has_intervals
         )
     functions = [(scope, values.astype(float)) for scope, values in definition.potentials]
     functions += [((*n.parents, x), table_rows(definition, x)) for x, n in definition.nodes.items()]
