@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from netpoly import InputError, Network
 from netpoly.errors import DataWarning
+from netpoly.formats.edges import parse_edges
 from tests.support import run
 
 LEVELS, CELLS = ["low", "unused", "high"], ["high", "low", "high"]
@@ -42,10 +43,10 @@ def test_excels_error_for_no_value_is_missing(tmp_path):
 
 
 def test_spellings_that_may_be_one_state_are_reported():
-    data = {"X": ["caf\u00e9", "cafe\u0301 ", "Aa", "aa", "1", "1.0"]}
-    with pytest.warns(DataWarning, match="'1' and '1.0'; 'Aa' and 'aa' are separate states"):
+    data = {"X": ["caf\u00e9", "cafe\u0301 ", "Aa", "aa", "1", "01"]}
+    with pytest.warns(DataWarning, match="'01' and '1'; 'Aa' and 'aa' are separate states"):
         network = Network.from_edges("X", data)
-    assert network.states("X") == ("1", "1.0", "Aa", "aa", "caf\u00e9")
+    assert network.states("X") == ("01", "1", "Aa", "aa", "caf\u00e9")
     assert network.fit(data).model.table("X")[-1] == pytest.approx(1 / 3)
 
 
@@ -129,3 +130,57 @@ def test_measurements_are_refused(cells):
 )
 def test_codes_and_doses_are_states(cells, count):
     assert len(states({"X": cells})) == count
+
+
+def test_a_word_or_number_that_is_only_retyped_is_one_state():
+    data = {"X": ["yes", "yes", "YES", "no"], "N": ["1", "1.0", "2.0", "2.0"]}
+    with pytest.warns(DataWarning, match="'YES' as 'yes'"):
+        network = Network.from_edges("X\nN", data)
+    assert dict(network.domains) == {"X": ("no", "yes"), "N": ("1", "2.0")}
+    learned = network.fit(data).model
+    assert [learned.table(name).tolist() for name in "XN"] == [[0.25, 0.75], [0.5, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "message"),
+    [
+        ("", "Total,3,3\n", "rows.csv:8: this row seems to hold totals"),
+        (",kg,cm\n", "", "rows.csv:2: .* if they are units"),
+    ],
+)
+def test_totals_and_units_are_no_states(first, last, message, tmp_path):
+    rows = "".join(f"r{n},{n % 2},{n // 3}\n" for n in range(6))
+    (tmp_path / "rows.csv").write_text(f"id,X,Y\n{first}{rows}{last}")
+    with pytest.raises(InputError, match=message):
+        Network.from_edges("X -> Y", tmp_path / "rows.csv")
+
+
+def test_parquet_keeps_numbers_categorical(tmp_path):
+    numbers = [n + 0.5 for n in range(30)]
+    frame = pd.DataFrame({"X": pd.Categorical([None, *numbers[::-1]])})
+    frame.to_parquet(tmp_path / "rows.parquet")
+    with pytest.warns(DataWarning, match="1 cell is missing"):
+        assert states(tmp_path / "rows.parquet") == states(frame) == tuple(map(str, numbers))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'A \u2192 "b, c" --> D;  # a chain',
+        '```\nA,"b, c",\n,,\n"b, c";D\n```',
+        'sep=;\nOur arcs;;\n\nTo;From;Remarks\n"b, c";A;sure\nD;"b, c";\n;;',
+        '"","from","to","strength"\n"1","A","b, c",0.9\n"2","b, c","D",1',
+        '"from","to"\n"1","A","b, c"\n"2","b, c","D"',
+    ],
+)
+def test_edges_as_people_type_and_export_them(text):
+    assert parse_edges(text) == [("A", "b, c"), ("b, c", "D")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("# none", "f: there are no edges"), ("A,B\nA,B,C", "f:2: .* headers"), ("A ->", "f:1")],
+)
+def test_what_is_no_list_of_edges(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_edges(text, "f")

@@ -49,6 +49,31 @@ def test_the_command_keeps_columns_and_names_an_unseen_value(extension, tmp_path
     assert "no column 'di' to keep" in run(*command, "--keep", "di").stderr
 
 
+@pytest.mark.parametrize("labels", [[2, 10], [False, True], [0.5, 2.0], ["1", "2"], ["01", "02"]])
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table, dict])
+def test_labels_are_of_the_kind_that_they_were(labels, make, tmp_path):
+    def listed(series):
+        return series.to_pylist() if make is pa.table else series.to_list()
+
+    columns = {"X": ["a", "b"] * 4, "Y": labels * 4}
+    model = netpoly.Network.from_edges("X -> Y", columns).fit(columns).model
+    assert repr(listed(model.predict(make(columns), "Y"))) == repr(columns["Y"])
+    assert repr(listed(model.predict(make(columns), "Y", probabilities=True)["Y"])) == repr(
+        labels * 4
+    )
+    model.predict_to_file(make(columns), tmp_path / "out.parquet", "Y")
+    assert repr(pl.read_parquet(tmp_path / "out.parquet")["Y"].to_list()) == repr(columns["Y"])
+    alone = listed(model.predict(make({"X": ["a", "b"]}), "Y"))
+    assert repr(alone) == repr([1, 2] if labels == ["1", "2"] else labels)
+
+
+def test_an_atom_is_predicted_as_its_column_spells_it():
+    model = netpoly.Program("0.5::a. b :- a.")
+    for column in ([False, False], [0, 0]):
+        labels = model.predict({"a": [True, False], "b": column}, "b").tolist()
+        assert repr(labels) == repr([type(column[0])(truth) for truth in (1, 0)])
+
+
 def test_an_impossible_row_has_no_prediction_and_no_score():
     model = netpoly.Program("0.5::a. b :- a. 0.4::c.")
     rows = [{"a": True, "b": True, "c": True}, {"a": True, "b": False, "c": True}]

@@ -240,4 +240,4 @@ def test_titanic_goes_from_its_raw_files_to_predictions(tmp_path):
     found = run_json("discover", train, "--target", "Survived", "--cv", 5, "-o", tmp_path / "t.bif")
     assert found["accuracy"] >= 0.78
     assert found["ignored"] == ["PassengerId", "Name", "Ticket", "Cabin"]
-    assert netpoly.load(tmp_path / "t.bif").predict(test, "Survived").isin(["0", "1"]).sum() == 418
+    assert netpoly.load(tmp_path / "t.bif").predict(test, "Survived").isin([0, 1]).sum() == 418

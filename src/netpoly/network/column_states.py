@@ -11,7 +11,7 @@ from typing import Any
 from netpoly.errors import InputError, listed
 from netpoly.graph.intervals import intervals_of
 from netpoly.network.checks import check_state_count
-from netpoly.rows.cells import fold, interval_of, number_of
+from netpoly.rows.cells import fold, interval_of, match_state, number_of
 from netpoly.rows.table import Census
 
 _MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "*"})
@@ -24,13 +24,22 @@ _MOST_INTEGERS, _FEW_INTEGERS = 200, 32
 _CELLS_PER_FRACTION, _CELLS_PER_INTEGER = 2, 10
 
 
-def states_of(name: str, census: Census) -> tuple[str, ...]:
-    """Return a categorical's categories in their order, or else the values, sorted."""
+def states_of(name: str, census: Census, notes: list[str]) -> tuple[str, ...]:
+    """Return a categorical's categories in their order, or else the values, sorted.
+
+    Those that are another value retyped are left out, and `notes` gains a line on them.
+    """
     cells = state_cells(census)
     if not cells.total():
         return ()
     if not census.is_categorical:
         _refuse_measurements(name, cells)
+        if usual := retyped(cells):
+            notes.append(f"{retyping_note(name, usual)}; a categorical column keeps them apart")
+        # pandas writes whole numbers as 1.0 in just those partitions that have a gap.
+        floats = [t for t in cells if re.fullmatch(r"-?\d+\.0", t) and t[:-2] in cells]
+        for text in (*usual, *floats):
+            del cells[text]
     check_state_count(name, len(cells))
     return tuple(cells) if census.is_categorical else in_order(cells)
 
@@ -42,6 +51,41 @@ def state_cells(census: Census) -> Counter[str]:
         if fold(text) not in _MISSING:
             cells[unicodedata.normalize("NFC", text).strip()] += count
     return cells
+
+
+def retyped(cells: Mapping[str, int]) -> dict[str, str]:
+    """Return the usual spelling of each text that differs from it only in case or spacing.
+
+    Case is taken to matter if it alone tells the texts apart, or is not that of typed words
+    anywhere in the column: `Aa` beside `aa`, or `aB` and `mW`.
+    """
+    groups: dict[str, list[str]] = {}
+    for text in sorted(cells, key=lambda text: (-cells[text], text)):
+        groups.setdefault(fold(text), []).append(text)
+    clashes = [group for group in groups.values() if len(group) > 1]
+    if len(groups) < 2 or not all(_is_typed(text) for group in clashes for text in group):
+        return {}
+    usual: dict[str, str] = {}
+    for group in clashes:
+        # A reader takes `none` for the state `None`, but not the reverse.
+        readable = (one for one in group if all(match_state(x, (one,)) == 0 for x in group))
+        if kept := next(readable, None):
+            usual |= {text: kept for text in group if text != kept}
+    return usual
+
+
+def _is_typed(text: str) -> bool:
+    is_genotype = len(text) == 2 and text[0] != text[1] and text[0].lower() == text[1].lower()
+    words = re.findall(r"[^\W\d_]+", text)
+    return not is_genotype and all(
+        word in (word.upper(), word.lower(), word.title()) for word in words
+    )
+
+
+def retyping_note(name: str, usual: Mapping[str, str]) -> str:
+    """Return the note on what `retyped` found in a column."""
+    pairs = listed([f"{text!r} as {kept!r}" for text, kept in usual.items()])
+    return f"in the column {name!r}, letter case and spacing are ignored: {pairs}"
 
 
 def in_order(values: Iterable[str]) -> tuple[str, ...]:

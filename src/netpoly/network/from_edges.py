@@ -13,6 +13,7 @@ from netpoly.network import Conditional, Definition, Variable
 from netpoly.network.checks import check_table_size
 from netpoly.network.column_states import lookalike_notes, missing_notes, states_of
 from netpoly.rows import Rows, open_table
+from netpoly.rows.margins import refuse_margins
 
 Edges: TypeAlias = Iterable[str | Sequence[object]]
 """Pairs of parent and child, and lone names."""
@@ -33,7 +34,10 @@ def from_edges(edges: Edges, rows: Rows, hidden: Hidden) -> tuple[Definition, li
             )
     table = open_table(rows, dict.fromkeys(parents, ()))
     censuses = table.census()
-    states = {name: found for name, cells in censuses.items() if (found := states_of(name, cells))}
+    if any(1 in census.cells.values() for census in censuses.values()):  # or no row stands out
+        refuse_margins(table, table.whole()[0].values(), table.leftmost())
+    notes = missing_notes({name: cells for name, cells in censuses.items() if name not in hidden})
+    states = {name: found for name, c in censuses.items() if (found := states_of(name, c, notes))}
     for name, declared in hidden.items():
         if name in states:
             raise InputError(f"{name!r} is declared hidden, but the data has values for it")
@@ -47,7 +51,6 @@ def from_edges(edges: Edges, rows: Rows, hidden: Hidden) -> tuple[Definition, li
         shape = tuple(len(states[member]) for member in (*own, name))
         check_table_size(f"the table of {name!r}", shape)
         nodes.append(Conditional(name, tuple(own), np.full(shape, 1 / shape[-1])))
-    notes = missing_notes({name: cells for name, cells in censuses.items() if name not in hidden})
     notes += lookalike_notes({name: states[name] for name in parents if name not in hidden})
     return Definition([Variable(name, states[name]) for name in parents], nodes), notes
 

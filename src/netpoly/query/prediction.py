@@ -15,9 +15,11 @@ from netpoly.graph import Scope, Source
 from netpoly.query.batch import Columnwise, Tally, note_ignored, row_marginals, table_marginals
 from netpoly.query.case import Case
 from netpoly.rows import CaseTable, Column, Rows, make_frame, open_table, writing_table
+from netpoly.rows.cells import values_of
 from netpoly.rows.columns import EMPTY, Values
 from netpoly.rows.frames import make_series
 from netpoly.rows.table import Reading
+from netpoly.rows.writing import holds_types
 
 Unknown: TypeAlias = Literal["error", "missing"]
 """What to make of a cell that is no state of its variable."""
@@ -26,7 +28,7 @@ Unknown: TypeAlias = Literal["error", "missing"]
 def reading(unknown: str, withheld: str | None = None, keep: Sequence[str] = ()) -> Reading:
     """Return how to read the rows that are to be predicted."""
     check_choice("value of unknown", unknown, get_args(Unknown))
-    advice = "; --unknown missing treats such cells as missing"
+    advice = " (--unknown missing treats such cells as missing)"
     return Reading(withheld, keep, unknown == "missing", advice)
 
 
@@ -55,14 +57,25 @@ def note_unknown(table: CaseTable) -> None:
         warn(f"values that the model does not know count as missing: {where}")
 
 
-def predicted_columns(case: Case, posteriors: FloatArray) -> dict[str, Values]:
+def _labels(case: Case, table: CaseTable) -> Sequence[object] | None:
+    """Return the target's states as the numbers or booleans that they were, if they were such."""
+    return values_of(case.lowered.states(case.query[0]), table.withheld_value())
+
+
+def _predicted_columns(
+    case: Case, posteriors: FloatArray, labels: Sequence[object] | None
+) -> dict[str, Values]:
     """Return the likeliest state of each row, and a column for each state's probability."""
     [name] = case.query
     states = case.lowered.states(name)
     likeliest = np.where(np.isnan(posteriors[:, 0]), EMPTY, posteriors.argmax(axis=1))
     headers = [f"{name}={state}" for state in states]
     chances = dict(zip(headers, np.ascontiguousarray(posteriors.T), strict=True))
-    return {name: Column(states, likeliest), **chances}
+    if labels is None:
+        return {name: Column(states, likeliest), **chances}
+    from netpoly.rows.arrow import labelled
+
+    return {name: labelled(labels, likeliest), **chances}
 
 
 def predictions(case: Case, table: CaseTable, probabilities: bool) -> Any:
@@ -72,7 +85,7 @@ def predictions(case: Case, table: CaseTable, probabilities: bool) -> Any:
     if (tally := Tally.of(log_evidence)).first_impossible is not None:
         first = table.position(tally.first_impossible)
         warn(f"impossible rows have no prediction: {tally.impossible:,}, the first at {first}")
-    columns = predicted_columns(case, posteriors)
+    columns = _predicted_columns(case, posteriors, _labels(case, table))
     if probabilities:
         return make_frame(columns, table.like)
     return make_series(case.query[0], columns[case.query[0]], table.like)
@@ -80,7 +93,8 @@ def predictions(case: Case, table: CaseTable, probabilities: bool) -> Any:
 
 def write_predictions(case: Case, table: CaseTable, path: PathLike | None) -> Tally:
     """Stream a table through the circuit, and write the kept columns and the predictions."""
-    batches, tally = _batches(case, table), Tally()
+    labels = _labels(case, table) if holds_types(path) else None
+    batches, tally = _batches(case, table, labels), Tally()
     first = next(batches)
     with writing_table(path, list(first[1])) as write:
         for log_evidence, columns in chain([first], batches):
@@ -90,10 +104,12 @@ def write_predictions(case: Case, table: CaseTable, path: PathLike | None) -> Ta
     return tally
 
 
-def _batches(case: Case, table: CaseTable) -> Iterator[tuple[FloatArray, dict[str, Values]]]:
+def _batches(
+    case: Case, table: CaseTable, labels: Sequence[object] | None
+) -> Iterator[tuple[FloatArray, dict[str, Values]]]:
     for batch in table.batches(Columnwise(case)):
         log_evidence, posteriors = row_marginals(case, batch.evidence)
-        new = predicted_columns(case, posteriors)
+        new = _predicted_columns(case, posteriors, labels)
         kept = {f"{name}_actual" if name in new else name: c for name, c in batch.others.items()}
         yield log_evidence, {**kept, **new}
         case.circuits.settings.progress("table", batch.done, 1.0)

@@ -24,6 +24,7 @@ from netpoly.rows.columns import EMPTY, Chunk, Column, Indices, Partition, Value
 from netpoly.rows.typed import Typed, cells_of, pandas_metadata, pandas_notes
 
 _PARQUET_ROWS = 2**20  # the most rows asked of the Parquet reader at once
+_SOUGHT_ROWS = 2**10
 
 _Batches: TypeAlias = "Iterator[tuple[pa.RecordBatch, float]]"
 """Each batch, with the fraction of the table read so far."""
@@ -81,6 +82,14 @@ def array_of(values: Values) -> pa.Array:
     return pa.DictionaryArray.from_arrays(codes, texts)
 
 
+def labelled(labels: Sequence[object], codes: NDArray[np.integer[Any]]) -> Typed:
+    """Return a column of numbers or booleans, each given by its place in a list or as EMPTY."""
+    values = np.array(labels).take(codes)
+    if values.dtype == np.bool_:  # Arrow packs them into bits
+        return Typed(_primitive(values.view(np.uint8), codes != EMPTY).cast(pa.bool_()))
+    return Typed(_primitive(values, codes != EMPTY))
+
+
 def as_typed(column: Column | Typed) -> Typed:
     """Return a column to pass on. In one of text, an empty cell is null."""
     if isinstance(column, Typed):
@@ -121,6 +130,11 @@ class _Batched(Partition):
         field = self._schema.field(column)
         is_pool = any(key.startswith(b"_PL_CATEGORICAL") for key in field.metadata or ())
         return pa.types.is_dictionary(field.type) and not is_pool
+
+    def first_value(self, column: int) -> object:
+        batches = self._batches([], [column], _SOUGHT_ROWS)
+        cells = (cell for batch, _ in batches for cell in cells_of(batch[0]))
+        return next((cell for cell in cells if cell is not None), None)
 
     @abstractmethod
     def _batches(self, columns: Sequence[int], kept: Sequence[int], rows: int) -> _Batches:
@@ -183,6 +197,17 @@ class ParquetFile(_Batched):
         self.name = str(path)
         with self._opened() as file:
             super().__init__(file.schema_arrow)
+        # Parquet keeps no categories but texts. Of the others, pandas notes that they were such.
+        notes = pandas_notes(self._schema)
+        self._undeclared = {
+            field.name
+            for field in self._schema
+            if notes.get(field.name, {}).get("pandas_type") == "categorical"
+            and pa.types.is_primitive(field.type)
+        }
+
+    def is_categorical(self, column: int) -> bool:
+        return self.header[column] in self._undeclared or super().is_categorical(column)
 
     @contextmanager
     def _opened(self, dictionaries: Sequence[str] = ()) -> Iterator[Any]:
@@ -202,7 +227,20 @@ class ParquetFile(_Batched):
             batches = file.iter_batches(min(rows, _PARQUET_ROWS), columns=names, use_threads=False)
             # Asked for "a", the reader also gives a column that is named "a.b".
             selected = (batch.select(names) for batch in batches)
-            yield from _with_progress(selected, file.metadata.num_rows)
+            for batch, done in _with_progress(selected, file.metadata.num_rows):
+                batch.validate(full=True)  # or damaged text would be decoded later
+                arrays = batch.columns
+                for index, name in enumerate(names[: len(columns)]):
+                    if name in self._undeclared:
+                        arrays[index] = _with_rising_categories(arrays[index])
+                yield pa.RecordBatch.from_arrays(arrays, names), done
+
+
+def _with_rising_categories(array: pa.Array) -> pa.Array:
+    from pyarrow import compute
+
+    categories = array.unique().drop_null().sort()
+    return pa.DictionaryArray.from_arrays(compute.index_in(array, categories), categories)
 
 
 class ArrowFile(_Batched):

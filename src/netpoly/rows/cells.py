@@ -211,6 +211,33 @@ def text_of(cell: object) -> str:
     return "" if cell is None or type(cell).__name__ in ("NAType", "NaTType") else str(cell)
 
 
+def values_of(states: Sequence[str], like: object = None) -> Sequence[object] | None:
+    """Return the booleans or numbers that some states stand for, or None if they are texts.
+
+    They are of the kind of `like`. With none, they are those that Python prints as the states.
+    """
+    numbers = numbers_of(states).tolist()
+    if not all(abs(number) < 2**53 for number in numbers):  # NaN, or an integer that was rounded
+        numbers = []
+    values = numbers if any(number % 1 for number in numbers) else list(map(int, numbers))
+    truths = [match_state(text, states) for text in ("False", "True")]
+    if like is None:
+        if set(states) <= {"False", "True"}:
+            return [state == "True" for state in states]
+        return values if list(map(text_of, values)) == list(states) else None
+    if isinstance(like, bool | np.bool_):
+        return (
+            [state == truths[1] for state in range(len(states))]
+            if sorted(truths) == [0, 1]
+            else None
+        )
+    if not isinstance(like, int | float | np.number):
+        return None
+    if sorted(bits := [match_state(text, states) for text in "01"]) == [0, 1] and len(states) == 2:
+        return None if intervals_of(tuple(states)) else [bits.index(state) for state in (0, 1)]
+    return values if len(set(values)) == len(states) else None
+
+
 def written(cell: object) -> str:
     """Return a text from which a cell could be told again: 2.0 is not 2, and no byte is lost."""
     if isinstance(cell, bytes):

@@ -121,6 +121,10 @@ class Partition(ABC):
         """Return whether a column's `texts` are categories that its author declared, in order."""
         return False
 
+    def first_value(self, column: int) -> object:
+        """Return the first cell that has a value, or None if the format has no types."""
+        return None
+
     def alternates(self, column: int) -> frozenset[int]:
         """Return the columns for which one stands in, as a key mistyped in some dicts does.
 

@@ -102,6 +102,9 @@ class _Lists(Partition):
     def is_categorical(self, column: int) -> bool:
         return _is_categorical(self._cells[column])
 
+    def first_value(self, column: int) -> object:
+        return _first_value(self._cells[column])
+
     def alternates(self, column: int) -> frozenset[int]:
         own = self._filled[column]
         is_apart = own.any() & ~(self._filled & own).any(axis=1)
@@ -129,6 +132,11 @@ def column_of(cells: Any) -> Column:
 
         return column_of_stream(cells)
     return Column.of(cells)
+
+
+def _first_value(cells: Iterable[Any]) -> object:
+    values = (cell.as_py() if hasattr(cell, "as_py") else cell for cell in cells)
+    return next((value for value in values if text_of(value)), None)
 
 
 def _is_categorical(cells: Any) -> bool:
@@ -186,6 +194,12 @@ class _PandasFrame(Partition):
         if level < 0:
             return self._kinds[column] == "category"
         return _is_pandas_categorical(frame.index.get_level_values(self._levels[level]))
+
+    def first_value(self, column: int) -> object:
+        frame, level = self._frame, column - self._frame.shape[1]
+        if level < 0:
+            return _first_value(frame.iloc[:, column].dropna().iloc[:1])
+        return _first_value(frame.index.get_level_values(self._levels[level]))
 
     def chunks(self, columns: Indices, rows: int, kept: Indices = ()) -> Iterator[Chunk]:
         frame = self._frame
@@ -259,8 +273,10 @@ class Likeness(NamedTuple):
 
 
 def make_series(name: str, column: Values, like: Rows = None) -> Any:
-    """Return one column of plain text, as `make_frame` would hold it."""
+    """Return one column as `make_frame` would hold it, but texts plain and not as categories."""
     series = make_frame({name: column}, like)[name]
+    if not isinstance(column, Column):
+        return series
     if _is_series(series):
         return series.astype(series.cat.categories.dtype)
     return series.cast(str if type(series).__module__.startswith("polars") else "string")

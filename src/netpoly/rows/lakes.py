@@ -50,7 +50,8 @@ def current_files(folder: Path) -> dict[Path, Keys] | None:
         try:
             return _replay(folder)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OSError) as error:
-            cause = f"cannot read the log of this Delta Lake table: {error}"
+            reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+            cause = f"cannot read the log of this Delta Lake table: {reason}"
             raise InputError(cause, Position(str(folder))) from None
     for mark, kind in _UNREAD.items():
         if any(folder.glob(mark)):
@@ -84,10 +85,14 @@ def _replay(folder: Path) -> dict[Path, Keys]:
     if feature := next(_unread_features(latest, added), None):
         cause = f"this Delta Lake table uses {feature}, which netpoly does not read; {_WAY_OUT}"
         raise InputError(cause, Position(str(folder)))
-    return {
-        folder / path: tuple((k, v or "") for k, v in dict(add["partitionValues"] or {}).items())
-        for path, add in added.items()
-    }
+    return {folder / path: _keys(add) for path, add in added.items()}
+
+
+def _keys(add: _Action) -> Keys:
+    keys = dict(add["partitionValues"] or {})
+    if not all(isinstance(v, str | None) and isinstance(k, str) for k, v in keys.items()):
+        raise ValueError(f"the partition values of {add['path']} are not texts")
+    return tuple((key, value or "") for key, value in keys.items())
 
 
 def _unread_features(latest: dict[str, _Action], added: dict[str, _Action]) -> Iterator[str]:
@@ -124,7 +129,17 @@ def _versions(log: Path) -> Iterator[list[_Action]]:
     for version in range(start[0] + 1, newest + 1):
         if version not in commits:
             raise ValueError(f"version {version} is missing")
-        yield [json.loads(line) for line in files.read_bytes(commits[version]).splitlines() if line]
+        yield list(_commit(commits[version]))
+
+
+def _commit(path: Path) -> Iterator[_Action]:
+    for number, line in enumerate(files.read_bytes(path).splitlines(), start=1):
+        try:
+            if line.strip():
+                yield json.loads(line)
+        except ValueError as error:
+            cause = f"cannot read the log of this Delta Lake table: {getattr(error, 'msg', error)}"
+            raise InputError(cause, Position(str(path), number)) from None
 
 
 def _checkpoint(path: Path) -> list[_Action]:

@@ -140,6 +140,9 @@ class _Keyed(Partition):
     def is_categorical(self, column: int) -> bool:
         return column < len(self._file.header) and self._file.is_categorical(column)
 
+    def first_value(self, column: int) -> object:
+        return self._file.first_value(column) if column < len(self._file.header) else None
+
     def sample(self, column: int) -> list[str]:
         width = len(self._file.header)
         return self._file.sample(column) if column < width else [self._values[column - width]]

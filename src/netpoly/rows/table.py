@@ -104,6 +104,7 @@ class _Matched:
         self, partition: Partition, names: Names, weights: str | None, asked: Sequence[str]
     ) -> None:
         self.partition = partition
+        self.withheld: int | None = None
         header = partition.header
         try:
             self.weights = None if weights is None else _column(header, weights, "for the weights")
@@ -186,7 +187,7 @@ class CaseTable:
 
     def _open(self, part: Rows) -> _Matched:
         matched = _Matched(open_partition(part, self._names), self._names, self.weights, self.asked)
-        matched.columns.pop(self._reading.withheld or "", None)
+        matched.withheld = matched.columns.pop(self._reading.withheld or "", None)
         return matched
 
     def _passed_on(self, matched: _Matched) -> dict[str, int]:
@@ -265,6 +266,17 @@ class CaseTable:
         if self.weights is None:
             return columns, declared, None
         return columns, declared, np.concatenate([np.empty(0), *(_weights(*each) for each in read)])
+
+    def leftmost(self) -> Column:
+        """Return the first column as it is written, whether or not it is the model's."""
+        opened = chain([self._first], map(self._open, self.parts[1:]))
+        chunks = (chunk for each in opened for chunk in each.partition.chunks([0], sys.maxsize))
+        return Column.joined([chunk.columns[0] for chunk in chunks])
+
+    def withheld_value(self) -> object:
+        """Return the first value in the column that is not read, if its cells have a type."""
+        partition, column = self._first.partition, self._first.withheld
+        return None if column is None else partition.first_value(column)
 
     @cached_property
     def paths(self) -> tuple[Path, ...]:

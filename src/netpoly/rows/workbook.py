@@ -62,6 +62,10 @@ class Sheet(Partition):
         """Return the place of a row of the sheet, or of the header."""
         return Position(self.name, self._line if number is None else number)
 
+    def first_value(self, column: int) -> object:
+        """Return the first cell of a column that is neither empty nor #N/A."""
+        return next((r[column] for r in self._rows if r[column] not in ("", self.blank)), None)
+
     def chunks(self, columns: Indices, rows: int, kept: Indices = ()) -> Iterator[Chunk]:
         """Yield some columns. The numbers and dates of the kept ones stay such."""
         numbered = list(enumerate(self._rows, self._line + 1))

@@ -71,6 +71,11 @@ def join_pieces(pieces: Sequence[Path], path: files.PathLike | None, names: Sequ
                 shutil.copyfileobj(source, file)
 
 
+def holds_types(path: files.PathLike | None) -> bool:
+    """Return whether a table written here tells numbers and booleans from text."""
+    return _format_of(path) not in _SEPARATORS
+
+
 def is_standard_output(path: files.PathLike | None) -> bool:
     """Return whether a table written here goes to standard output."""
     return path is None or str(path) in ("-", "/dev/stdout")

@@ -140,8 +140,8 @@ class Batches(Core):
             unknown: "missing" treats a value that is no state as unobserved, with a warning.
 
         Returns:
-            The states' names, as a series of the input's own library and with its index. An
-            impossible row has none.
+            The states, as a series of the input's own library and with its index: numbers or
+            booleans where they were such, and else text. An impossible row has none.
 
         Raises:
             InputError: A name, a cell or the table is wrong.

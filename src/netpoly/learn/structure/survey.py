@@ -22,7 +22,6 @@ from netpoly.learn.structure.texts import (
     FEW_TEXTS,
     FEWEST_IDENTIFIERS,
     MOST_TEXTS,
-    retyped,
     why_no_states,
 )
 from netpoly.learn.structure.wishes import Bins, Wishes
@@ -37,11 +36,11 @@ from netpoly.rows.cells import (
     numbers_of,
     state_map,
 )
+from netpoly.rows.margins import refuse_margins
 from netpoly.rows.table import Census
 
 _FEW_NUMBERS = 5  # so many are states, whatever they are
 _FEW_CODES = 12  # so many whole numbers are states too, unless a target can say where to cut
-_TOTALS = ("total", "totals", "grand total", "sum")
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|key))$|[a-z]I[Dd]$|^(?i:id[\W_]|index$|unnamed: )")
 _NUMBERING = re.compile(r"(?i:(^|[\W_])(no|nr)\.?)$|[a-z](No|Nr)$|#$")
 
@@ -111,7 +110,7 @@ def survey(table: CaseTable, wishes: Wishes) -> Survey:
     """Read a table, and decide what each column is."""
     written, declared, given = table.whole()
     _check_header(table)
-    _check_ends(table, written)
+    refuse_margins(table, written.values(), written[table.names[0]])
     wishes = _respelt(wishes, table.names)
     weights = np.ones(len(written[table.names[0]].codes)) if given is None else given
     if not weights.all():
@@ -143,33 +142,10 @@ def _check_header(table: CaseTable) -> None:
     if not table.names:
         raise InputError("the table has no columns")
     numbers = numbers_of(table.names)
-    if table.paths and not np.isnan(numbers).all() and (numbers % 1 > 0).sum() > len(numbers) / 2:
+    if table.paths and (np.floor(numbers) < numbers).sum() > len(numbers) / 2:
         raise InputError(
             f"the table seems to have no header: its first row is {listed(table.names)}"
         )
-
-
-def _check_ends(table: CaseTable, written: dict[str, Column]) -> None:
-    """Refuse a first row of units or a last one of totals, which would pass for a case."""
-    columns = [column for column in written.values() if len(column.codes) > _FEW_NUMBERS]
-
-    def alone(column: Column, row: int) -> str:
-        code = column.codes[row]
-        is_alone = code >= 0 and np.count_nonzero(column.codes == code) == 1
-        return column.texts[code] if is_alone and not is_missing(column.texts[code]) else ""
-
-    def heads_numbers(column: Column) -> bool:
-        if not (first := alone(column, 0)) or not np.isnan(numbers_of([first])[0]) or "," in first:
-            return False
-        words = (column.texts[code] for code in np.flatnonzero(np.isnan(numbers_of(column.texts))))
-        return len(column.texts) > 2 and all(word == first or is_missing(word) for word in words)
-
-    if sum(map(heads_numbers, columns)) > 1:
-        cause = "this row has words above columns of numbers; if they are units, remove it"
-        raise InputError(cause, table.position(0))
-    if columns and fold(alone(columns[0], -1)).rstrip(":") in _TOTALS:
-        cause = "this row seems to hold totals, and not a case; remove it"
-        raise InputError(cause, table.position(len(columns[0].codes) - 1))
 
 
 def _respelt(wishes: Wishes, names: Sequence[str]) -> Wishes:
@@ -330,12 +306,9 @@ class _Reader:
         """Return the texts less those that are another retyped, and say which those are."""
         if self.census.is_categorical or self._bins == "none":
             return list(cells)
-        if usual := retyped(cells):
-            pairs = listed([f"{text!r} as {kept!r}" for text, kept in usual.items()])
-            self._table.notes.append(
-                f"in the column {self._name!r}, letter case and spacing are ignored: {pairs}; "
-                f"--bins {self._name}=none keeps them apart"
-            )
+        if usual := column_states.retyped(cells):
+            note = column_states.retyping_note(self._name, usual)
+            self._table.notes.append(f"{note}; --bins {self._name}=none keeps them apart")
         return [text for text in cells if text not in usual]
 
 

@@ -1,49 +1,19 @@
-"""What the texts of a column say of it: which are one word retyped, and if they are any states."""
+"""Whether the texts of a column are any states."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from netpoly.graph.intervals import intervals_of
 from netpoly.network.column_states import MOSTLY, is_quantity
-from netpoly.rows.cells import fold, match_state
 
 FEW_TEXTS, MOST_TEXTS = 20, 256
 FEWEST_IDENTIFIERS = 8
 
 _CASES_PER_TEXT = 4
 _FIGURES = re.compile(r"[\d,.]")
-
-
-def retyped(cells: Mapping[str, int]) -> dict[str, str]:
-    """Return the usual spelling of each text that differs from it only in case or spacing.
-
-    Case is taken to matter if it alone tells the texts apart, or is not that of typed words
-    anywhere in the column: `Aa` beside `aa`, or `aB` and `mW`.
-    """
-    groups: dict[str, list[str]] = {}
-    for text in sorted(cells, key=lambda text: (-cells[text], text)):
-        groups.setdefault(fold(text), []).append(text)
-    clashes = [group for group in groups.values() if len(group) > 1]
-    if len(groups) < 2 or not all(_is_typed(text) for group in clashes for text in group):
-        return {}
-    usual: dict[str, str] = {}
-    for group in clashes:
-        # A reader takes `none` for the state `None`, but not the reverse.
-        readable = (one for one in group if all(match_state(x, (one,)) == 0 for x in group))
-        if kept := next(readable, None):
-            usual |= {text: kept for text in group if text != kept}
-    return usual
-
-
-def _is_typed(text: str) -> bool:
-    is_genotype = len(text) == 2 and text[0] != text[1] and text[0].lower() == text[1].lower()
-    words = re.findall(r"[^\W\d_]+", text)
-    return not is_genotype and all(
-        word in (word.upper(), word.lower(), word.title()) for word in words
-    )
 
 
 def why_no_states(texts: Sequence[str], cases: float) -> str | None:

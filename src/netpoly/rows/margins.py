@@ -1,0 +1,41 @@
+"""Rows of units and of totals. With no model to say what a state is, they would pass for cases."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from netpoly.errors import InputError
+from netpoly.rows.cells import fold, is_missing, numbers_of
+from netpoly.rows.columns import Column
+from netpoly.rows.table import CaseTable
+
+_FEW_ROWS = 5
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+
+def refuse_margins(table: CaseTable, columns: Iterable[Column], labels: Column) -> None:
+    """Refuse a first row of units above some columns, or a last one that `labels` calls totals."""
+    if len(labels.codes) <= _FEW_ROWS:
+        return
+    if sum(map(_heads_numbers, columns)) > 1:
+        cause = "this row has words above columns of numbers; if they are units, remove it"
+        raise InputError(cause, table.position(0))
+    if fold(_alone(labels, -1)).rstrip(":") in _TOTALS:
+        cause = "this row seems to hold totals, and not a case; remove it"
+        raise InputError(cause, table.position(len(labels.codes) - 1))
+
+
+def _alone(column: Column, row: int) -> str:
+    """Return a cell's text if no other cell has it."""
+    code = column.codes[row]
+    is_alone = code >= 0 and np.count_nonzero(column.codes == code) == 1
+    return column.texts[code] if is_alone and not is_missing(column.texts[code]) else ""
+
+
+def _heads_numbers(column: Column) -> bool:
+    if not (first := _alone(column, 0)) or not np.isnan(numbers_of([first])[0]) or "," in first:
+        return False
+    words = (column.texts[code] for code in np.flatnonzero(np.isnan(numbers_of(column.texts))))
+    return len(column.texts) > 2 and all(word == first or is_missing(word) for word in words)
