@@ -171,6 +171,7 @@ def test_refusals(arguments, cause, tmp_path, monkeypatch):
     ("text", "cause"),
     [
         ("?::a; 0.5::b.", "cannot mix"),
+        ("?::a. utility(a, X / 2).", "a finite number"),
         ("?::a. utility(a, much).", "finite number"),
         ("?::a. 0.5::utility(a, 1).", "depends on a choice"),
         ("?::a. a => b.", "needs a number"),

@@ -66,7 +66,8 @@ def stated_utilities(parsed: ParsedProgram, solve: Solve) -> list[tuple[Term, fl
     utilities = []
     for term in _certain(parsed, _UTILITY, solve) + _outside(parsed, _UTILITY):
         try:
-            value = float(evaluate(term[2], (), EXACT[parsed.dialect]))
+            written = term[2] if is_ground(term[2]) else math.nan
+            value = float(evaluate(written, (), EXACT[parsed.dialect]))
         except (Error, OverflowError):
             value = math.nan
         if not (is_callable(term[1]) and math.isfinite(value)):
