@@ -102,6 +102,16 @@ def time_left() -> float:
 
 
 @contextmanager
+def unlimited() -> Iterator[None]:
+    """Act within the block as if no `Clock` were running."""
+    token = _end.set(math.inf)
+    try:
+        yield
+    finally:
+        _end.reset(token)
+
+
+@contextmanager
 def uncounted() -> Iterator[None]:
     """Stop all clocks within the block, so that a first run answers as well as later ones."""
     start = time.monotonic()

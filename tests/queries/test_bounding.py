@@ -6,15 +6,16 @@ import pytest
 
 import netpoly
 from netpoly import costs
+from netpoly.anytime import Clock
 from netpoly.circuit import Job, Pass
-from netpoly.compile import choice
+from netpoly.compile import choice, course
 from netpoly.compile.bench import Bench
 from netpoly.compile.bounding import search, tree
 from netpoly.compile.plan import Demand
 from netpoly.compile.routes import bounding
 from netpoly.graph import Table
 from netpoly.graph.tables import Tables
-from netpoly.native.machine_code import always_compiled
+from netpoly.native.machine_code import Kernel, always_compiled
 from netpoly.query.branching import Branching, Incumbent
 from netpoly.query.noisy_chains import noisy_chains
 from netpoly.query.relaxation import Relaxation
@@ -176,6 +177,15 @@ def test_a_pass_that_keeps_no_tables_proves_what_the_search_has_found(tmp_path, 
         best = netpoly.load(tmp_path / "m.uai").mpe()
     assert best.exact
     assert best.log_probability == pytest.approx(expected) == score(best.assignment)
+
+
+def test_a_first_run_in_limited_time_compiles_no_tables_that_cannot_fit(tmp_path, monkeypatch):
+    kernel = Kernel(lambda: 0.0, compile_seconds=20)
+    monkeypatch.setitem(course._KERNELS, "sliced", kernel)
+    case = dense(tmp_path / "m.uai", 20, 4, 1.0)[0].case()
+    with Clock(10):
+        plan = case.circuit.plan(Job(Pass.ASSIGNMENT, case.evidence, np.arange(20)))
+    assert {attempt.route for attempt in plan.attempts} == {"bounding"}
 
 
 def test_the_gap_closes_and_ctrl_c_keeps_the_best_so_far(tmp_path):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
 from netpoly import costs
-from netpoly.anytime import check_time, time_left
+from netpoly.anytime import check_time, time_left, unlimited
 from netpoly.circuit import Job, Result
 from netpoly.circuit.executors import EXECUTORS
 from netpoly.circuit.task import blank_result, fill_rows, is_worth_merging
@@ -94,7 +95,10 @@ class Course:
         slowest = EXECUTORS["numpy"].cost(bench.job, shape, shape.work, 1).seconds
         stake = slowest * repeats(bench.job, bench.settings, self._first.jobs)[0]
         stake += costs.LOAD_SECONDS * (self._first.jobs > 1 and not bench.settings.one_off)
-        return {name: _KERNELS[name].price(stake) for name in self._first.prices}
+        most = costs.EASY_WORK if bench.stage < Stage.THOROUGH else bench.settings.max_work
+        # A time limit makes compiling free, which should not buy tables that bounding may spare.
+        with unlimited() if shape.work > most and bench.is_boundable else nullcontext():
+            return {name: _KERNELS[name].price(stake) for name in self._first.prices}
 
     def _usual_plan(self, bench: Bench) -> tuple[Bench, Plan]:
         """Plan a batch on an order that its length pays for. A short one follows its last plan."""

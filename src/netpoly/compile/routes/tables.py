@@ -67,8 +67,9 @@ def _attempt(situation: Situation, name: str, work: Work) -> tuple[Attempt, floa
     shape, budget, threads = shapes.demand.shape, situation.table_budget, settings.thread_count
     running, memory = executor.cost(job, shape, work.least, threads)
     is_gamble = shape.work > budget or memory > settings.memory_budget
-    is_hopeless = shapes.is_boundable and record.stage >= Stage.OWN and shape.work == math.inf
-    if is_gamble and (is_hopeless or not executor.shrinks):  # bounding follows the same zeros
+    is_dear = shape.work == math.inf or record.prices.get(name, 0.0) > costs.LOAD_SECONDS
+    is_needless = is_dear and shapes.is_boundable and record.stage >= Stage.OWN
+    if is_gamble and (is_needless or not executor.shrinks):  # bounding follows the same zeros
         return None
     if is_gamble:  # which costs only the planning of a row that it loses
         running = executor.cost(job, shape, 0.0, threads).seconds
