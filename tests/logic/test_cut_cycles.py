@@ -84,6 +84,12 @@ def test_a_graph_too_wide_to_lower_has_its_mpe_proved(never_lowered):
     assert {each["head"] for each in detour.choices} == {None, "e(1,2)", "e(2,16)"}
 
 
+def test_a_threshold_is_decided_on_true_worlds(every_cycle):
+    program = netpoly.Program("0.25::s. 0.5::t. a :- s. a :- b. b :- a. b :- t, s. query(b).")
+    verdicts = [program.mpe({"a": True}, above=p).above for p in (0.1, "1/8", 0.2)]
+    assert verdicts == [True, False, False]
+
+
 def test_its_map_in_limited_time_is_the_commonest_setting(never_lowered):
     with pytest.warns(netpoly.DataWarning, match="could not be summed out"):
         best = netpoly.Program(COMPLETE).map("r(16)", time_limit=1)

@@ -207,6 +207,23 @@ def test_the_gap_closes_and_ctrl_c_keeps_the_best_so_far(tmp_path):
         model.configured(progress=progress).mpe()
 
 
+def test_ctrl_c_before_any_setting_still_gives_one_within_a_time_limit(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    model, score = dense(tmp_path / "m.uai", 40, 4, 1.0)
+    monkeypatch.setattr("netpoly.query.search._elimination_work", interrupt)
+    with pytest.warns(netpoly.DataWarning, match="Ctrl-C"):
+        best = model.mpe(time_limit=60)
+    assert best.log_probability == pytest.approx(score(best.assignment))
+
+
+def test_a_refusal_for_the_model_s_own_size_names_no_time_limit(tmp_path):
+    model = dense(tmp_path / "m.uai", 40, 4, 1.0)[0].configured(max_memory="200K")
+    with pytest.raises(netpoly.LimitExceeded, match=r"do not fit$"):
+        model.mpe(time_limit=1)
+
+
 def test_a_map_that_no_table_can_sum_gets_a_setting_between_true_bounds(tmp_path):
     model, _ = dense(tmp_path / "m.uai", 14, 3, 1.0)
     names = ["3", "7", "8"]

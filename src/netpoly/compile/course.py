@@ -164,7 +164,8 @@ class Course:
             others = "".join(f". {route} stopped too: {why}" for route, why in failures.items())
             refusal = bench.demand.refusal(bench.settings) + others
         if job.traits.picks and job.takes_max:
-            return with_advice(refusal)
+            has_room = not bench.bounding or bench.bounding.spare_memory > 0
+            return with_advice(refusal) if has_room else refusal
         if job.allows_pruning and not (job.can_tie or job.traits.reads_slots):
             return f"{refusal}. `infer --approximate` gives estimates, with bounds"
         return refusal

@@ -25,7 +25,7 @@ from netpoly.query.joint import Joint, family_of, probe, require_room, settings_
 from netpoly.query.posterior import by_state
 from netpoly.query.search import best_in_time, best_setting, best_settings
 from netpoly.query.tabular import ByState, Listing, Tabular
-from netpoly.query.thresholds import decide_maximum
+from netpoly.query.thresholds import decide_maximum, is_tied
 from netpoly.rows.table import BATCH_ROWS, CaseTable
 
 Via: TypeAlias = Literal["circuit", "maxsat"]
@@ -129,10 +129,12 @@ def most_probable_explanation(
     """Return the most probable world, as the states that it gives to the case's query."""
     check_choice("route", via, get_args(Via))
     asked = case
-    if via == "circuit" and clock and above is None and (relaxed := case.lowered.relaxed()):
+    if via == "circuit" and clock and (relaxed := case.lowered.relaxed()):
         from netpoly.query.cycles import best_world
 
         case, best = best_world(case, relaxed, clock)
+        if above is not None and is_tied(best, above):  # which only the true worlds can decide
+            case, best = asked, _best(asked, world_variables, clock)
     elif via == "circuit":
         best = _best(case, world_variables, clock)
     elif clock and clock.seconds_left < math.inf:

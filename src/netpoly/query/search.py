@@ -59,9 +59,9 @@ def best_in_time(
         except LimitExceeded:
             if not is_limited or search.bounding.spare_memory <= 0:
                 raise
-    if not clock.interrupted:
+    if is_limited:
         with clock.part(grace=math.inf):
-            search.start()
+            search.start(scores=not clock.interrupted)
     with clock:
         clock.check()
         search.improve()
@@ -104,10 +104,10 @@ class _Search:
             f"{high:.6g}"
         )
 
-    def start(self) -> None:
+    def start(self, scores: bool) -> None:
         """Find some setting, whatever the time."""
         if not self.bounding.is_possible:
-            self._project(0.0)
+            self._project(0.0, scores)
         self.bounding.find_any(costs.GRACE_WORK)
 
     def improve(self) -> None:
@@ -192,7 +192,7 @@ class _Search:
             self._incumbent.offer(self.bounding.states(), low)
         self._incumbent.limit(high)
 
-    def _project(self, work: float) -> None:
+    def _project(self, work: float, scores: bool = True) -> None:
         """Take the targets' states in the most probable world that some work finds."""
         projection, incumbent = self._projection, self._incumbent
         projection.find_any(costs.GRACE_WORK)
@@ -204,7 +204,7 @@ class _Search:
             incumbent.limit(min(high + float(np.log(summed).sum()), bench.task.log_ceiling))
             if low > -math.inf:
                 incumbent.offer(projection.states(), low, is_scored=False)
-        if low > -math.inf:
+        if scores and low > -math.inf:
             self._score(projection.states())
 
     def _score(self, states: StateArray) -> None:

@@ -80,6 +80,14 @@ def decide_maximum(
     return best._replace(states=np.array([observed[v] for v in setting], dtype=np.int16)), True
 
 
+def is_tied(best: Best, threshold: Fraction) -> bool:
+    """Return whether a proved maximum is within rounding of a threshold."""
+    is_proved = best.log_value == best.log_bound and threshold >= 0
+    return (
+        is_proved and _clear_verdict(best.log_value, threshold, log_error(best.log_value)) is None
+    )
+
+
 def with_event(case: Case, event: Mapping[str, int]) -> Case | None:
     """Return the case with some more states observed, or None if they contradict it."""
     if any(case.observed.get(name, state) != state for name, state in event.items()):
