@@ -16,21 +16,7 @@ from netpoly.cluster.shares import sharing
 from netpoly.rows import open_table
 from netpoly.settings import Settings
 from tests.rows.test_batch import PROGRAM, clinic
-from tests.support import run, run_json
-
-
-def local_cluster(workers, **options):
-    return distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        protocol="tcp://",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        worker_dashboard_address="127.0.0.1:0",
-        silence_logs=50,
-        **options,
-    )
+from tests.support import local_cluster, run, run_json
 
 
 @pytest.fixture(scope="module")

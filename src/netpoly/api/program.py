@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 from weakref import WeakSet
 
-from netpoly.api.arguments import Lesson, fold_names, inquiry_of
+from netpoly.api.arguments import Lesson, asked_of, fold_names, inquiry_of, pairs_of
 from netpoly.api.model import Model
 from netpoly.errors import InputError, warn, wrong_kind
 from netpoly.files import PathLike, path_of, read_text, using_charset
@@ -27,13 +28,15 @@ from netpoly.query.summary import summary
 from netpoly.settings import Settings, SettingsKeywords
 
 if TYPE_CHECKING:
-    from netpoly.api.arguments import DialectName, Findings, Likelihoods, Query
+    from netpoly.api.arguments import Asked, DialectName, Findings, Likelihoods, Query
     from netpoly.arrays import FloatArray
     from netpoly.formats.saved.npc import StoredProgram
     from netpoly.learn.task import LearningTask
     from netpoly.logic.decisions import Problem
     from netpoly.network import Definition
     from netpoly.query.decisions.strategy import Abduction, Strategy
+    from netpoly.report.question import Question
+    from netpoly.rows import CaseTable
 
 _SPELT_RIGHTLY: WeakSet[Lowered] = WeakSet()
 """Lowered programs whose evidence needs no note whatever its states, so as to check them once."""
@@ -197,10 +200,41 @@ class Program(Model):
     def info(self) -> dict[str, object]:
         if not self._is_open():
             return super().info()
-        goals = [
-            term_text(goal) for goal, _ in stated_utilities(self.parsed, self.source.instances)
-        ]
-        return summary(self._checked(Inquiry((*self.source.goals, *goals))))
+        return summary(self._checked(Inquiry((*self.source.goals, *self._valued_goals()))))
+
+    def _valued_goals(self) -> list[str]:
+        return [term_text(goal) for goal, _ in stated_utilities(self.parsed, self.source.instances)]
+
+    def _question(
+        self, query: Asked, evidence: Findings, soft: Likelihoods, do: Findings, title: str | None
+    ) -> Question:
+        """Decisions that are not set are drawn as the best strategy makes them."""
+        if not self.parsed.decisions or not (valued := self._valued_goals()):
+            return super()._question(query, evidence, soft, do, title)
+        from netpoly.logic.decisions import open_decisions
+
+        asked = asked_of(query) or asked_of(self.source.goals or valued)
+        given = self._with_decisions_set(
+            inquiry_of([name for name, _ in asked], evidence, soft, do)
+        )
+        best = {}
+        if open_decisions(self.source, given.scope):
+            strategy = self.decide(evidence, soft, do)
+            best = {name: strategy.choice(name) for name in strategy.policy}
+        question = super()._question(asked, [*pairs_of(evidence), *best.items()], soft, do, title)
+        return replace(question, policy=list(best))
+
+    def _for_rows(self, inquiry: Inquiry, table: CaseTable) -> Inquiry:
+        if self._is_open():
+            made = dict(self._with_decisions_set(inquiry).do)
+            for name in table.names:
+                switches = self._with_decisions_set(Inquiry(evidence=[(name, True)])).do
+                if self.source.resolve(name) not in made and dict(switches).keys() - made.keys():
+                    raise InputError(
+                        f"a column cannot set {name}: a program's decisions and abducibles are "
+                        "given as evidence, once for all rows"
+                    )
+        return super()._for_rows(inquiry, table)
 
     def _case_of(self, problem: Problem, inquiry: Inquiry) -> Case:
         goals = tuple(dict.fromkeys(payoff.goal for payoff in problem.payoffs))

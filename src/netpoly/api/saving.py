@@ -44,5 +44,7 @@ def with_findings(network: Definition, given: Inquiry) -> tuple[Definition, list
         network = network.with_nodes(
             Deterministic(name, (), int_array(state)) for name, state in forced.items()
         )
-    seen = Inquiry((), given.evidence).put(network, Circuits()).observed if given.evidence else {}
+    seen = {}
+    if given.evidence:
+        seen = Inquiry((), given.evidence).resolve(network.lower_open(), Circuits()).observed
     return network, [(name, network.variables[name].states[state]) for name, state in seen.items()]

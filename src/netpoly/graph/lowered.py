@@ -27,6 +27,7 @@ class Scope(NamedTuple):
             and lowering may drop guards, merge choices and compute new parameters.
         parameters: With `worlds`, whether every parameter of the model must have a slot, in the
             model's one order, and not only those on which the names depend.
+        by_row: The columns of a table of cases. A decision among them is made by each row.
     """
 
     query: tuple[str, ...] | None = None
@@ -34,6 +35,7 @@ class Scope(NamedTuple):
     do: tuple[tuple[str, str], ...] = ()
     worlds: bool = False
     parameters: bool = False
+    by_row: tuple[str, ...] = ()
 
 
 class Lowered(ABC):
@@ -43,6 +45,7 @@ class Lowered(ABC):
         variables: A distinct graph variable for each name. The graph may have unnamed ones too.
         evidence: The states, by name, that the model itself observes.
         auxiliary: Unnamed variables that are no part of a world, which an explanation sums out.
+        unset: The decisions that are not forced, which weigh 1 in every state.
         is_separable: Whether some of the query may have a graph of its own, which `about` gives.
         lowering_work: What making `graph` costs, if `netlist` is a way round it; else 0.
         spell: Turns a name as a user writes it into a key. Results keep it, so it holds no model.
@@ -52,6 +55,7 @@ class Lowered(ABC):
     variables: Mapping[str, int]
     evidence: Mapping[str, str]
     auxiliary: tuple[int, ...] = ()
+    unset: tuple[str, ...] = ()
     is_separable = False
     lowering_work = 0.0
     spell: Callable[[str], str] = str
@@ -134,6 +138,9 @@ class Source(Protocol):
         Circuits are cached by the identity of the result, so return the same object again
         whenever it serves.
         """
+
+    def resolve(self, name: str) -> str:
+        """Return one variable or ground goal in the model's own spelling. Nothing is lowered."""
 
     def vocabulary(self) -> Mapping[str, tuple[str, ...]]:
         """Return what a table's column may be called, with its states.

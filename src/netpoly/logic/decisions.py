@@ -150,11 +150,16 @@ def decisions_made(
     return list(made.items())
 
 
-def require_made(source: ProgramSource, scope: Scope) -> None:
-    """Refuse a question while a decision is open."""
+def open_decisions(source: ProgramSource, scope: Scope) -> list[Heads]:
+    """Return some of the decisions that a question needs and does not set, if there are any."""
     grounding, _ = source.ground(scope)
     atoms = (atom for each in grounding.answers for _, atom in each)
-    for heads in _unset_facts(source, scope) or _below(source, grounding, atoms):
+    return _unset_facts(source, scope) or _below(source, grounding, atoms)
+
+
+def require_made(source: ProgramSource, scope: Scope) -> None:
+    """Refuse a question while a decision is open."""
+    for heads in open_decisions(source, scope):
         is_abducible = bool(source.parsed.abducibles)
         what, command = ("abducible", "abduce") if is_abducible else ("decision", "decide")
         stating = (c for c in source.parsed.chosen if matches(chosen_heads(c)[0], heads[0]))

@@ -112,9 +112,15 @@ class ProgramSource:
                     raise InputError(f"{name!r} is not an atom with the state true or false")
         return term
 
+    def resolve(self, name: str) -> str:
+        """Return the key of a ground goal."""
+        if not is_ground(term := self.term(name)):
+            raise InputError(f"one ground goal is needed, and {name!r} has a variable")
+        return term_key(term)
+
     def lower(self, scope: Scope) -> LoweredProgram:
         """Return a graph of what the scope and the program's own evidence depend on."""
-        scope = scope._replace(observed=tuple(sorted(set(scope.observed))))
+        scope = scope._replace(observed=tuple(sorted(set(scope.observed))), by_row=())
         return self._lowerings.get(scope, partial(self._lower, scope))
 
     def ground(self, scope: Scope, learning: bool = False) -> tuple[Grounding, list[Term]]:

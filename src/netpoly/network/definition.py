@@ -29,13 +29,17 @@ class Definition(CheckedNetwork):
         """Return the graph of the whole network, under the scope's interventions."""
         forced = self.interventions(scope.do) if scope and scope.do else {}
         lowered = self.lower_open(forced)
-        for name in self.decisions:
-            if name not in forced:
+        for name in lowered.unset:
+            if not scope or name not in scope.by_row:
                 raise InputError(
                     f"the decision {name!r} is not set: give it one state, as in -e "
                     f"{name}={self.variables[name].states[0]}, or let `decide` choose it"
                 )
         return lowered
+
+    def resolve(self, name: str) -> str:
+        """Return the variable that has a name or a display name."""
+        return self.variable(self.name_of(name)).name
 
     def lower_open(self, forced: dict[str, int] | None = None) -> LoweredNetwork:
         """Return the same, in which a decision that is not forced weighs 1 in every state."""

@@ -42,6 +42,7 @@ class LoweredNetwork(Lowered):
         self.definition = definition
         self.forced = forced
         self.variables = {name: number for number, name in enumerate(definition.variables)}
+        self.unset = tuple(name for name in definition.decisions if name not in forced)
         self.evidence = {}
         self.spell = partial(spelt, definition.display_names)
         self._sizes = list(definition.shape(definition.variables))

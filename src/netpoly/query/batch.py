@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
@@ -21,7 +21,7 @@ from netpoly.query.direct import direct_rows
 from netpoly.query.names import ByName, ByVariable
 from netpoly.query.splitting import side_by_side
 from netpoly.rows import CaseTable, Likeness, Rows, make_frame, open_table, writing_table
-from netpoly.rows.table import BATCH_ROWS
+from netpoly.rows.table import BATCH_ROWS, Batch, Numbering
 from netpoly.rows.writing import Write
 
 Columns: TypeAlias = Sequence[tuple[str, int]]
@@ -168,9 +168,30 @@ class Columnwise:
         self.resolve, self.states = case.lowered.resolve, case.lowered.states
 
 
+def case_batches(
+    case: Case, table: CaseTable, numbering: Numbering, rows: int = BATCH_ROWS
+) -> Iterator[Batch]:
+    """Yield a table's batches, in each row of which the case's open decisions must be made."""
+    done = 0
+    for batch in table.batches(numbering, rows):
+        require_decided(case, table, batch.evidence, done)
+        done += len(batch.evidence)
+        yield batch
+
+
+def require_decided(case: Case, table: CaseTable, rows: Evidence, first: int = 0) -> None:
+    """Refuse a row that leaves a decision open. The rows are the table's from `first` on."""
+    for name in case.lowered.unset:
+        for row in np.flatnonzero(rows.states[:, case.columns.index(name)] == UNOBSERVED)[:1]:
+            cause = f"the decision {name!r} is not set: every row must give it"
+            raise InputError(cause, table.position(first + int(row)))
+
+
 def table_marginals(case: Case, table: CaseTable) -> tuple[FloatArray, FloatArray]:
     """Return the log-evidence of each row, and the posteriors of the case's query side by side."""
-    return row_marginals(case, table.read(Columnwise(case)).evidence)
+    rows = table.read(Columnwise(case)).evidence
+    require_decided(case, table, rows)
+    return row_marginals(case, rows)
 
 
 def row_marginals(case: Case, rows: Evidence) -> tuple[FloatArray, FloatArray]:
@@ -227,7 +248,7 @@ def write_posteriors(
     step, tally = min(BATCH_ROWS, 1 + _NUMBERS_AT_ONCE // width), Tally()
     progress("table", 0.0, 1.0)
     with writing_table(path, header(text for text, _ in columns)) as write:
-        for batch in table.batches(Columnwise(case), step):
+        for batch in case_batches(case, table, Columnwise(case), step):
             tally = tally.followed_by(_write_batch(case, batch.evidence, columns, write))
             progress("table", batch.done, 1.0)
     return tally

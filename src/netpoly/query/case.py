@@ -78,6 +78,7 @@ class Inquiry(NamedTuple):
     Attributes:
         columns: Further names, which the rows of a table may observe.
         worlds: As in `Scope`; likewise `parameters`.
+        is_batch: Whether the `columns` are a table's, whose rows may make decisions.
     """
 
     query: tuple[str, ...] | None = None
@@ -87,13 +88,15 @@ class Inquiry(NamedTuple):
     columns: Sequence[str] = ()
     worlds: bool = False
     parameters: bool = False
+    is_batch: bool = False
 
     @property
     def scope(self) -> Scope:
         """The part of a model that it touches."""
         observed = (*[name for name, _ in (*self.evidence, *self.soft)], *self.columns)
         do = tuple([(name, str(state)) for name, state in self.do])
-        return Scope(self.query, observed, do, self.worlds or self.parameters, self.parameters)
+        worlds, by_row = self.worlds or self.parameters, tuple(self.columns) * self.is_batch
+        return Scope(self.query, observed, do, worlds, self.parameters, by_row)
 
     def put(self, source: Source, circuits: Circuits) -> Case:
         """Lower a model for the question, and resolve it."""

@@ -18,7 +18,7 @@ from netpoly.arrays import FloatArray, IntArray, StateArray
 from netpoly.circuit import Job, Pass
 from netpoly.errors import ImpossibleEvidence, InputError, LimitExceeded, check_choice, warn
 from netpoly.query.assignments import Assignments
-from netpoly.query.batch import with_case
+from netpoly.query.batch import case_batches, with_case
 from netpoly.query.branching import Best
 from netpoly.query.case import Case
 from netpoly.query.joint import Joint, family_of, probe, require_room, settings_of, table_over
@@ -165,7 +165,8 @@ def explain_rows(case: Case, table: CaseTable, names: Sequence[str]) -> Iterator
     places = np.searchsorted(targets, case.variables(list(states)))
     case.circuits.settings.progress("table", 0, 1.0)
     done = 0
-    for batch in table.batches(lowered, min(BATCH_ROWS, 1 + _CELLS_AT_ONCE // len(targets))):
+    step = min(BATCH_ROWS, 1 + _CELLS_AT_ONCE // len(targets))
+    for batch in case_batches(case, table, lowered, step):
         worlds, log_values = best_settings(case.circuit, with_case(case, batch.evidence), targets)
         codes, impossible = worlds[:, places], log_values == -np.inf
         codes[impossible, : len(table.names)] = batch.evidence.states[impossible]

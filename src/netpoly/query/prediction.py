@@ -11,8 +11,15 @@ import numpy as np
 from netpoly.arrays import FloatArray
 from netpoly.errors import check_choice, listed, warn
 from netpoly.files import PathLike
-from netpoly.graph import Scope, Source
-from netpoly.query.batch import Columnwise, Tally, note_ignored, row_marginals, table_marginals
+from netpoly.graph import Source
+from netpoly.query.batch import (
+    Columnwise,
+    Tally,
+    case_batches,
+    note_ignored,
+    row_marginals,
+    table_marginals,
+)
 from netpoly.query.case import Case
 from netpoly.rows import CaseTable, Column, Rows, make_frame, open_table, writing_table
 from netpoly.rows.cells import values_of
@@ -32,16 +39,11 @@ def reading(unknown: str, withheld: str | None = None, keep: Sequence[str] = ())
     return Reading(withheld, keep, unknown == "missing", advice)
 
 
-def target_of(source: Source, target: str) -> str:
-    """Return a target in the model's own spelling. It must be one variable or ground goal."""
-    return source.lower(Scope((), observed=(target,))).resolve(target)
-
-
 def open_cases(
     source: Source, rows: Rows, target: str, unknown: str, keep: Sequence[str]
 ) -> CaseTable:
     """Open a table, of which the target's own column is not read."""
-    name = target_of(source, target)
+    name = source.resolve(target)
     table = open_table(
         rows, source.vocabulary(), asked=[name], reading=reading(unknown, name, keep)
     )
@@ -107,7 +109,7 @@ def write_predictions(case: Case, table: CaseTable, path: PathLike | None) -> Ta
 def _batches(
     case: Case, table: CaseTable, labels: Sequence[object] | None
 ) -> Iterator[tuple[FloatArray, dict[str, Values]]]:
-    for batch in table.batches(Columnwise(case)):
+    for batch in case_batches(case, table, Columnwise(case)):
         log_evidence, posteriors = row_marginals(case, batch.evidence)
         new = _predicted_columns(case, posteriors, labels)
         kept = {f"{name}_actual" if name in new else name: c for name, c in batch.others.items()}

@@ -156,7 +156,7 @@ class Batches(Core):
 
         with using_charset(charset):
             table = open_cases(self.source, rows, str(target), unknown, ())
-        case = self.case(target, evidence, soft, do, columns=table.names)
+        case = self._put(self._for_rows(inquiry_of(target, evidence, soft, do), table))
         return predictions(case, table, probabilities)
 
     def predict_to_file(
@@ -196,7 +196,7 @@ class Batches(Core):
         with using_charset(charset):
             table = open_cases(self.source, rows, str(target), unknown, goals_of(keep) or ())
         refuse_replacing(table.paths, path)
-        case = self.case(target, evidence, soft, do, columns=table.names)
+        case = self._put(self._for_rows(inquiry_of(target, evidence, soft, do), table))
         return write_predictions(case, table, path)
 
     def mpe_many(
@@ -307,7 +307,7 @@ class Batches(Core):
 
         with using_charset(charset):
             table = open_rows(self.source, rows, inquiry.query)
-        return table, self._settled(inquiry._replace(columns=table.names))
+        return table, self._for_rows(inquiry, table)
 
     def _explain(self, table: CaseTable, inquiry: Inquiry) -> Iterator[Assignments]:
         from netpoly.query.explanation import explain_rows

@@ -16,6 +16,7 @@ from netpoly.settings import Settings, SettingsKeywords
 
 if TYPE_CHECKING:
     from netpoly.arrays import FloatArray
+    from netpoly.rows import CaseTable
 
 
 class Core(ABC):
@@ -155,6 +156,10 @@ class Core(ABC):
     def _put(self, inquiry: Inquiry) -> Case:
         """Resolve a question. Every method comes through here."""
         return self._settled(inquiry).put(self.source, self._circuits)
+
+    def _for_rows(self, inquiry: Inquiry, table: CaseTable) -> Inquiry:
+        """Return a question that is put to each row of a table."""
+        return self._settled(inquiry._replace(columns=table.names, is_batch=True))
 
     def _settled(self, inquiry: Inquiry) -> Inquiry:
         """Return a question in which the decisions that it observes are interventions."""

@@ -156,9 +156,9 @@ class Learning(Core):
                     "a target or folds are for plain rows, with no scheduler or sequence"
                 )
             else:
-                from netpoly.api.predicting import score_rows
+                from netpoly.api.methods.scoring import score_rows
 
-                score = score_rows(self, lesson, target, unknown, cv, prior, seed)
+                score = score_rows(self, self.fit, lesson, target, unknown, cv, prior, seed)
         warn(*score.notes)
         total = score.examples * self._log_partition()
         return replace(score, log_likelihood=score.log_likelihood - total)

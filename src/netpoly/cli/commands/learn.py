@@ -84,6 +84,7 @@ _CLAUSES_SHOWN = 60
     "--report", type=options.OUTPUT, metavar="PAGE", help="Write an HTML page of the run."
 )
 @options.dialect
+@options.steps
 @options.settings
 @options.json
 def command(
@@ -93,6 +94,7 @@ def command(
     trace: bool,
     report: str | None,
     dialect: Any,
+    steps: int | None,
     settings: dict[str, Any],
     as_json: bool,
     **fitting: Any,
@@ -113,7 +115,16 @@ def command(
         allow_update(model_path, output_path)
     if report is not None:
         check_page_path(report)
-    model = _load(model_path, hidden, dialect, settings, fitting)
+    is_edges = extension(model_path) in EXTENSIONS
+    options.refuse_unless(
+        is_edges, "is for a list of edges; here, leave out the column", "--hidden"
+    )
+    options.refuse_unless(not is_edges, "is for a dynamic network, not a list of edges", "--steps")
+    model = (
+        _from_edges(model_path, hidden, settings, fitting)
+        if is_edges
+        else options.load(model_path, dialect, steps, settings)
+    )
     if output_path is not None and isinstance(model, netpoly.Network):
         require_room(model.source, output_path)
     fit = model.fit(**fitting)
@@ -131,17 +142,9 @@ def command(
             output.note("nothing was saved; add -o FILE to keep the learned model")
 
 
-def _load(
-    path: str,
-    hidden: tuple[str, ...],
-    dialect: Any,
-    settings: dict[str, Any],
-    fitting: dict[str, Any],
+def _from_edges(
+    path: str, hidden: tuple[str, ...], settings: dict[str, Any], fitting: dict[str, Any]
 ) -> netpoly.Model:
-    if extension(path) not in EXTENSIONS:
-        if hidden:
-            raise click.UsageError("--hidden is for a list of edges; here, leave out the column")
-        return netpoly.load(path, dialect=dialect, **settings)
     if fitting["data"] is None:
         raise click.UsageError("a list of edges needs DATA, whose columns give the states")
     sizes: dict[str, Any] = {}

@@ -15,7 +15,7 @@ from netpoly.errors import InputError, wrong_kind
 from netpoly.graph import Lowered
 from netpoly.learn.likelihood.expectation import e_step
 from netpoly.learn.slots import FIRST
-from netpoly.query.batch import with_case
+from netpoly.query.batch import case_batches, with_case
 from netpoly.query.case import Case
 from netpoly.query.sensitivity import parameter_label
 from netpoly.query.tabular import Listing, Tabular
@@ -78,7 +78,7 @@ def gradients(
     kind = Pass.COUNTS if by_counts else Pass.DERIVATIVES
     total = np.zeros(len(parameters) - FIRST)
     logs, rows = [np.empty(0)], [np.empty((0, len(total)))]
-    for batch in (with_case(case, b.evidence) for b in table.batches(case.lowered)):
+    for batch in (with_case(case, b.evidence) for b in case_batches(case, table, case.lowered)):
         if by_row:
             count = sum(map(len, logs)) + len(batch)
             needs = f"gradients for each of {count:,} rows need"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,28 +12,20 @@ from netpoly.errors import InputError
 from netpoly.learn.data.tables import column_notes, open_examples, row_weights
 from netpoly.learn.results import Score
 from netpoly.learn.validation import Trial, folds
-from netpoly.query.prediction import note_unknown, reading, target_of
+from netpoly.query.batch import require_decided
+from netpoly.query.case import Inquiry
+from netpoly.query.prediction import note_unknown, reading
 
 if TYPE_CHECKING:
-    from netpoly.api.arguments import Data, Lesson, Query
-    from netpoly.graph import Source
+    from netpoly.api.arguments import Lesson
+    from netpoly.api.methods.core import Core
     from netpoly.learn.parameters.priors import Prior
     from netpoly.learn.results import Fit
-    from netpoly.query.case import Case
-
-
-class _Model(Protocol):
-    """As much of a `Model` as scoring takes."""
-
-    source: Source
-
-    def case(self, query: Query, *, columns: Sequence[str]) -> Case: ...
-
-    def fit(self, data: Data, *, prior: Prior, seed: int, weights: str | None) -> Fit[Any]: ...
 
 
 def score_rows(
-    model: _Model,
+    model: Core,
+    refit: Callable[..., Fit[Any]],
     lesson: Lesson,
     target: str | None,
     unknown: str,
@@ -43,12 +35,16 @@ def score_rows(
 ) -> Score:
     """Score a model's predictions for a table, or those of its refits in `cv` folds."""
     lesson.require_plain()
-    asked = () if target is None else (target_of(model.source, str(target)),)
+    asked = () if target is None else (model.source.resolve(str(target)),)
     table = open_examples(
         lesson.data, model.source.vocabulary(), lesson.weights, reading=reading(unknown)
     )
-    case, trial = model.case(asked, columns=table.names), Trial(target, table.position)
+    inquiry = model._for_rows(Inquiry(asked), table)
+    case, trial = model._put(inquiry), Trial(target, table.position)
+    if set(asked) & set(case.lowered.unset):
+        raise InputError(f"{target!r} is a decision, which is chosen and cannot be predicted")
     batch = table.read(case.lowered)
+    require_decided(case, table, batch.evidence)
     codes, counts = batch.evidence.states, row_weights(batch)
     if not counts.any():
         raise InputError("there are no examples: the data has no rows, or none with a weight")
@@ -65,10 +61,8 @@ def score_rows(
     classes = codes[:, [name in case.query for name in case.columns]].sum(axis=1, dtype=np.int16)
     for taught, tested in folds(classes, cv, seed):
         rows, column = table_of(sample.take(taught))
-        fit = model.fit(
-            rows, prior=SMOOTHING if prior is None else prior, seed=seed, weights=column
-        )
+        fit = refit(rows, prior=SMOOTHING if prior is None else prior, seed=seed, weights=column)
         if fit.interrupted:
             raise KeyboardInterrupt
-        trial.add(fit.model.case(asked, columns=table.names), codes[tested], counts[tested], tested)
+        trial.add(fit.model._put(inquiry), codes[tested], counts[tested], tested)
     return replace(trial.score(folds=cv), notes=notes)
