@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from benchmarks.growth import networks
+from benchmarks.growth import networks, programs
 from benchmarks.growth.survey import FACTOR, Timing, survey
 from benchmarks.harness import Report
 
-FAMILIES = (*networks.FAMILIES,)
+FAMILIES = (*networks.FAMILIES, *programs.FAMILIES)
 _LISTED = 12
 
 
