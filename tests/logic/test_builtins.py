@@ -145,6 +145,17 @@ def test_many_uncertain_solutions_can_be_counted():
 
 
 def test_a_draw_from_a_long_list_takes_few_steps():
-    draw = ":- set_netpoly(max_steps,300000). p(X) :- numlist(1,300,L), select_uniform(id,L,X,_)."
+    draw = ":- set_netpoly(max_steps,60000). p(X) :- numlist(1,300,L), select_uniform(id,L,X,_)."
     found = Program(draw).infer("p(_)").marginals
     assert [each["true"] for each in found.values()] == pytest.approx([1 / 300] * 300)
+
+
+def test_a_draw_is_the_same_whether_or_not_its_rest_is_read():
+    text = """same :- select_uniform(1,[a,b,a],X,_), select_uniform(1,[a,b,a],X,R), R = [_,_].
+    other :- select_weighted(1,[1,3],[a,b],a,_), select_weighted(1,[(1,a),(3,b)],b,[a]).
+    own(X) :- select_weighted(1,[(1,a)],X,_)."""
+    found = Program(text).infer(["same", "other"])
+    assert (found["same"]["true"], found["other"]["true"]) == pytest.approx((1, 0))
+    assert list(Program(f"{text} select_weighted(_,_,z,_).").infer("own(_)").marginals) == [
+        "own(z)"
+    ]

@@ -23,6 +23,7 @@ from netpoly.logic.terms import (
     indicator,
     is_callable,
     operands,
+    subterms,
     variables_of,
 )
 
@@ -55,7 +56,7 @@ class Code:
         layout, body = ClauseFrame(clause), clause.body if body is None else body
         last = Finish(layout)
         if is_callable(body) and indicator(body) not in CONTROL:
-            self.first: Instruction = steps.Call(layout, body, last)
+            self.first = _call(layout, body, last)
         else:
             self.first = finish(_compile(layout, body, last, None))
         self.blank = layout.blank
@@ -117,6 +118,23 @@ def _compile(
 
 _NESTING = {(";", 2), ("->", 2), ("*->", 2), ("\\+", 1), ("not", 1)}
 
+_SELECTIONS = {("select_uniform", 4), ("select_weighted", 4), ("select_weighted", 5)}
+"""The library has a twin of each, named with `$`, that does not make the rest of the list."""
+
+
+def _call(layout: ClauseFrame, goal: Term, following: Instruction) -> Instruction:
+    step = steps.Call(layout, goal, following)
+    if step.key in _SELECTIONS and _is_unread(goal[-1], layout.clause):
+        twin = compound(f"${goal[0]}", *goal[1:])
+        return steps.OwnOrLibrary(step, steps.Call(layout, twin, following))
+    return step
+
+
+def _is_unread(term: Term, clause: Clause) -> bool:
+    """Return whether a term is a variable whose value nothing sees, not even a choice."""
+    uses = sum(part is term for part in subterms([*clause.heads, clause.body]))
+    return type(term) is Var and uses == 1 and not clause.annotations
+
 
 def _single(
     layout: ClauseFrame, goal: Term, following: Instruction, cell: int | None, after: Term = None
@@ -128,7 +146,7 @@ def _single(
         raise InputError(f"{brief(goal)} cannot be a goal", layout.clause.position)
     key = indicator(goal)
     if key not in CONTROL:
-        return steps.Call(layout, goal, following)
+        return _call(layout, goal, following)
     if key in CHECKS:
         return steps.Test(layout, goal, following, compiled_check(goal, layout), key not in LOGICAL)
     match key[0]:

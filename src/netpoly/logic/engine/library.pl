@@ -255,15 +255,25 @@ unzip(Pairs, As, Bs) :- zip(As, Bs, Pairs).
 % ProbLog's random selection: one draw for each Id and list.
 
 select_uniform(Id, Values, Value, Rest) :-
-    findall(1, member(_, Values), Weights), select_weighted(Id, Weights, Values, Value, Rest).
+    '$select_uniform'(Id, Values, Value, Place), nth0(Place, Values, _, Rest).
 select_weighted(Id, Pairs, Value, Rest) :-
     zip(Weights, Values, Pairs), select_weighted(Id, Weights, Values, Value, Rest).
 select_weighted(Id, Weights, Values, Value, Rest) :-
+    '$select_weighted'(Id, Weights, Values, Value, Place), nth0(Place, Values, _, Rest).
+
+% The same with the item's place for the rest, which takes as long to make as the list.
+
+'$select_uniform'(Id, Values, Value, Place) :-
+    findall(1, member(_, Values), Weights), '$select_weighted'(Id, Weights, Values, Value, Place).
+'$select_weighted'(Id, Pairs, Value, Place) :-
+    zip(Weights, Values, Pairs), '$select_weighted'(Id, Weights, Values, Value, Place).
+'$select_weighted'(Id, Weights, Values, Value, Place) :-
     sum_list(Weights, Total),
     Total > 0,
-    findall(Place:Weight/Total, nth0(Place, Weights, Weight), Chances),
-    '$draw'(Id-Values, Chances, Index),
-    nth0(Index, Values, Value, Rest).
+    zip(Weights, Values, Pairs),
+    findall((At-Item):Weight/Total, nth0(At, Pairs, (Weight, Item)), Chances),
+    '$draw'(Id, Chances, Drawn),
+    Drawn = Place-Value.
 '$draw'(_Id, Chances, Value) : discrete(Value, Chances).
 
 % Higher order. The goals may be uncertain.

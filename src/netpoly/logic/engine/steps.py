@@ -181,6 +181,20 @@ class Call(Tabled):
             self.proceed(machine, table, env, body + (atom,) if atom else body)  # noqa: RUF005
 
 
+class OwnOrLibrary(Instruction):
+    """A call as written if the program defines its predicate, and else a quicker one."""
+
+    __slots__ = ("clause", "commits", "in_a_row", "library", "own")
+
+    def __init__(self, own: Call, library: Call) -> None:
+        self.own, self.library = own, library
+        self.clause, self.commits, self.in_a_row = own.clause, own.commits, own.in_a_row
+
+    def run(self, machine: Machine, table: AnswerTable, env: Environment, body: Body) -> None:
+        step = self.own if self.own.key in machine.written else self.library
+        step.run(machine, table, env, body)
+
+
 class MetaCall(Goal):
     """`call/N`, whose goal is known only when it runs."""
 

@@ -113,6 +113,8 @@ class Choices:
     def chose(self, choice: int, outcome: int) -> Test:
         """Return the test that a choice with a variable of its own has some outcome."""
         variable, outcomes, _ = self.sites[choice]
+        if outcomes[outcome - 1 : outcome] == (outcome,):  # as in a clause with no impossible head
+            return self.net.test(variable, 1 << outcome - 1)
         if outcome not in outcomes:
             return FALSE
         return self.net.test(variable, 1 << outcomes.index(outcome))
