@@ -281,7 +281,7 @@ def test_an_output_that_only_the_end_of_a_recursion_tests_is_left_open(monkeypat
     n(5,N,N). n(K,A,N) :- K < 5, J is K+1, d(J,D), B is A*3+D, n(J,B,N)."""
     asked = "query(n(0,0,_)).", "query(n(0,0,N)) :- between(0,242,N)."
     at_once, one_by_one = (steps_of(f"{text} {each}", monkeypatch) for each in asked)
-    assert one_by_one < 4 * at_once  # two bound calls, and then the open one
+    assert one_by_one < 2.5 * at_once  # one bound call, the open one, and the queries themselves
 
 
 @pytest.mark.usefixtures("eager")

@@ -243,7 +243,7 @@ class ProgramSource:
                 database = projected(database, forced)
             if Shortcut.CLOSURES in shortcuts:
                 database = directed(database, goals, forced)
-        solver = GoalSolver(database, options, forced, subquery, self.parsed.database)
+        solver = GoalSolver(database, options, forced, subquery, self.parsed.database, goals)
         solver.rearranged = is_fused
         return solver
 

@@ -34,6 +34,7 @@ from netpoly.logic.engine.tables import (
     Order,
     closed_table,
     matches,
+    modes_of,
 )
 from netpoly.logic.engine.unification import Environment, copying_cost, unify_with_copy
 from netpoly.logic.options import GroundingOptions, Shortcut
@@ -136,6 +137,7 @@ class Machine(Budget, ABC):
         self.database, self.written = database, written
         self.options = options
         self.forced = forced
+        self._forced_true = Database().extended(filter(forced.get, forced)).predicates
         self.functions = FUNCTIONS[options.dialect]
         self.atoms = Atoms()
         self.stack: list[Task] = []
@@ -280,7 +282,10 @@ class Machine(Budget, ABC):
         stack, kind = self.stack, table.kind
         self.steps_left -= 2
         if kind.outermost is None:
-            kind.outermost, kind.entered = table, self.steps_left + self.claimed
+            kind.outermost, kind.entered, kind.opened = table, self.steps_left + self.claimed, 0
+        else:
+            kind.innermost = table.call
+            kind.opened += 1
         table.place = place = len(self._incomplete)
         self._incomplete.append(table)
         self._leaders.append(place)
@@ -402,9 +407,10 @@ class Machine(Budget, ABC):
 
     def add_forced(self, table: AnswerTable) -> None:
         """Add the atoms that are forced true. Those that a clause derived have their places."""
-        for term, value in self.forced.items():
-            if value and matches(table.call, term):
-                self.add_answer(table, term, FACT)
+        if atoms := self._forced_true.get(indicator(table.call)):
+            for _, term, _, _ in atoms.candidates(table.call, modes_of(table.call)[1]):
+                if matches(table.call, term):
+                    self.add_answer(table, term, FACT)
 
     def cut(self, height: int, body: Body) -> None:
         """Drop the tasks above a height, in the worlds where a body holds."""

@@ -130,10 +130,11 @@ class GoalSolver(Machine):
         forced: Mapping[Term, bool] | None = None,
         subquery: Subquery | None = None,
         written: Database | None = None,
+        goals: Sequence[Term] = (),
     ) -> None:
         super().__init__(database, written or database, options, forced or {})
         self._joins = JoinPlanner(database) if Shortcut.JOINS in options.shortcuts else None
-        self._widening = Widening() if Shortcut.WIDENING in options.shortcuts else None
+        self._widening = Widening(goals) if Shortcut.WIDENING in options.shortcuts else None
         self._procedures: dict[tuple[object, ...], Procedure] = {}
         self.moded_goals: set[Term] = set()
         self._subquery, self._whole, self._nesting = subquery, self.written, 0
@@ -159,6 +160,8 @@ class GoalSolver(Machine):
             raise InputError(f"{brief(goal)} is not an atom or a goal")
         if has_own_steps and self.options.max_steps is None:
             self.steps_left = self.step_limit
+        if self._widening:
+            self._widening.asked = goal
         call = goal if is_ground(goal) else call_of(goal, [None] * width_of(goal))
         context = self.context(self.options.depth)
         table = context.tables.get(call) or self.open(call, context, None)

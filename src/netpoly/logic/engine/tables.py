@@ -138,6 +138,7 @@ class CallKind:
         failure: The table of all that have no answer.
         outermost: The table of the first of them that still has tasks.
         entered: The steps that were left or claimed when that was opened.
+        opened: How many more have been opened since, and `innermost` is the last one's call.
         is_costly: Whether an outermost one has taken many steps.
     """
 
@@ -147,8 +148,10 @@ class CallKind:
         "free",
         "home",
         "inner",
+        "innermost",
         "is_costly",
         "named",
+        "opened",
         "outermost",
         "shared",
     )
@@ -165,7 +168,8 @@ class CallKind:
         self.shared = home.atoms.setdefault(key, {})
         self.failure = closed_table(free, ())
         self.outermost: AnswerTable | None = None
-        self.entered, self.is_costly = 0, False
+        self.entered, self.opened, self.is_costly = 0, 0, False
+        self.innermost: Term = None
 
 
 class AnswerTable:

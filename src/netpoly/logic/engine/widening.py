@@ -3,23 +3,25 @@
 Where a clause only tests an argument at its end, each value of it repeats the work of the open
 call. That shows as a family of costly calls that differ in one argument. The open call is then
 tried aside, for no longer than the family has taken, so nothing is lost if it is endless, fails
-with an error or turns out to depend on its mode.
+with an error or turns out to depend on its mode. Where the goals still to be asked show that many
+more such calls will come, the first one stands for them.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import itemgetter
 
 from netpoly.errors import Error
 from netpoly.logic.clauses import Clause
 from netpoly.logic.engine.machine import Machine, Procedure
 from netpoly.logic.engine.tables import Answer, AnswerTable, Context
-from netpoly.logic.terms import Term
+from netpoly.logic.terms import Term, arguments_of
 
 _STEPS_PER_ANSWER = 3
+_ANSWERS_PER_TABLE = 2
 _PATIENCE = 4
 """A family whose open call ran out of steps is tried again after so many times the work."""
 
@@ -32,9 +34,15 @@ class _Family:
 
 
 class Widening:
-    """The costly calls of one solver, by the more general calls that could have served them."""
+    """The costly calls of one solver, by the more general calls that could have served them.
 
-    def __init__(self) -> None:
+    Attributes:
+        asked: The goal that is being solved, among the `goals` that the solver is for.
+    """
+
+    def __init__(self, goals: Sequence[Term]) -> None:
+        self.asked: Term = None
+        self._goals = goals
         self._families: dict[tuple[Context, Term], _Family] = defaultdict(_Family)
         self._indexes: dict[tuple[AnswerTable, tuple[int, ...]], dict[Term, list[Answer]]] = {}
         self._credit = 0  # the work that tries may still waste
@@ -54,12 +62,29 @@ class Widening:
         for place in range(1, len(call)):
             if place not in free and not (effort and isinstance(call[place], tuple)):
                 family = self._families[context, _opened(call, (place,))]
-                family.calls += 1
-                family.work += work
+                coming = self._coming(table, place) if effort and not family.calls else 0
+                foreseen = coming * min(work, _ANSWERS_PER_TABLE * table.kind.opened)
+                family.calls += 2 if coming else 1
+                family.work += work + foreseen
+                self._credit += foreseen
                 if family.calls == 2:
                     modes.append(tuple(sorted((*free, place))))
         for mode in modes:
             context.wide.setdefault(call[0], {})[len(call), mode] = None
+
+    def _coming(self, table: AnswerTable, place: int) -> int:
+        """Return how many other goals will repeat a recursion that only carries a constant."""
+        constant, kind = table.call[place], table.kind
+        if not kind.opened or kind.innermost[place] != constant:
+            return 0
+        own = [n for n, part in enumerate(arguments_of(self.asked), 1) if part == constant]
+        return max([0, *[self._siblings[_opened(self.asked, (n,))] - 1 for n in own]])
+
+    @cached_property
+    def _siblings(self) -> Counter[Term]:
+        """How many goals differ only in one argument."""
+        goals = [goal for goal in dict.fromkeys(self._goals) if isinstance(goal, tuple)]
+        return Counter([_opened(goal, (n,)) for goal in goals for n in range(1, len(goal))])
 
     def answers(
         self, machine: Machine, call: Term, procedure: Procedure, caller: Clause | None
