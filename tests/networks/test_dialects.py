@@ -129,6 +129,9 @@ def test_neticas_ways_to_give_states_and_tables(load, fields, expected):
         ("states = (x); probs = (1, @undef, 1)", "not defined"),
         ("states = (x); probs = (1, 1)", "2 numbers where 3"),
         ("states = (x); functable = (x, x, #1)", "no state for '#1'"),
+        ("states = (x, y); probs = (#0, #2, #1)", "3 rows of 2 states"),
+        ("states = (x, y); probs = (0.5, #0, 0.5, #1)", "3 rows of 2 states"),
+        ("states = (x, y); probs = (0,5 0,5 0,5 0,5 0,5 0,5)", "decimals with a point"),
         ("states = (x) probs = (1, 1, 1)", "does not end with ';'"),
     ],
 )

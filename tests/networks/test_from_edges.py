@@ -145,10 +145,11 @@ def test_a_word_or_number_that_is_only_retyped_is_one_state():
     ("first", "last", "message"),
     [
         ("", "Total,3,3\n", "rows.csv:8: this row seems to hold totals"),
+        ("", "id,X,Y\n" * 2, "rows.csv:8: this row repeats the header"),
         (",kg,cm\n", "", "rows.csv:2: .* if they are units"),
     ],
 )
-def test_totals_and_units_are_no_states(first, last, message, tmp_path):
+def test_totals_units_and_headers_are_no_states(first, last, message, tmp_path):
     rows = "".join(f"r{n},{n % 2},{n // 3}\n" for n in range(6))
     (tmp_path / "rows.csv").write_text(f"id,X,Y\n{first}{rows}{last}")
     with pytest.raises(InputError, match=message):

@@ -35,6 +35,7 @@ def mutated(content, rng):
             before + piece + after,
             before + piece + found + after,
             before + rng.choice(content.split()) + after,
+            before + content[word.start() : word.end() + rng.randrange(9)] * 300 + after,
         ]
     )
 

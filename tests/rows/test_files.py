@@ -8,6 +8,7 @@ import threading
 
 import pytest
 
+import netpoly
 from netpoly import DataWarning, InputError, LimitExceeded, files, limits
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
@@ -143,3 +144,19 @@ def test_a_kill_leaves_the_earlier_file(tmp_path):
     )
     assert child.returncode == -signal.SIGKILL
     assert (tmp_path / "f").read_text() == "old"
+
+
+def test_what_joining_files_leaves_is_dropped(tmp_path):
+    (tmp_path / "f").write_bytes("\ufeffa.\r\n\ufeffb.\r\n\x1a".encode())
+    assert files.read_text(tmp_path / "f") == "a.\r\nb.\r\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [("x" * 300, "too long"), ("a\0", "null"), ("Rain,Lawn\n" + "yes,wet\n" * 50, "its content")],
+)
+def test_a_text_that_can_be_no_path_is_refused(path, cause):
+    model = netpoly.Program("0.5::a.")
+    for use in (netpoly.load, netpoly.discover, model.infer_many, model.fit, model.save):
+        with pytest.raises(InputError, match=cause):
+            use(path)

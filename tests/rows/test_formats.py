@@ -17,6 +17,7 @@ import python_calamine
 import xlsxwriter
 from pyarrow import parquet
 
+import netpoly
 from netpoly import InputError
 from netpoly.rows import writing_table
 from tests.rows.models import decoded
@@ -236,6 +237,7 @@ def test_partitions_may_differ_in_type_only_where_no_value_changes(fill, tmp_pat
 FULL_DISK = """
 import resource, sys, tempfile
 import numpy as np, xlsxwriter
+import netpoly
 from netpoly import InputError
 from netpoly.rows import writing_table
 tempfile.tempdir = "."
@@ -256,3 +258,11 @@ def test_a_workbook_on_a_full_disk(tmp_path):
     )
     assert (done.stdout.count("t.xlsx: cannot write the file"), done.stderr) == (3, "")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_stray_space_below_a_sheet_adds_no_cases(tmp_path):
+    with pytest.importorskip("xlsxwriter").Workbook(tmp_path / "rows.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["a", True, False])
+        sheet.write("C900", " ")
+    assert len(netpoly.Program("0.5::a.").infer_many(tmp_path / "rows.xlsx").log_evidence) == 2

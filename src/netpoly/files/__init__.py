@@ -48,9 +48,16 @@ def unpacked_name(path: PathLike) -> str:
 
 
 def path_of(path: PathLike) -> Path:
-    """Return a path, or refuse what is none, such as an open file."""
+    """Return a path, or refuse what is none, such as an open file or a file's content."""
     if not isinstance(path, str | os.PathLike):
         raise wrong_kind("a file", "named by its path", path)
+    try:
+        Path(path).lstat()  # so that no later look at it can raise
+    except (OSError, ValueError) as error:
+        if getattr(error, "errno", None) in (None, errno.ENAMETOOLONG, errno.EACCES):
+            first, *more = str(path).replace("\0", "\\0").splitlines()
+            cause = "a file's path is needed, and not its content" if more else _reason(error)
+            raise InputError(f"cannot open the file: {cause}", Position(first[:255])) from None
     return Path(path)
 
 
@@ -64,7 +71,7 @@ def reading(path: PathLike) -> Iterator[io.BufferedIOBase]:
     """Yield the bytes of a file as a stream, decompressed if need be."""
     note_input(path)
     try:
-        with Path(path).open("rb") as file:
+        with path_of(path).open("rb") as file:
             yield compression.unpacked(file, str(path))
     except OSError as error:
         raise InputError(f"cannot read the file: {_reason(error)}", Position(str(path))) from None
@@ -128,7 +135,8 @@ def decoded(
     """Yield the text of a file, block by block.
 
     Text that is not Unicode is in `charset`. If the user named none, a warning says that it is
-    taken as `presumed`, by default Windows-1252, and that is added to `taken`.
+    taken as `presumed`, by default Windows-1252, and that is added to `taken`. What joining
+    files leaves is dropped: their byte-order marks, and the Ctrl-Z with which Windows' `copy` ends.
     """
     decoder, encoding, line, presumed = None, "", 1, presumed or PRESUMED_CHARSET
     try:
@@ -139,7 +147,8 @@ def decoded(
                 if taken is not None and not charset and encoding == presumed:
                     taken.add(encoding)
                 decoder = codecs.getincrementaldecoder(encoding)()
-            yield decoder.decode(block) if decoder else block.decode()
+            text = decoder.decode(block).replace("\ufeff", "") if decoder else block.decode()
+            yield text.removesuffix("\x1a")
             line += block.count(b"\n")
         if decoder:
             decoder.decode(b"", final=True)

@@ -34,8 +34,8 @@ def from_edges(edges: Edges, rows: Rows, hidden: Hidden) -> tuple[Definition, li
             )
     table = open_table(rows, dict.fromkeys(parents, ()))
     censuses = table.census()
-    if any(1 in census.cells.values() for census in censuses.values()):  # or no row stands out
-        refuse_margins(table, table.whole()[0].values(), table.leftmost())
+    if any(name in c.cells or 1 in c.cells.values() for name, c in censuses.items()):
+        refuse_margins(table, table.whole()[0], table.leftmost())  # else no row stands out
     notes = missing_notes({name: cells for name, cells in censuses.items() if name not in hidden})
     states = {name: found for name, c in censuses.items() if (found := states_of(name, c, notes))}
     for name, declared in hidden.items():

@@ -35,9 +35,9 @@ _NO_TABLES = re.compile(
 )
 
 
-def files_of(path: Path) -> dict[Path, Keys]:
+def files_of(named: files.PathLike) -> dict[Path, Keys]:
     """Return the files that a path names, in their natural order, each with its keys."""
-    search = _FolderWalk()
+    path, search = files.path_of(named), _FolderWalk()
     if path.is_dir():
         found = search.below(path, len(path.parts))
         cause = "the folder holds no CSV, TSV, Parquet, Arrow or xlsx file"

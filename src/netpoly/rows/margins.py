@@ -1,8 +1,9 @@
-"""Rows of units and of totals. With no model to say what a state is, they would pass for cases."""
+"""Rows of headers, units and totals, which pass for cases if no model says what a state is."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
 
@@ -15,11 +16,16 @@ _FEW_ROWS = 5
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
-def refuse_margins(table: CaseTable, columns: Iterable[Column], labels: Column) -> None:
-    """Refuse a first row of units above some columns, or a last one that `labels` calls totals."""
+def refuse_margins(table: CaseTable, columns: Mapping[str, Column], labels: Column) -> None:
+    """Refuse a repeated header, a first row of units, or a last one that `labels` calls totals."""
+    if len(columns) > 1 and all(name in column.texts for name, column in columns.items()):
+        heads = (column.codes == column.texts.index(name) for name, column in columns.items())
+        if (again := reduce(np.logical_and, heads)).any():
+            cause = "this row repeats the header, as where files were joined; remove it"
+            raise InputError(cause, table.position(int(again.argmax())))
     if len(labels.codes) <= _FEW_ROWS:
         return
-    if sum(map(_heads_numbers, columns)) > 1:
+    if sum(map(_heads_numbers, columns.values())) > 1:
         cause = "this row has words above columns of numbers; if they are units, remove it"
         raise InputError(cause, table.position(0))
     if fold(_alone(labels, -1)).rstrip(":") in _TOTALS:

@@ -49,14 +49,14 @@ class File:
     charset: str | None = field(default_factory=files.named_charset)
 
     def __post_init__(self) -> None:
-        note_input(self.path)  # now, since it may be opened much later, or only by a worker
+        note_input(files.path_of(self.path))  # it may be opened much later, or only by a worker
 
 
 def partitions_of(rows: Rows) -> list[Rows]:
     """Return a table's files in their natural order, a Dask frame's partitions, or the frame."""
     paths = [rows] if isinstance(rows, str | os.PathLike) else rows
     if isinstance(paths, list | tuple) and paths and isinstance(paths[0], str | os.PathLike):
-        found = [File(*entry) for path in paths for entry in files_of(Path(path)).items()]
+        found = [File(*entry) for path in paths for entry in files_of(path).items()]
         return [file for file in found if len(found) == 1 or not _is_empty(file.path)] or found[:1]
     return list(rows.to_delayed()) if hasattr(type(rows), "to_delayed") else [rows]
 

@@ -133,9 +133,10 @@ class _Matched:
         """Return the columns to pass on. A repeated header is numbered, as pandas does it."""
         header, taken = self.partition.header, {*self.columns.values(), self.weights}
         kept: dict[str, int] = {}
+        headers, numbers = set(header), {text: count(1) for text in header}
         for index, text in enumerate(header):
             if index not in taken and (text.strip() or any(self.partition.sample(index))):
-                spare = (name for n in count(1) if (name := f"{text}.{n}") not in header)
+                spare = (name for n in numbers[text] if (name := f"{text}.{n}") not in headers)
                 kept[next(name for name in chain([text], spare) if name not in kept)] = index
         return kept
 

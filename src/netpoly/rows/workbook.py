@@ -69,7 +69,7 @@ class Sheet(Partition):
     def chunks(self, columns: Indices, rows: int, kept: Indices = ()) -> Iterator[Chunk]:
         """Yield some columns. The numbers and dates of the kept ones stay such."""
         numbered = list(enumerate(self._rows, self._line + 1))
-        filled = [(n, row) for n, row in numbered if any(cell != "" for cell in row)]
+        filled = [(n, row) for n, row in numbered if not _is_blank(row)]
         # An empty row is a case with nothing observed only where others are half empty too.
         gaps = (sum(row[index] == "" for index in columns) for _, row in filled)
         if not any(2 * count >= len(columns) for count in gaps):
@@ -115,14 +115,20 @@ def _cells_of(sheet: Any) -> list[list[object]]:
     """
     from python_calamine import CellError
 
-    rows: list[list[object]] = [
-        [cell.value if isinstance(cell, CellError) else cell for cell in row]
-        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    ]
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for row in rows:
+        if CellError in map(type, row):
+            row[:] = [cell.value if isinstance(cell, CellError) else cell for cell in row]
     for (top, column), (bottom, _) in sheet.merged_cell_ranges:
         for row in rows[top + 1 : bottom + 1]:
             row[column : column + 1] = rows[top][column : column + 1]
+    while rows and _is_blank(rows[-1]):  # a stray space may lie a million rows below the table
+        rows.pop()
     return rows
+
+
+def _is_blank(row: Sequence[object]) -> bool:
+    return all(isinstance(cell, str) and not cell.strip() for cell in set(row))
 
 
 @contextmanager

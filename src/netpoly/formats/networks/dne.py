@@ -202,25 +202,26 @@ def _factor(draft: Draft, node: Object) -> Node:
 
 
 def _probabilities(name: str, words: list[str], shape: tuple[int, ...]) -> FloatArray:
-    size = shape[-1]
-    if certainties := sum(word.startswith("#") for word in words):
-        if len(words) + certainties * (size - 1) != math.prod(shape):
-            raise InputError(f"the table of {name!r} needs {math.prod(shape[:-1])} rows")
-        words = [entry for word in words for entry in _written_out(word, size)]
-    numbers = ["0" if word == _IMPOSSIBLE else word for word in words]
-    values = parse_table(numbers, shape, f"the table of {name!r}")
+    """A word #k stands for a whole row, which is certain of state k."""
+    size, what = shape[-1], f"the table of {name!r}"
+    numbers = ["0" if word == _IMPOSSIBLE else word for word in words if word[0] != "#"]
+    states = [parse_count(word[1:], "the number of a state") for word in words if word[0] == "#"]
+    if not states:
+        values = parse_table(numbers, shape, what).reshape(-1, size)
+        is_written = np.ones(len(values), dtype=np.bool_)
+    else:
+        is_state = np.array([word[0] == "#" for word in words])
+        ends = np.where(is_state, size, 1).cumsum()
+        if ends[-1] != math.prod(shape) or (ends[is_state] % size).any() or max(states) >= size:
+            raise InputError(f"{what} needs {math.prod(shape[:-1])} rows of {size} states")
+        values, rows = np.zeros((ends[-1] // size, size)), ends[is_state] // size - 1
+        values[rows, states] = 1
+        is_written = ~values.any(axis=1)
+        values[is_written] = parse_numbers(numbers).reshape(-1, size)
     if _IMPOSSIBLE in words:
-        never = np.reshape([word == _IMPOSSIBLE for word in words], shape).all(axis=-1)
-        values[never] = 1 / size
-    return values
-
-
-def _written_out(word: str, size: int) -> list[str]:
-    """Return #k as a row that is certain of state k, and another word as it is."""
-    if not word.startswith("#"):
-        return [word]
-    state = parse_count(word[1:], "the number of a state")
-    return ["1" if other == state else "0" for other in range(size)]
+        marks = np.reshape([word == _IMPOSSIBLE for word in words if word[0] != "#"], (-1, size))
+        values[np.flatnonzero(is_written)[marks.all(axis=1)]] = 1 / size
+    return values.reshape(shape)
 
 
 def _outcomes(node: Object, size: int, words: list[str]) -> list[int]:

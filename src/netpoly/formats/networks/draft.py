@@ -127,7 +127,9 @@ def parse_table(words: Sequence[str], shape: Sequence[int], what: str) -> FloatA
     """Return the numbers of a table in the given shape, the last axis changing fastest."""
     values = parse_numbers(words)
     if len(values) != math.prod(shape):
-        raise InputError(f"{what} has {len(values)} numbers where {math.prod(shape)} are needed")
+        cause = f"{what} has {len(values)} numbers where {math.prod(shape)} are needed"
+        are_split = len(values) == 2 * math.prod(shape) and all(map(str.isdecimal, words))
+        raise InputError(cause + "; write decimals with a point" * are_split)
     return values.reshape(shape)
 
 

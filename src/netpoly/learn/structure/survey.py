@@ -110,7 +110,7 @@ def survey(table: CaseTable, wishes: Wishes) -> Survey:
     """Read a table, and decide what each column is."""
     written, declared, given = table.whole()
     _check_header(table)
-    refuse_margins(table, written.values(), written[table.names[0]])
+    refuse_margins(table, written, written[table.names[0]])
     wishes = _respelt(wishes, table.names)
     weights = np.ones(len(written[table.names[0]].codes)) if given is None else given
     if not weights.all():
