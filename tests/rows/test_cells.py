@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from netpoly.graph import UNOBSERVED
 from netpoly.rows.cells import BAD, match_state
+from netpoly.rows.numerals import numbers_of
 
 ATOM = ("true", "false")
 
@@ -36,3 +38,22 @@ def test_cells_mean_what_people_mean(states, meanings):
 @pytest.mark.parametrize("states", [("no", "yes"), ("(0, 1]", "(1, 2]")])
 def test_a_long_run_of_digits_that_is_no_number(states):
     assert match_state("1" * 200_000 + "x", states) == BAD
+
+
+@pytest.mark.parametrize(
+    ("texts", "numbers"),
+    [
+        (["\u221215.4", "(15.4)", "15.4-", "(1,250.5)"], [-15.4, -15.4, -15.4, -1250.5]),
+        (["1\u00a0850,63", "1\u202f000", "2'500", "7,5"], [1850.63, 1000, 2500, 7.5]),
+        (["1.850,63", "1.850", "7", "0,125"], [1850.63, 1850, 7, 0.125]),
+        (["1.850", "7,5"], [1850, 7.5]),
+        (["1.851", "2.000.000"], [1851, 2e6]),
+        (["1.850", "950"], [1850, 950]),
+        (["1.850", "950", "0.125"], [1.85, 950, 0.125]),
+        (["1.850", "950.000", "2"], [1.85, 950, 2]),
+        (["1.851", "950"], [1.851, 950]),
+        (["5-12", "(a)", "1 2", "-", "1,250"], [np.nan] * 5),
+    ],
+)
+def test_numbers_as_spreadsheets_write_them(texts, numbers):
+    np.testing.assert_array_equal(numbers_of(texts), numbers)

@@ -11,7 +11,8 @@ from typing import Any
 from netpoly.errors import InputError, listed
 from netpoly.graph.intervals import intervals_of
 from netpoly.network.checks import check_state_count
-from netpoly.rows.cells import fold, interval_of, match_state, number_of
+from netpoly.rows.cells import fold, interval_of, match_state
+from netpoly.rows.numerals import number_of
 from netpoly.rows.table import Census
 
 _MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "*"})

@@ -16,7 +16,8 @@ from netpoly.network.lowering import LoweredNetwork
 from netpoly.network.timeline import split_lag
 from netpoly.network.unrolling import timeline_of
 from netpoly.rows import CaseTable
-from netpoly.rows.cells import fold, numbers_of
+from netpoly.rows.cells import fold
+from netpoly.rows.numerals import numbers_of
 
 _CLOCKS = ("t", "time", "step")
 

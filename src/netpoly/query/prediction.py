@@ -35,7 +35,7 @@ Unknown: TypeAlias = Literal["error", "missing"]
 def reading(unknown: str, withheld: str | None = None, keep: Sequence[str] = ()) -> Reading:
     """Return how to read the rows that are to be predicted."""
     check_choice("value of unknown", unknown, get_args(Unknown))
-    advice = " (--unknown missing treats such cells as missing)"
+    advice = "--unknown missing treats such cells as missing"
     return Reading(withheld, keep, unknown == "missing", advice)
 
 

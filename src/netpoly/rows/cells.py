@@ -6,18 +6,17 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
-from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from netpoly.arrays import FloatArray, StateArray
+from netpoly.arrays import StateArray
 from netpoly.errors import InputError, suggestion
 from netpoly.graph import UNOBSERVED
-from netpoly.graph.intervals import NUMBER, intervals_of
+from netpoly.graph.intervals import intervals_of
 from netpoly.graph.states import no_such_state
+from netpoly.rows.numerals import may_have_thousands, number_of, numbers_of
 
 BAD = -2
 _MARKERS = frozenset({"", "na", "?", "*", "none", "nan", "null", "n/a", "<na>", "#n/a"})
@@ -34,47 +33,14 @@ _TRUTH_PAIRS = (
     ("falso", "verdadero"),
 )
 _TRUTH = {word: value for pair in _TRUTH_PAIRS for value, word in enumerate(pair)}
-_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+|\d+,(?!\d{3}$)\d+)(e[+-]?\d{1,4})?", re.A | re.I)
 _END = r"\s*([+-]?(?:\d+(?:\.\d*)?(?:e[+-]?\d+)?|inf))\s*"
 _INTERVAL = re.compile(rf"([(\[]){_END},{_END}([)\]])", re.ASCII | re.I)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.ASCII)
 _FORMULA = re.compile(r"[=@\t\r]|[+-].*[^\d\s.,_+-]", re.DOTALL)
 
 
 def fold(text: str) -> str:
     """Return a text without its letter case, spacing and choice of Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def number_of(text: str) -> Decimal | None:
-    """Return the number that a text spells, with a decimal point or an unambiguous comma."""
-    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
-
-
-def numbers_of(texts: Sequence[str]) -> FloatArray:
-    """Return the number that each text of a column spells, or NaN.
-
-    `1,250` is NaN, unless other cells show whether their commas mark decimals or thousands.
-    """
-    if "_" not in "".join(texts):
-        with suppress(ValueError):
-            return np.array([text or "nan" for text in texts], dtype=np.float64)
-    texts = [text.strip() if text.isascii() else fold(text) for text in texts]
-    commas = [text for text in texts if "," in text]
-    if any(map(_NUMBER.fullmatch, commas)):
-        texts = [text.replace(",", ".") for text in texts]
-    elif commas and any(map(_shows_thousands, texts)):
-        texts = [text.replace(",", "") if _GROUPED.fullmatch(text) else text for text in texts]
-    return np.array([text if NUMBER.fullmatch(text) else "nan" for text in texts], dtype=np.float64)
-
-
-def may_have_thousands(text: str) -> bool:
-    """Return whether a text is like `1,250`, which is either of two numbers."""
-    return _GROUPED.fullmatch(text.strip()) is not None and not _shows_thousands(text)
-
-
-def _shows_thousands(text: str) -> bool:
-    return ("." in text or text.count(",") > 1) and bool(NUMBER.fullmatch(text.replace(",", "")))
 
 
 def guarded(text: str) -> str:
@@ -224,7 +190,8 @@ def values_of(states: Sequence[str], like: object = None) -> Sequence[object] | 
     if like is None:
         if set(states) <= {"False", "True"}:
             return [state == "True" for state in states]
-        return values if list(map(text_of, values)) == list(states) else None
+        spellings = [list(map(text_of, values)), list(map(str, numbers))]
+        return values if list(states) in spellings else None
     if isinstance(like, bool | np.bool_):
         return (
             [state == truths[1] for state in range(len(states))]

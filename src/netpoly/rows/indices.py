@@ -8,8 +8,9 @@ import numpy as np
 
 from netpoly.errors import InputError, Position
 from netpoly.graph.intervals import Intervals, intervals_of
-from netpoly.rows.cells import is_missing, numbers_of
+from netpoly.rows.cells import is_missing
 from netpoly.rows.columns import Column
+from netpoly.rows.numerals import numbers_of
 
 
 class IndexWatch:

@@ -8,8 +8,9 @@ from functools import reduce
 import numpy as np
 
 from netpoly.errors import InputError
-from netpoly.rows.cells import fold, is_missing, numbers_of
+from netpoly.rows.cells import fold, is_missing
 from netpoly.rows.columns import Column
+from netpoly.rows.numerals import numbers_of
 from netpoly.rows.table import CaseTable
 
 _FEW_ROWS = 5

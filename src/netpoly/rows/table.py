@@ -16,12 +16,13 @@ import numpy as np
 from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
 from netpoly.errors import InputError, Position, suggestion
 from netpoly.graph import UNOBSERVED, Evidence
-from netpoly.rows.cells import BAD, bad_cell, fold, number_of, state_map
+from netpoly.rows.cells import BAD, bad_cell, fold, state_map
 from netpoly.rows.columns import EMPTY, Chunk, Column, Partition, Rows, Vocabulary
 from netpoly.rows.frames import Likeness
 from netpoly.rows.header import AnyNames, Names
 from netpoly.rows.indices import IndexWatch
 from netpoly.rows.misspelling import Absent
+from netpoly.rows.numerals import number_of
 from netpoly.rows.sources import File, open_partition, partitions_of
 
 if TYPE_CHECKING:
@@ -320,7 +321,8 @@ class CaseTable:
             row, index = np.argwhere(bad)[0].tolist()
             texts, codes = chunk.columns[index]
             error = bad_cell(self.names[index], texts[codes[row]], states[index])
-            cause = error.cause + self._reading.advice
+            mark = " " if error.cause.endswith("?") else "; "
+            cause = mark.join(filter(None, [error.cause, self._reading.advice]))
             raise InputError(cause, partition.position(chunk.numbers[row]))
         others = {}
         if self._kept:

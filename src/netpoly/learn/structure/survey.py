@@ -28,15 +28,9 @@ from netpoly.learn.structure.wishes import Bins, Wishes
 from netpoly.network import column_states
 from netpoly.network.checks import check_state_count
 from netpoly.rows import CaseTable, Column
-from netpoly.rows.cells import (
-    fold,
-    is_missing,
-    may_have_thousands,
-    number_of,
-    numbers_of,
-    state_map,
-)
+from netpoly.rows.cells import fold, is_missing, state_map
 from netpoly.rows.margins import refuse_margins
+from netpoly.rows.numerals import may_have_thousands, number_of, numbers_of
 from netpoly.rows.table import Census
 
 _FEW_NUMBERS = 5  # so many are states, whatever they are
