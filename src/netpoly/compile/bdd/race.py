@@ -1,4 +1,11 @@
-"""Several orders of the draws, built side by side under a budget that doubles."""
+"""Several orders of the draws, built side by side under a budget that doubles.
+
+A diagram's size depends on the order of the draws, so up to six orders are built side by side: as
+numbered, and as several walks of the gates meet them. A new one starts only when none grows just as
+the gates do. Their budget doubles each round, and the one that has come furthest gets the most. One
+that is too slow to end within the budget waits, and all stop if together they are. The first to
+finish becomes a node circuit, which has no underflow.
+"""
 
 from __future__ import annotations
 

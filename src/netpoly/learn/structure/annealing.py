@@ -1,4 +1,17 @@
-"""The search for a graph: annealed orders, over lists of parent sets that grow as they are used."""
+"""The search for a graph: annealed orders, over lists of parent sets that grow as they are used.
+
+1. One pass over the rows counts a set of variables against all the others at once. Its sums are
+   kept, and passes are shared among threads.
+2. Each variable has a list of scored parent sets, which grows by the best additions to the sets in
+   use.
+3. A sweep moves each variable to a place that is drawn by its score, at a falling temperature.
+   Shorter runs, with some variables pinned to the ends, turn chains round. Every result is merged
+   into the best graph so far, family by family.
+4. That is repeated four times, from lower temperatures. With over 25 columns it ends once seven
+   runs in a row gain nothing, or one for every ten columns if that is more.
+5. With over 100 columns and a low arc penalty, all this is done at the default one, and a short
+   search goes on from there: chance arcs would hold the order fast.
+"""
 
 from __future__ import annotations
 

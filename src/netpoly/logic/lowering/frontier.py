@@ -4,6 +4,20 @@ The diagram accepts only the least model: no clause leads from a true atom to a 
 true atom is reached from a clause without a body. A node records what is known of that among the
 atoms in view, the *frontier*. So the number of nodes depends on the frontier alone, and not on the
 cycle's size.
+
+The diagram is written as a chain of potentials. Gates must instead carry a bit for every pair of
+atoms in view, in all combinations; they are the cheaper of the two only while that is a few atoms.
+These keep it small:
+
+- Atoms are met in the order of a beam search or, if that is better, down an elimination tree, one
+  branch at a time.
+- The order of the clauses is annealed, for longer each time that a sweep runs over its budget.
+- An atom that only passes a value on, as a bend in a road, is substituted away, if it is not asked.
+- For marginals, two opposite clauses share one draw if nothing else reads their choices, since a
+  derivation tries at most one of them. Equally likely ones become an undirected edge.
+- With many queries and no evidence, one pass each way gives every atom's marginal, and their joint
+  distribution is never made.
+- Cycles of one shape, as in slices of time, share one diagram.
 """
 
 from __future__ import annotations

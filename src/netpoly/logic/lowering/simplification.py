@@ -1,4 +1,17 @@
-"""Fewer and narrower gates for the same rules: factoring bodies, and inlining what is read once."""
+"""Fewer and narrower gates for the same rules: factoring bodies, and inlining what is read once.
+
+- Aliases share a variable: `a :- b.` alone, or atoms of a cycle that imply each other with
+  certainty.
+- Equal gates are made once: two atoms with the same bodies.
+- A gate that one of its own kind reads, and nothing else, is inlined: `a :- b, c. b :- d, e.` is
+  one AND of three.
+- An atom's bodies are factored: the 225 instances of `p :- a(X), b(Y), X < Y, c(U), d(V), U < V`
+  over six values become an AND of two ORs.
+
+Factoring splits the goals of a clause into groups whose instances combine freely, and otherwise
+takes out the first goal. A rule with a choice of its own is not factored, nor are bodies that are
+fewer than twice the distinct atoms in them.
+"""
 
 from __future__ import annotations
 

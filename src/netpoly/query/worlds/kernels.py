@@ -1,4 +1,9 @@
-"""Kernels over *rows*: `words` integers for each signal of a netlist, with a bit for each world."""
+"""Kernels over *rows*: `words` integers for each signal of a netlist, with a bit for each world.
+
+They draw a choice by comparing random bits with its probability's binary digits, and take the rules
+by components. A cycle is repeated from nothing until no bit changes, and one through negation by
+the alternating fixed point.
+"""
 
 from __future__ import annotations
 
