@@ -41,3 +41,8 @@ def distinct(numbers: IntArray) -> IntArray:
     Unlike `np.unique` it takes linear time, and does not import `numpy.ma`.
     """
     return np.flatnonzero(np.bincount(numbers))
+
+
+def others(count: int, numbers: ArrayLike) -> IntArray:
+    """Return the numbers below a count that are not among some. `np.setdiff1d` is as `unique`."""
+    return np.flatnonzero(np.bincount(int_array(numbers), minlength=count) == 0)

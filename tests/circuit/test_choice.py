@@ -44,6 +44,7 @@ def model(
     return SimpleNamespace(
         demand=demand,
         is_logical=logical,
+        is_formula=False,
         is_wired=wired,
         is_program=False,
         is_boundable=mpe,

@@ -82,8 +82,7 @@ def encode(
         3 * int(np.diff(tables.entry_offsets) @ (np.diff(tables.scope_offsets) + 1))
     )
     writer = _TextbookEncoder(tables, names or {})
-    for index in range(len(tables)):
-        scope, slots, conditional = tables.table(index)
+    for scope, slots, conditional in tables:
         clauses = _entry_clauses(writer.firsts[list(scope)], int_array(slots.shape)).tolist()
         if encoding == 2 and conditional:
             states = slots.shape[-1]

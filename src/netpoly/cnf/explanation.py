@@ -40,8 +40,7 @@ def explanation_problem(
     check_literal_count(int(np.diff(tables.entry_offsets) @ np.diff(tables.scope_offsets)))
     firsts = (1 + offsets_of(tables.sizes)).tolist()
     factors: list[tuple[IntArray, FloatArray, bool]] = []
-    for index in range(len(tables)):
-        _, slots, conditional = tables.table(index)
+    for index, (_, slots, conditional) in enumerate(tables):
         values = tables.parameters[slots.ravel()]
         factors.append((entry_clauses(tables, index), values, rescale_all or not conditional))
     for variable, likelihoods in evidence.soft.items():

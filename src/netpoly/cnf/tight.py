@@ -55,17 +55,17 @@ def fold_equal_values(tables: Tables) -> Tables:
 
 def encode_tightly(tables: Tables) -> TightEncoding:
     """Return the tight encoding. It merges equal slots; see `fold_equal_values` for the rest."""
-    listed = [tables.table(index) for index in range(len(tables))]
-    domains = _possible_states(tables, listed)
+    domains = _possible_states(tables)
     if domains is None:  # no world is possible, which is what one table of a single 0 says
         domains = [np.arange(1) for _ in tables.sizes]
-        listed = [Table((), int_array(ZERO), conditional=False)]
+        nothing = Table((), int_array(ZERO), conditional=False)
+        tables = Tables.pack(tables.sizes, [nothing], tables.parameters)
     sizes = int_array([len(domain) for domain in domains])
     check_literal_count(int(sizes @ sizes))
     writer = _TightEncoder()
     for first, domain in zip(offsets_of(tables.sizes).tolist(), domains, strict=False):
         writer.add_variable((first + domain).tolist())
-    for table in listed:
+    for table in tables:
         writer.add_table(table.scope, _restrict(table, domains))
     return writer.result(sizes, tables.parameters)
 
@@ -82,6 +82,8 @@ class _TightEncoder:
         self.parameter_scopes: list[int] = []
         self.clause_scopes: list[int] = []
         self.literals, self.lengths = array("q"), array("q")
+        self._tables: list[_Pattern] = []
+        self._named, self._firsts, self._literal_count = array("q"), array("q"), 0
 
     def add_variable(self, states: list[int]) -> None:
         boolean = len(self.indicators) + 1
@@ -104,10 +106,13 @@ class _TightEncoder:
             self._patterns[key] = pattern
         needed = [scope[axis] for axis in pattern.axes]
         first = len(self.indicators) + len(self.slots) + 1
-        literals = [literal for variable in needed for literal in self.state_literals[variable]]
-        literals += range(first, first + len(pattern.slots))
-        check_literal_count(len(self.literals) + len(pattern.places))
-        self.literals.frombytes((int_array(literals)[pattern.places] * pattern.signs).tobytes())
+        self._literal_count += len(pattern.places)
+        check_literal_count(len(self.literals) + self._literal_count)
+        self._tables.append(pattern)
+        self._firsts.append(len(self._named))
+        for variable in needed:
+            self._named.extend(self.state_literals[variable])
+        self._named.extend(range(first, first + len(pattern.slots)))
         self.lengths += pattern.lengths
         self.slots += pattern.slots
         self._end_scope(needed)
@@ -118,7 +123,7 @@ class _TightEncoder:
             weights[boolean], weights[-boolean] = value, 1 - value
         slots = int_array([NO_LEAF] * len(self.indicators) + self.slots)
         return TightEncoding(
-            formula=Cnf(len(slots), offsets_of(self.lengths), int_array(self.literals), weights),
+            formula=Cnf(len(slots), offsets_of(self.lengths), self._all_literals(), weights),
             indicators=int_array(self.indicators + [[NO_LEAF] * 2] * len(self.slots)).reshape(
                 -1, 2
             ),
@@ -129,6 +134,16 @@ class _TightEncoder:
             clause_scopes=int_array(self.clause_scopes),
         )
 
+    def _all_literals(self) -> IntArray:
+        """Fill in the patterns of all tables at once, each with the literals that it names."""
+        patterns = self._tables
+        places = np.repeat(int_array(self._firsts), [len(each.places) for each in patterns])
+        places += np.concatenate([np.empty(0, np.int32), *(each.places for each in patterns)])
+        literals = int_array(self._named)[places]
+        del places
+        literals *= np.concatenate([np.empty(0, np.int8), *(each.signs for each in patterns)])
+        return np.append(int_array(self.literals), literals)
+
     def _end_scope(self, scope: list[int]) -> None:
         """Make this the scope of the parameters and clauses that have none yet."""
         number = [len(self.scopes)]
@@ -137,23 +152,24 @@ class _TightEncoder:
         self.clause_scopes += number * (len(self.lengths) - len(self.clause_scopes))
 
 
-def _possible_states(tables: Tables, listed: list[Table]) -> list[IntArray] | None:
+def _possible_states(tables: Tables) -> list[IntArray] | None:
     """Return the states that arc consistency leaves to each variable; None if one has none."""
     domains = [np.arange(size) for size in tables.sizes.tolist()]
     zeros = np.diff(offsets_of(tables.slots == ZERO)[tables.entry_offsets]).tolist()
-    constraints = [(table, count) for table, count in zip(listed, zeros, strict=True) if count]
+    scopes, offsets = tables.scopes.tolist(), tables.scope_offsets.tolist()
+    queue = deque(index for index, count in enumerate(zeros) if count)
+    queued = set(queue)
     watchers: list[list[int]] = [[] for _ in domains]
-    for index, (table, _) in enumerate(constraints):
-        for variable in table.scope:
+    for index in queue:
+        for variable in scopes[offsets[index] : offsets[index + 1]]:
             watchers[variable].append(index)
-    queue, queued = deque(range(len(constraints))), set(range(len(constraints)))
     while queue:
         index = queue.popleft()
-        table, count = constraints[index]
-        lengths = [len(domains[variable]) for variable in table.scope]
-        if count * max(lengths, default=1) < math.prod(lengths):  # too few to fill a state's slice
+        lengths = [len(domains[v]) for v in scopes[offsets[index] : offsets[index + 1]]]
+        if zeros[index] * max(lengths, default=1) < math.prod(lengths):  # no state's slice is full
             queued.remove(index)
             continue
+        table = tables.table(index)
         allowed = _restrict(table, domains) != ZERO
         if not allowed.any():
             return None
@@ -195,7 +211,7 @@ def _pattern(entries: IntArray) -> _Pattern:
             entries = first.squeeze(len(axes))
         else:
             axes.append(axis)
-    values = np.unique(entries[entries > ONE])
+    values, _ = np.unique(entries[entries > ONE], return_counts=True)  # which spares `numpy.ma`
     starts = 1 + offsets_of([*entries.shape, len(values)])
     *states, booleans = (np.arange(*span) for span in pairwise(starts.tolist()))
     literals, lengths = array("q"), array("q")

@@ -105,6 +105,10 @@ class Bench:
             brief = self.part.first_order(self.late, min(most, costs.LEAST_BOUNDED_WORK / 4))
             if self.stage < Stage.THOROUGH or brief.shape.work >= costs.HOPELESS_WORK:
                 return brief
+        if is_brief and self.is_formula:  # whose search has orders of its own
+            first = self.part.first_order(self.late, 0.0)
+            if first.shape.work >= costs.HOPELESS_WORK:
+                return first
         if self.job.can_tie:
             return self.part.first_order(self.late, most)
         return self.part.best_order(most, self.seconds_ahead)

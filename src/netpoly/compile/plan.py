@@ -101,6 +101,10 @@ class Shapes(Protocol):
         """Whether d-DNNF is allowed, and the tables have the zeros that it thrives on."""
 
     @property
+    def is_formula(self) -> bool:
+        """Whether the tables are just clauses."""
+
+    @property
     def is_wired(self) -> bool:
         """Whether many tables are gates, as a program's are, and so suit decision diagrams."""
 

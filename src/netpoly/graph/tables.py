@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -46,6 +47,16 @@ class Tables:
 
     def __len__(self) -> int:
         return len(self.children)
+
+    def __iter__(self) -> Iterator[Table]:
+        """Yield every table as a view, far more quickly than `table` gives them."""
+        scopes, extents = self.scopes.tolist(), self.sizes[self.scopes].tolist()
+        axes, entries = pairwise(self.scope_offsets.tolist()), pairwise(self.entry_offsets.tolist())
+        for (first, last), (start, end), child in zip(
+            axes, entries, self.children.tolist(), strict=True
+        ):
+            slots = self.slots[start:end].reshape(extents[first:last])
+            yield Table(tuple(scopes[first:last]), slots, child >= 0)
 
     def table(self, index: int) -> Table:
         """Return one table, as a view."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from netpoly.arrays import others
 from netpoly.circuit.executors.protocol import Cost, Executor, Order
 from netpoly.circuit.protocol import Job, Result
 from netpoly.circuit.tape import Shape
@@ -44,7 +45,7 @@ def run_on(circuit: NodeCircuit, task: Task, resources: Resources) -> Result:
     if not circuit.folded:
         job = replace(job, parameters=task.entries.parameters)
     if job.takes_max and not job.traits.goes_down:
-        others = np.setdiff1d(np.flatnonzero(task.maximized), job.targets)
-        job = replace(job, targets=np.append(job.targets, others))
+        rest = others(len(task.maximized), job.targets)
+        job = replace(job, targets=np.append(job.targets, rest[task.maximized[rest]]))
     result = circuit.run(job, *resources)
     return replace(result, assignment=result.assignment[..., :asked])

@@ -43,8 +43,7 @@ def wire(tables: Tables, drawn: BoolArray, worlds: bool) -> Wiring:
             it draws all the same, which is far cheaper, and relies on its sum being one.
     """
     wirer = _Wirer(tables.sizes.tolist(), worlds)
-    for index in range(len(tables)):
-        table = tables.table(index)
+    for table in tables:
         if not table.conditional or wirer.literals[table.scope[-1]]:
             wirer.weigh(table)
         elif len(table.scope) == 1:

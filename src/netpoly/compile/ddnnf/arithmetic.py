@@ -64,7 +64,7 @@ class ModelCompilation:
         self._search: TwoStages
         if folds and tables.is_formula(tables.parameters):
             weighted = [v for scope in encoding.parameter_scopes for v in encoding.scopes[scope]]
-            is_unseen = np.isin(owners, np.setdiff1d(unseen, weighted)) & ~means_nothing
+            is_unseen = np.isin(owners, unseen) & ~np.isin(owners, weighted) & ~means_nothing
             tiers = np.select([owners < 0, np.isin(owners, maximized)], [NEVER, FIRST])
             self._search = FormulaCompilation(formula, is_unseen, budget, left_out, tiers)
         else:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from netpoly import costs, limits
-from netpoly.arrays import IntArray, int_array
+from netpoly.arrays import IntArray, int_array, others
 from netpoly.circuit import Result
 from netpoly.circuit.executors.nodes import run_on
 from netpoly.compile.bench import Bench
@@ -134,7 +134,7 @@ def _unseen(bench: Bench) -> IntArray:
     if job.takes_max or job.traits.picks or bench.stage == Stage.WHOLE or not bench.is_formula:
         return _NOTHING
     seen = [*job.targets.tolist(), *job.evidence.variables.tolist(), *job.evidence.soft]
-    return np.setdiff1d(np.arange(len(bench.part.tables.sizes)), int_array(seen))
+    return others(len(bench.part.tables.sizes), seen)
 
 
 def _run(attempt: Attempt, bench: Bench, goes_on: bool = False) -> Result:

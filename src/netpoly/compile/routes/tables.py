@@ -68,8 +68,7 @@ def _attempt(situation: Situation, name: str, work: Work) -> tuple[Attempt, floa
     running, memory = executor.cost(job, shape, work.least, threads)
     is_gamble = shape.work > budget or memory > settings.memory_budget
     is_dear = shape.work == math.inf or record.prices.get(name, 0.0) > costs.LOAD_SECONDS
-    is_needless = is_dear and shapes.is_boundable and record.stage >= Stage.OWN
-    if is_gamble and (is_needless or not executor.shrinks):  # bounding follows the same zeros
+    if is_gamble and (not executor.shrinks or (is_dear and _is_searched(situation))):
         return None
     if is_gamble:  # which costs only the planning of a row that it loses
         running = executor.cost(job, shape, 0.0, threads).seconds
@@ -82,6 +81,13 @@ def _attempt(situation: Situation, name: str, work: Work) -> tuple[Attempt, floa
     reason = "a row may need less than the tables do" if is_gamble else "tables fit in memory"
     attempt = Attempt("tables", name, _run, reason, seconds, shape.work, memory, budget, is_gamble)
     return (attempt, running) if seconds < math.inf else None
+
+
+def _is_searched(situation: Situation) -> bool:
+    """Return whether a search is next that follows the same zeros as a row's own plan would."""
+    shapes = situation.shapes
+    is_own = situation.record.stage >= Stage.OWN
+    return is_own and (shapes.is_boundable or (shapes.is_logical and shapes.is_formula))
 
 
 def _run(attempt: Attempt, bench: Bench) -> Result:
