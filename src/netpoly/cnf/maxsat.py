@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from netpoly.cnf.formula import Weight
+from netpoly.sat import solving
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,6 @@ class Solution(NamedTuple):
 
 def solve(problem: WeightedClauses) -> Solution | None:
     """Return an optimal solution, or None if the hard clauses cannot all hold."""
-    import pysolvers  # type: ignore[import-not-found]
     from pysat.examples.rc2 import RC2, RC2Stratified
     from pysat.formula import WCNF
 
@@ -59,11 +59,8 @@ def solve(problem: WeightedClauses) -> Solution | None:
     formula.wght = [int(weight * scale) for _, weight in soft]
     # With no soft clause there is no stratum, and the stratified solver would never search.
     method = RC2Stratified if soft else RC2
-    with method(formula, solver="glucose4", adapt=True, exhaust=True, minz=True) as solver:
-        try:
-            model = solver.compute()
-        except pysolvers.error:  # how the solver passes on a Ctrl-C
-            raise KeyboardInterrupt from None
+    with solving(method(formula, solver="glucose4", adapt=True, exhaust=True, minz=True)) as solver:
+        model = solver.compute()
     if model is None:
         return None
     true = set(model)

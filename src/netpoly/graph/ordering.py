@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from functools import partial
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +15,7 @@ from netpoly.native.machine_code import Kernel
 
 _SEPARATOR_ENTRIES = 2**22
 
-_greedy_order = Kernel(greedy_order, compile_seconds=4)
+_greedy_order = Kernel(greedy_order, compile_seconds=2)
 
 
 def varying_scopes(
@@ -29,46 +27,43 @@ def varying_scopes(
     return Scopes(len(sizes), sizes, flags, offsets_of(varies)[offsets], variables[varies])
 
 
-def interpreted_seconds(scopes: Scopes) -> float:
+def _interpreted_seconds(scopes: Scopes) -> float:
     """Return about how long plain Python takes for one order. A dense graph fills in."""
     is_dense = len(scopes.variables) > 6 * scopes.variable_count
     filling = 2e-7 * min(scopes.variable_count, 300) ** 3 if is_dense else 0.0
     return INTERPRETED_ORDER_SECONDS * len(scopes.variables) + filling
 
 
-def elimination_order(scopes: Scopes, attempts: int = 1, most: float = math.inf) -> IntArray:
-    """Return the best of some greedy orders, by the total size of their cliques.
+class GreedyOrders:
+    """The orders of some scopes: one for each heuristic, and then ever more with noise.
 
-    Once that total passes `most`, the rest of an order is arbitrary.
+    Args:
+        seconds: How long plain Python takes for one, where the caller knows better.
     """
-    graph = new_interaction(scopes.variable_count, scopes.offsets)
-    greedy = partial(_greedy_order.run, interpreted_seconds(scopes))
-    best, least = np.arange(scopes.variable_count), math.inf
-    for attempt in range(attempts):
-        order = np.empty_like(best)
-        cutoff = min(least, most)
-        total = greedy(scopes, len(scopes.offsets) - 1, graph, attempt, cutoff, order)
-        if total < least or attempt == 0:
+
+    def __init__(self, scopes: Scopes, seconds: float | None = None) -> None:
+        self._scopes, self._graph = scopes, new_interaction(scopes.variable_count, scopes.offsets)
+        self._seconds = _interpreted_seconds(scopes) if seconds is None else seconds
+
+    def attempt(self, number: int = 0, most: float = HOPELESS_WORK) -> tuple[IntArray, float]:
+        """Return an order and the total size of its cliques.
+
+        Once that total passes `most` it is infinite, and the rest of the order is arbitrary.
+        """
+        scopes, order = self._scopes, np.empty(self._scopes.variable_count, np.int64)
+        arguments = scopes, len(scopes.offsets) - 1, self._graph, number, float(most), order
+        return order, _greedy_order.run(self._seconds, *arguments)
+
+
+def elimination_order(scopes: Scopes, attempts: int = 1, most: float = math.inf) -> IntArray:
+    """Return the best of some greedy orders, each given up once its cliques pass `most`."""
+    orders = GreedyOrders(scopes)
+    best, least = orders.attempt(0, most)
+    for number in range(1, attempts):
+        order, total = orders.attempt(number, min(least, most))
+        if total < least:
             best, least = order, total
     return best
-
-
-def greedy_orders(scopes: Scopes) -> Iterator[IntArray]:
-    """Yield the order of each heuristic, and then ever more with noise."""
-    graph = new_interaction(scopes.variable_count, scopes.offsets)
-    greedy = partial(_greedy_order.run, interpreted_seconds(scopes))
-    for attempt in count():
-        order = np.empty(scopes.variable_count, np.int64)
-        greedy(scopes, len(scopes.offsets) - 1, graph, attempt, HOPELESS_WORK, order)
-        yield order
-
-
-def order_within(scopes: Scopes, most: float) -> IntArray | None:
-    """Return one greedy order, or None as soon as the size of its cliques passes a total."""
-    graph, tensors = new_interaction(scopes.variable_count, scopes.offsets), len(scopes.offsets) - 1
-    order, seconds = np.empty(scopes.variable_count, np.int64), interpreted_seconds(scopes)
-    total = _greedy_order.run(seconds, scopes, tensors, graph, 0, most, order)
-    return order if total < math.inf else None
 
 
 class EliminationTree(NamedTuple):

@@ -16,6 +16,7 @@ import numpy as np
 from netpoly.circuit.nodes.passes import NodeCircuit
 from netpoly.circuit.nodes.structure import PRODUCT, SUM, pack_nodes
 from netpoly.errors import InputError, Position
+from netpoly.sat import solving
 
 
 def is_decomposable(circuit: NodeCircuit) -> bool:
@@ -43,7 +44,7 @@ def is_deterministic(circuit: NodeCircuit) -> bool:
         return True
     from pysat.solvers import Solver
 
-    with Solver(bootstrap_with=_support_clauses(circuit)) as solver:
+    with solving(Solver(bootstrap_with=_support_clauses(circuit))) as solver:
         pairs = (pair for children in doubtful for pair in combinations(children, 2))
         return not any(solver.solve(assumptions=[a + 1, b + 1]) for a, b in pairs)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from netpoly.arrays import BoolArray, int_array
 from netpoly.cnf.simplify.clauses import Clause, Refuted
+from netpoly.sat import solving
 
 _CONFLICTS_PER_CALL = 2000
 _CALL_WORK = 200  # the Python around a call, in propagations
@@ -64,14 +65,10 @@ class Oracle:
 @contextmanager
 def oracle_of(clauses: Iterable[Iterable[int]], variables: int, work: float) -> Iterator[Oracle]:
     """Lend a solver for clauses over the variables from 1 up to a number."""
-    import pysolvers  # type: ignore[import-not-found]
     from pysat.solvers import Minisat22
 
-    with Minisat22(bootstrap_with=map(list, clauses)) as solver:
-        try:
-            yield Oracle(solver, variables, work)
-        except pysolvers.error:  # how the solver passes on a Ctrl-C
-            raise KeyboardInterrupt from None
+    with solving(Minisat22(bootstrap_with=map(list, clauses))) as solver:
+        yield Oracle(solver, variables, work)
 
 
 def equal_literals(oracle: Oracle, variables: Sequence[int]) -> Iterator[tuple[int, int]]:

@@ -12,13 +12,11 @@ from netpoly.arrays import BoolArray, IntArray, int_array
 from netpoly.compile.bounding import reducing
 from netpoly.compile.bounding.problem import Problem, levelled
 from netpoly.compile.bounding.reducing import MOST_AXES, Arena, Steps
-from netpoly.graph.greedy import greedy_order, new_interaction
-from netpoly.graph.ordering import varying_scopes
+from netpoly.graph.ordering import GreedyOrders, varying_scopes
 from netpoly.native.arguments import Bound
 from netpoly.native.machine_code import Kernel
 
 _reduce = Kernel(reducing.reduce_problem, compile_seconds=4)
-_order = Kernel(greedy_order, compile_seconds=4)
 _follow = Kernel(reducing.follow_steps, compile_seconds=0.5)
 
 
@@ -106,12 +104,9 @@ class Reducer:
         self, source: Problem, late: BoolArray | None, most: float
     ) -> tuple[IntArray, float]:
         """Return an order, and the entries that it makes. Past `most` it is arbitrary."""
-        count = source.variable_count
         scopes = varying_scopes(source.sizes, source.scope_offsets, source.scopes, late)
-        graph, order = new_interaction(count, scopes.offsets), np.empty(count, np.int64)
         self.work += (work := costs.ORDER_ATTEMPT_WORK * len(scopes.variables))
-        arguments = scopes, source.table_count, graph, 0, float(most), order
-        return order, _order.run(interpreted(work), *arguments)
+        return GreedyOrders(scopes, interpreted(work)).attempt(most=most)
 
     def _run(
         self,

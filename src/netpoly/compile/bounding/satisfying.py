@@ -11,6 +11,7 @@ from netpoly.arrays import IntArray, distinct, int_array
 from netpoly.compile.bounding.problem import Problem
 from netpoly.compile.bounding.reduction import Reducer
 from netpoly.compile.bounding.tree import Tree
+from netpoly.sat import solving
 
 _STEP_PROPAGATIONS = 100_000
 
@@ -23,18 +24,14 @@ def satisfying_steps(problem: Problem, tree: Tree, reducer: Reducer) -> Iterator
             return
         reducer.work += (costs.SAT_START_WORK + costs.CLAUSE_WORK * len(dead)) / 4
         yield
-    import pysolvers  # type: ignore[import-not-found]
     from pysat.solvers import Glucose4
 
     literals, starts = _literals(problem), problem.state_offsets[:-1]
-    with Glucose4(bootstrap_with=_clauses(problem, literals, dead)) as solver:
+    with solving(Glucose4(bootstrap_with=_clauses(problem, literals, dead))) as solver:
         has_model = None
         while has_model is None:
             solver.prop_budget(_STEP_PROPAGATIONS)
-            try:
-                has_model = solver.solve_limited()
-            except pysolvers.error:  # how the solver passes on a Ctrl-C
-                raise KeyboardInterrupt from None
+            has_model = solver.solve_limited()
             reducer.work += costs.PROPAGATION_WORK * _STEP_PROPAGATIONS
             yield
             if tree.states is not None:

@@ -17,9 +17,9 @@ from netpoly.compile.elimination import OrderSearch
 from netpoly.graph.greedy import HEURISTICS, Scopes
 from netpoly.graph.ordering import (
     EliminationTree,
+    GreedyOrders,
     elimination_order,
     elimination_tree,
-    order_within,
     varying_scopes,
 )
 from netpoly.graph.tables import Tables
@@ -155,8 +155,10 @@ def _homes(scopes: Scopes, tree: EliminationTree) -> IntArray:
 
 def _quick_tree(scopes: Scopes) -> EliminationTree | None:
     """Return the tree of one order, unless it is wide."""
-    order = None if _triangles(scopes) > _MOST_TRIANGLES else order_within(scopes, _QUICK_CLIQUES)
-    tree = None if order is None else elimination_tree(scopes, order)
+    if _triangles(scopes) > _MOST_TRIANGLES:
+        return None
+    order, total = GreedyOrders(scopes).attempt(most=_QUICK_CLIQUES)
+    tree = elimination_tree(scopes, order) if total < math.inf else None
     return tree if tree and _is_complete(tree) else None
 
 

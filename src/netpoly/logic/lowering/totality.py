@@ -15,6 +15,7 @@ from netpoly.logic.lowering.fixpoint import WellFounded
 from netpoly.logic.lowering.naming import list_atoms, position_of, undefined_error
 from netpoly.logic.lowering.net import CONSTANT, TRUE, Junction, Net, Test
 from netpoly.logic.lowering.unfolding import Unfolding
+from netpoly.sat import solving
 
 
 def require_total(
@@ -88,7 +89,7 @@ def _holding_together(
     for equation in equations:
         one, other = map(formula.literal, equation)
         formula.clauses += [[one, -other], [-one, other]]
-    with Glucose4(bootstrap_with=[*formula.clauses, list(literals.values())]) as solver:
+    with solving(Glucose4(bootstrap_with=[*formula.clauses, list(literals.values())])) as solver:
         solver.conf_budget(limits.MAX_NEGATION_CONFLICTS)
         found = solver.solve_limited()
         if found is None:

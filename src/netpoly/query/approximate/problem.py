@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from netpoly.compile.minibuckets.partition import Buckets
 from netpoly.compile.restricted import Restricted, fixed_states, roots_of
 from netpoly.errors import ImpossibleEvidence
 from netpoly.graph import Evidence
-from netpoly.graph.ordering import greedy_orders
+from netpoly.graph.ordering import GreedyOrders
 from netpoly.graph.restriction import relevant_tables, restrict
 from netpoly.graph.tables import Tables
 from netpoly.graph.walks import Component, strong_components
@@ -116,8 +116,8 @@ class Orders:
             return
         check_time()
         self._search.improve(1, work)
-        scopes, seen = leaf_scopes(self._core, int_array()), set()
-        for order in chain([self._search.order], islice(greedy_orders(scopes), others)):
+        greedy, seen = GreedyOrders(leaf_scopes(self._core, int_array())), set()
+        for order in chain([self._search.order], (greedy.attempt(n)[0] for n in range(others))):
             if order.tobytes() not in seen:
                 seen.add(order.tobytes())
                 yield self._buckets(np.append(self._free, np.flatnonzero(self._kept)[order]))
