@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from netpoly.cli.main import main
 from tests.support import EXAMPLES, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -71,3 +72,15 @@ def test_the_example_files_are_copied_to_a_new_folder_only(tmp_path):
     assert run("examples", tmp_path / "no" / "tour").exit_code == 2
     assert (folder / "garden.bif").read_text() == "mine"
     assert list(tmp_path.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize("name", sorted({*main.list_commands(None)} - {"completion", "prepare"}))
+def test_a_commands_help_explains_each_option_and_its_examples_run(name, tmp_path, monkeypatch):
+    command = main.get_command(None, name)
+    options = [each for each in command.params if each.param_type_name == "option"]
+    assert [each.name for each in options if not (each.help or "[")[0].isupper()] == []
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    lines = re.findall(r"^ +(netpoly .*)", command.help, re.MULTILINE)
+    assert lines
+    check_console("".join(f"$ {line}\n" for line in lines))

@@ -133,10 +133,9 @@ def test_open_decisions_follow_the_best_policy(tmp_path, evidence):
     assert len(links(page)) == len(network.edges)
 
 
-def test_a_decision_of_a_program_is_set_by_evidence(tmp_path):
+def test_a_decision_of_a_program_is_set_by_evidence_or_chosen(tmp_path):
     program = netpoly.Program("?::go. 0.5::win :- go. 0.9::glad :- win. utility(win, 10).")
     page = page_of(program, tmp_path, "win", {"go": True, "glad": False})
     assert bars(page)["win"]["true"] == pytest.approx(0.05 / 0.55, rel=1e-5)
     assert "This page is still" in words(page)
-    with pytest.raises(netpoly.InputError, match="decide"):
-        program.draw("win")
+    assert bars(page_of(program, tmp_path, "win"))["win"]["true"] == 0.5  # since going is best

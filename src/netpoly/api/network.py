@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from netpoly.query.conditionals import LabelledTable
     from netpoly.query.decisions.strategy import Strategy
     from netpoly.report.question import Question
+    from netpoly.report.structure import NodesAndLinks
 
 Names: TypeAlias = str | Iterable[object]
 
@@ -94,9 +95,8 @@ class Network(Model):
     def _repr_html_(self) -> str:
         """Show the arcs. Nothing is compiled."""
         from netpoly.display import notebook
-        from netpoly.report.structure import network_structure
 
-        structure = network_structure(self.source)
+        structure = self._structure(Inquiry())
         part = structure.around(structure.hub())
         omission = part.omission("the best-connected variable")
         article = "An" if structure.kind.startswith("i") else "A"
@@ -776,17 +776,12 @@ class Network(Model):
         lesson.require_plain()
         if not lesson.learning:
             self.source.require_numbers()
+        taught = self.source, lesson.data, lesson.weights, lesson.fixed
         if self.source.timeline or lesson.sequence is not None:
             from netpoly.learn.sequences import SequenceTask
 
-            data, weights, fixed, column = (
-                lesson.data,
-                lesson.weights,
-                lesson.fixed,
-                lesson.sequence,
-            )
-            return SequenceTask(self.source, data, weights, fixed, column)
-        return NetworkTask(self.source, lesson.data, lesson.weights, lesson.fixed)
+            return SequenceTask(*taught, lesson.sequence)
+        return NetworkTask(*taught)
 
     def _learned(self, task: Any, values: FloatArray) -> Self:
         return type(self)(task.definition.with_parameters(values), self.settings)
@@ -834,7 +829,13 @@ class Network(Model):
             rules = self.decide(seen, likelihoods, given.do).rules()
             network = type(self)(source.with_nodes(rules), self.settings)
         question = Model._question(network, query, seen, likelihoods, given.do, title)
-        return replace(question, diagram=source, policy=left)
+        drawn = partial(self._structure, given)
+        return replace(question, structure=drawn, diagram=source, policy=left)
+
+    def _structure(self, inquiry: Inquiry) -> NodesAndLinks:
+        from netpoly.report.structure import network_structure
+
+        return network_structure(self.source, self.source.interventions(inquiry.do))
 
     def _title(self) -> str:
         return "Network" if self.source.name in ("", "unknown") else self.source.name

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from netpoly.network import Definition
     from netpoly.query.decisions.strategy import Abduction, Strategy
     from netpoly.report.question import Question
+    from netpoly.report.structure import NodesAndLinks
     from netpoly.rows import CaseTable
 
 _SPELT_RIGHTLY: WeakSet[Lowered] = WeakSet()
@@ -223,6 +224,11 @@ class Program(Model):
             best = {name: strategy.choice(name) for name in strategy.policy}
         question = super()._question(asked, [*pairs_of(evidence), *best.items()], soft, do, title)
         return replace(question, policy=list(best))
+
+    def _structure(self, inquiry: Inquiry) -> NodesAndLinks:
+        from netpoly.report.ground_structure import program_structure
+
+        return program_structure(self.source.lower(inquiry.scope).grounding)
 
     def _for_rows(self, inquiry: Inquiry, table: CaseTable) -> Inquiry:
         if self._is_open():

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import click
 
 from netpoly.cli import output
 from netpoly.cli.options import stacked
-from netpoly.errors import InputError, Position
+from netpoly.files.overwriting import require_folder
 from netpoly.formats.catalog import form_of
 from netpoly.learn.options import OBJECTIVES
 
@@ -47,8 +46,7 @@ example_options = stacked(
 def check_model_path(path: str) -> None:
     """Refuse now what would fail only after all the work."""
     form_of(path)
-    if not Path(path).absolute().parent.is_dir():
-        raise InputError("cannot write the file: there is no such folder", Position(path))
+    require_folder(path)
 
 
 def print_measures(measures: Mapping[str, Any]) -> None:

@@ -47,7 +47,10 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
+        from netpoly.cli.options import Common
+
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        command.params.sort(key=lambda parameter: isinstance(parameter, Common))
         return command
 
     def main(self, *arguments: Any, **options: Any) -> Any:

@@ -26,6 +26,8 @@ from netpoly.settings import COMPILER_NAMES
 Command: TypeAlias = Callable[..., None]
 Decorator: TypeAlias = Callable[[Command], Command]
 
+ROWS_SHOWN = 20
+
 FILE = click.Path(dir_okay=False, readable=False)
 """A path that the shell can complete. Whoever opens it says what is wrong with it."""
 
@@ -62,7 +64,13 @@ def _completer(with_states: bool) -> Callable[..., list[str]]:
     return complete
 
 
-json: Decorator = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+class Common(click.Option):
+    """An option that most commands take, which `--help` lists after a command's own."""
+
+
+json: Decorator = click.option(
+    "--json", "as_json", cls=Common, is_flag=True, help="Print one JSON object."
+)
 
 above: Decorator = click.option(
     "--above",
@@ -81,7 +89,7 @@ data: Decorator = click.option(
     "--data",
     metavar="ROWS",
     type=click.Path(readable=False),
-    help="Answer each row of a table: CSV, TSV, Parquet, or a folder of them.",
+    help="Answer each row of a table: CSV, TSV, Parquet, xlsx, or a folder of them.",
 )
 
 
@@ -91,8 +99,20 @@ def output_file(help: str, **options: Any) -> Decorator:
 
 
 rows_output = output_file(
-    "Write the rows here, as CSV, TSV or Parquet.  [default: CSV on standard output]", metavar="OUT"
+    "Write the rows here, as CSV, TSV, Parquet or xlsx.  [default: CSV on standard output]",
+    metavar="OUT",
 )
+
+
+def seed(help: str) -> Decorator:
+    """Return `--seed`."""
+    return click.option("--seed", type=int, default=0, show_default=True, metavar="S", help=help)
+
+
+def top(what: str) -> Decorator:
+    """Return `--top`, for a ranking of which people are shown `ROWS_SHOWN` by default."""
+    help = f"List only the first N {what}.  [default: {ROWS_SHOWN}, and all in JSON]"
+    return click.option("--top", type=click.IntRange(min=1), metavar="N", help=help)
 
 
 def refuse_unless(condition: object, reason: str, *flags: str) -> None:
@@ -139,17 +159,26 @@ def settings(command: Command) -> Command:
     return stacked(
         click.option(
             "--compiler",
+            cls=Common,
             type=click.Choice(COMPILER_NAMES, case_sensitive=False),
             help="How to build the circuit.  [default: auto]",
         ),
-        click.option("--threads", type=int, metavar="N", help="[default: one for each core]"),
+        click.option(
+            "--threads",
+            cls=Common,
+            type=int,
+            metavar="N",
+            help="How many threads share the work.  [default: one for each core]",
+        ),
         click.option(
             "--max-memory",
+            cls=Common,
             metavar="SIZE",
             help="Refuse a plan that needs more, such as 4G.  [default: half of what is usable]",
         ),
         click.option(
             "--charset",
+            cls=Common,
             metavar="NAME",
             help="The encoding of text that is not Unicode.  [default: Windows-1252]",
         ),
@@ -184,6 +213,7 @@ def load(path: str, dialect: Any, steps: int | None, settings: dict[str, Any]) -
 
 steps: Decorator = click.option(
     "--steps",
+    cls=Common,
     type=click.IntRange(min=1),
     metavar="T",
     help="Unroll a dynamic network: its variables become X[0] to X[T-1].",
@@ -192,6 +222,7 @@ steps: Decorator = click.option(
 
 dialect: Decorator = click.option(
     "--dialect",
+    cls=Common,
     type=click.Choice(("problog", "cplint"), case_sensitive=False),
     help="Whose rules a program is read by.  [default: told from its text]",
 )

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from netpoly.errors import InputError, Position
 from netpoly.files import PathLike, extension
+from netpoly.files.overwriting import require_folder
 
 PAGE_EXTENSIONS = (".html", ".htm", "")
 PICTURE_EXTENSIONS = (".svg", ".dot", ".gv")
@@ -19,5 +19,4 @@ def check_page_path(path: PathLike, extensions: Sequence[str] = PAGE_EXTENSIONS)
         raise InputError(
             f"a report cannot take this name; end its name in {usual}", Position(str(path))
         )
-    if not Path(path).absolute().parent.is_dir():
-        raise InputError("cannot write the file: there is no such folder", Position(str(path)))
+    require_folder(path)

@@ -97,3 +97,9 @@ def _destination(path: str | os.PathLike[str]) -> Hashable:
     if os.path.exists(path):  # noqa: PTH110  which, unlike Path's, never raises
         return _identity(path)
     return os.path.normcase(os.path.realpath(path))
+
+
+def require_folder(path: str | os.PathLike[str]) -> None:
+    """Refuse, before any work, a file that has no folder to be written in."""
+    if not Path(path).absolute().parent.is_dir():
+        raise InputError("cannot write the file: there is no such folder", Position(str(path)))

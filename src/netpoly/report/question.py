@@ -11,6 +11,7 @@ from netpoly.graph.states import state_index
 from netpoly.network import Definition
 from netpoly.query.case import Case
 from netpoly.query.posterior import Posterior
+from netpoly.report.structure import NodesAndLinks
 
 
 class Premise(NamedTuple):
@@ -28,6 +29,7 @@ class Question:
     Attributes:
         asked: Each query as it was written, with a state or None; empty for the model's default.
         prior: Like `infer`, but with the interventions alone.
+        structure: Returns the nodes and links to draw.
         observes_decision: Whether some evidence makes a decision, and so cannot be withdrawn.
         diagram: The influence diagram to draw. The methods are those of it under the `policy`.
         policy: The decisions that were left open, and follow the best policy.
@@ -39,6 +41,7 @@ class Question:
     case_for: Callable[..., Case]
     infer: Callable[[Sequence[str] | None], Posterior]
     prior: Callable[[Sequence[str]], Posterior]
+    structure: Callable[[], NodesAndLinks]
     observes_decision: bool = False
     diagram: Definition | None = None
     policy: Sequence[str] = ()

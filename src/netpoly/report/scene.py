@@ -6,19 +6,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TypeAlias
 
 from netpoly import limits
 from netpoly.display.shapes import Card, StateBar, bars_of
 from netpoly.errors import InputError, LimitExceeded, check_number, listed
-from netpoly.network.lowering import LoweredNetwork
 from netpoly.query.joint import joint
 from netpoly.query.posterior import Posterior
 from netpoly.report.question import Question
-from netpoly.report.structure import Excerpt, NodesAndLinks, network_structure
-
-if TYPE_CHECKING:
-    from netpoly.logic.lowered import LoweredProgram
+from netpoly.report.structure import Excerpt
 
 Marginals: TypeAlias = Mapping[str, Mapping[str, float]]
 
@@ -38,9 +34,10 @@ class Scene:
                 f"over the limit of {limits.MAX_DRAWN_NODES} variables in a drawing"
             )
         self.question, self.max_nodes = question, max_nodes
-        self.is_network = isinstance(question.case.lowered, LoweredNetwork)
-        self.structure = _structure(question)
-        self.queries = question.case.query if question.asked or not self.is_network else []
+        case = question.case  # a question that is wrong is refused before anything is drawn
+        self.structure = question.structure()
+        self.is_network = not self.structure.has_atoms
+        self.queries = case.query if question.asked or not self.is_network else []
         if not self.structure.nodes:
             wanted = "the network has no variables" if self.is_network else "give a query"
             raise InputError(f"there is nothing to draw: {wanted}")
@@ -139,12 +136,3 @@ class View:
         prior = None if role in ("observed", "forced") else self.priors.get(name)
         bars = self.scene.bars(self.posteriors.get(name, {}), prior, keeps_zeros)
         return replace(self.scene.structure.card(name), bars=bars, role=role)
-
-
-def _structure(question: Question) -> NodesAndLinks:
-    lowered = question.case.lowered
-    if isinstance(lowered, LoweredNetwork):
-        return network_structure(question.diagram or lowered.definition, lowered.forced)
-    from netpoly.report.ground_structure import program_structure
-
-    return program_structure(cast("LoweredProgram", lowered).grounding)

@@ -39,6 +39,11 @@ class NodesAndLinks:
     reading: str = ""
     cards: Mapping[str, Card] = field(default_factory=dict)
 
+    @property
+    def has_atoms(self) -> bool:
+        """Whether it is a program's, whose own queries are asked, and shown only as `true`."""
+        return self.noun == "atom"
+
     @cached_property
     def numbers(self) -> dict[str, int]:
         """The number of each named node."""

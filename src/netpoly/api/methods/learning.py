@@ -147,6 +147,8 @@ class Learning(Core):
         >>> round(model.score([{"wet": True}, {"wet": False}]).log_likelihood, 3)
         -1.427
         """
+        if prior is not None and cv is None:
+            raise InputError("a prior is for the tables that cv learns again; give cv too")
         with using_charset(charset):
             lesson = Lesson(data, weights, folds, objective, False, sequence=sequence)
             if target is None and cv is None and unknown == "error":

@@ -14,8 +14,10 @@ from netpoly.files import PathLike, extension, write_text
 
 if TYPE_CHECKING:
     from netpoly.api.arguments import Asked
+    from netpoly.query.case import Inquiry
     from netpoly.report.picture import Picture
     from netpoly.report.question import Question
+    from netpoly.report.structure import NodesAndLinks
 
 
 class Reporting(Inference):
@@ -121,8 +123,13 @@ class Reporting(Inference):
             case_for=partial(self.case, evidence=evidence, soft=soft, do=do),
             infer=partial(self.infer, evidence=evidence, soft=soft, do=do),
             prior=partial(self.infer, do=do),
+            structure=partial(self._structure, settled),
             observes_decision=len(settled.do) > len(do),
         )
+
+    @abstractmethod
+    def _structure(self, inquiry: Inquiry) -> NodesAndLinks:
+        """Return the nodes and links on which a settled question is drawn."""
 
     @abstractmethod
     def _title(self) -> str:

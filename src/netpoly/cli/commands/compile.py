@@ -19,7 +19,7 @@ def command(model: netpoly.Model, output_path: str, as_json: bool) -> None:
     Every command takes the saved file as its MODEL, and needs no other file with it.
 
     \b
-    Example:
+    Examples:
       netpoly compile garden.bif -o garden.npc
       netpoly infer garden.npc -e Lawn=wet
     """

@@ -64,13 +64,14 @@ def command(
     \b
       .bif .xml .net .xdsl .uai   a network; also .dne .dsc .oobn
       .pl                         a program
+      .npc                        a saved circuit, as `compile` writes it
       .cnf .wcnf                  a weighted CNF, or the MaxSAT problem of the MPE
       .nnf .ac                    a compiled circuit, as c2d or Ace writes it
 
     Add .gz to compress. Evidence goes into the file, or is refused if the format cannot hold it.
 
     \b
-    Example:
+    Examples:
       netpoly convert garden.bif garden.xdsl
       netpoly convert garden.bif garden.cnf -e Lawn=wet --encoding 2
     """

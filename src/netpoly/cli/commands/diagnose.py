@@ -11,8 +11,6 @@ from netpoly.cli import options, output
 from netpoly.cli.findings import Given, split_query
 from netpoly.errors import InputError
 
-_ROWS_SHOWN = 20
-
 
 @click.command()
 @options.query("What is to be found out. X=x also picks the state for the effects.", required=True)
@@ -31,12 +29,7 @@ _ROWS_SHOWN = 20
     metavar="Y=C",
     help="What a test costs; the others cost 1. Tests are then ranked by information per cost.",
 )
-@click.option(
-    "--top",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help=f"List only the best N tests.  [default: {_ROWS_SHOWN}, and all in JSON]",
-)
+@options.top("tests")
 @options.json
 def command(
     model: netpoly.Model,
@@ -65,7 +58,7 @@ def command(
         found = result.to_dict()
         output.print_json({**found, "tests": found["tests"][:top]})
     else:
-        _print(result, top or _ROWS_SHOWN)
+        _print(result, top or options.ROWS_SHOWN)
 
 
 def _cost(text: str) -> tuple[str, float]:
@@ -80,7 +73,9 @@ def _cost(text: str) -> tuple[str, float]:
 
 def _print(result: netpoly.Diagnosis, count: int) -> None:
     likeliest = sorted(result.posterior.items(), key=lambda entry: -entry[1])
-    output.print_distributions("probability", {result.variable: dict(likeliest[:_ROWS_SHOWN])})
+    output.print_distributions(
+        "probability", {result.variable: dict(likeliest[: options.ROWS_SHOWN])}
+    )
     columns, rows = result.listing()
     best = max((row[-1] for row in rows if math.isfinite(row[-1])), default=0.0)
     output.print_table(
@@ -97,5 +92,5 @@ def _print(result: netpoly.Diagnosis, count: int) -> None:
     output.print_fields({"entropy": result.entropy, "conflict": round(result.conflict, 13) + 0.0})
     if len(rows) > count:
         output.print_fields({"listed": f"the best {count} of {len(rows):,} tests (see --top)"})
-    if len(likeliest) > _ROWS_SHOWN:
-        output.print_fields({"states": f"the likeliest {_ROWS_SHOWN} of {len(likeliest):,}"})
+    if len(likeliest) > options.ROWS_SHOWN:
+        output.print_fields({"states": f"the likeliest {options.ROWS_SHOWN} of {len(likeliest):,}"})

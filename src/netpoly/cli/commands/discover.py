@@ -50,8 +50,13 @@ _ARCS_SHOWN = 200
 @click.option(
     "--forbid", multiple=True, metavar="'A->B'", help="One that there must not. * is any column."
 )
-@click.option("--max-parents", type=int, metavar="K")
-@click.option("--max-width", type=int, metavar="W", help="[default: any at which it compiles]")
+@click.option("--max-parents", type=int, metavar="K", help="The most parents of a variable.")
+@click.option(
+    "--max-width",
+    type=int,
+    metavar="W",
+    help="The greatest width.  [default: any at which it compiles]",
+)
 @click.option(
     "--bins",
     multiple=True,
@@ -78,14 +83,14 @@ _ARCS_SHOWN = 200
     metavar="A",
     help="The smoothing: a pseudo-count for each outcome, or bdeu:N.",
 )
-@click.option("--seed", type=int, default=0, show_default=True, metavar="S")
+@options.seed("Fixes the search, the resamples and the folds.")
 @click.option(
     "--cv", type=int, metavar="K", help="Cross-validate, learning everything in each of K folds."
 )
 @click.option("--folds", metavar="a,b", help="Learn clauses from only these folds of the examples.")
 @weights_option
 @click.option(
-    "--report", type=options.OUTPUT, metavar="PAGE", help="Write an HTML page of the network."
+    "--report", type=options.OUTPUT, metavar="PAGE", help="Write an HTML page of what was found."
 )
 @options.settings
 @options.json
@@ -105,7 +110,7 @@ def command(
     searched, and Ctrl-C keeps the best theory so far.
 
     \b
-    Example:
+    Examples:
       netpoly discover orchard.csv --target Scab --cv 5 -o orchard.bif --report orchard.html
       netpoly discover blight.pl --folds train -o blight_rules.pl
     """

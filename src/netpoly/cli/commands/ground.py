@@ -21,7 +21,8 @@ def command(
 ) -> None:
     """Print the ground program that a question depends on.
 
-    What is certain is resolved away. The result is a ProbLog program with the same answers.
+    What is certain is resolved away. The result is a ProbLog program with the same answers,
+    so it takes no soft evidence.
 
     \b
     Example:

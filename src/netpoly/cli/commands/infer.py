@@ -24,10 +24,16 @@ from netpoly.costs import FEW_DRAWS
     help="Accept estimates, with bounds, if no exact answer fits the time and memory.",
 )
 @click.option(
-    "--time-limit", type=float, metavar="SECONDS", help="For --approximate.  [default: 10]"
+    "--time-limit",
+    type=float,
+    metavar="SECONDS",
+    help="How long --approximate may take.  [default: 10]",
 )
 @click.option(
-    "--seed", type=click.IntRange(min=0), metavar="N", help="For --approximate.  [default: 0]"
+    "--seed",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Fixes the draws of --approximate.  [default: 0]",
 )
 @options.data
 @options.rows_output
@@ -57,7 +63,7 @@ def command(
     Examples:
       netpoly infer garden.bif -q Rain -e Lawn=wet
       netpoly infer garden.bif -q Rain=yes -e Lawn=wet --above 0.5
-      netpoly infer garden.bif --data cases.csv -o posteriors.csv
+      netpoly infer garden.bif --data mornings.csv -o posteriors.csv
       netpoly infer garden.bif -q Rain --approximate --time-limit 5
     """
     options.refuse_unless(data, "needs --data", "-o", "--scheduler")

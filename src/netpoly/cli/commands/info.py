@@ -11,7 +11,7 @@ from netpoly.cli import options, output
 from netpoly.settings import format_size
 
 
-@click.command(epilog="Example:\n\n\b\n  netpoly info garden.bif --max-memory 1G")
+@click.command()
 @options.model
 @options.json
 def command(model: netpoly.Model, as_json: bool) -> None:
@@ -19,6 +19,10 @@ def command(model: netpoly.Model, as_json: bool) -> None:
 
     Nothing large is allocated. Work and memory are those of one case with none of your evidence;
     observations usually lower both.
+
+    \b
+    Example:
+      netpoly info garden.bif --max-memory 1G
     """
     facts = model.info()
     if as_json:

@@ -58,7 +58,7 @@ _CLAUSES_SHOWN = 60
     metavar="X",
     help="Keep the table of X, or in a program the probabilities of the heads X.",
 )
-@click.option("--seed", type=int, default=0, show_default=True, metavar="S")
+@options.seed("Fixes the random starts.")
 @click.option(
     "--max-iter", type=int, default=500, show_default=True, metavar="N", help="Passes of exact EM."
 )
@@ -106,7 +106,7 @@ def command(
     examples are in MODEL. Ctrl-C stops the search and keeps the best model so far.
 
     \b
-    Example:
+    Examples:
       netpoly learn garden.bif mornings.csv -o learned.bif --prior 1
       netpoly learn faults.pl faults.ev -o learned.pl
     """

@@ -26,7 +26,7 @@ from netpoly.query.explanation import Via
     type=click.Choice(get_args(Via), case_sensitive=False),
     default="circuit",
     show_default=True,
-    help="The maximizer circuit, or a weighted MaxSAT solver.",
+    help="The compiled model, or a weighted MaxSAT solver.",
 )
 @click.option(
     "--max-marginals",
@@ -59,13 +59,13 @@ def command(
     \b
     Examples:
       netpoly mpe garden.bif -e Roses=wilting
-      netpoly mpe protein.uai --time-limit 10
-      netpoly mpe garden.bif --data cases.csv -o filled.csv
+      netpoly mpe ring.uai --time-limit 10
+      netpoly mpe garden.bif --data mornings.csv -o filled.csv
     """
     options.refuse_unless(data, "needs --data", "-o")
-    for_one_case: tuple[str, ...] = ("--max-marginals", "--families", "--above", "--time-limit")
-    for_one_case += ("--via",) * (via == "maxsat")
-    options.refuse_unless(time_limit is None, "takes no --time-limit", *for_one_case[:2])
+    exact_only = ("--max-marginals", "--families")
+    for_one_case = (*exact_only, "--above", "--time-limit", *["--via"] * (via == "maxsat"))
+    options.refuse_unless(time_limit is None, "takes no --time-limit", *exact_only)
     options.refuse_unless(not data, "is for one case, not for --data", *for_one_case)
     names = query or None
     if data:

@@ -38,6 +38,7 @@ def command(
 
     \b
     Example:
+      netpoly discover orchard.csv --target Scab -o orchard.bif
       netpoly predict orchard.bif --data orchard-new.csv -q Scab --keep Tree -o predicted.csv
     """
     if data is None or len(query) > 1:

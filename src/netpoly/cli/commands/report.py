@@ -46,7 +46,7 @@ def command(
     model it draws the part around the query.
 
     \b
-    Example:
+    Examples:
       netpoly report garden.bif -q Rain -e Lawn=wet -o garden.html
       netpoly report garden.bif -e Lawn=wet -o garden.svg
       netpoly report garden.bif -q Rain --circuit -o circuit.html

@@ -12,8 +12,15 @@ from netpoly.query.assignments import write_assignments
 
 
 @click.command()
-@click.option("-n", "count", type=click.IntRange(min=0), required=True, metavar="N", help="Rows.")
-@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, metavar="S")
+@click.option(
+    "-n",
+    "count",
+    type=click.IntRange(min=0),
+    required=True,
+    metavar="N",
+    help="How many rows to draw.",
+)
+@options.seed("The same seed gives the same rows.")
 @options.query("Write this column.  [default: every variable, or a program's queries and evidence]")
 @options.model
 @options.evidence

@@ -18,9 +18,7 @@ from netpoly.cli.examples import example_options, print_measures
 @click.option("--target", metavar="Y", help="Also measure how well the other columns predict Y.")
 @click.option("--cv", type=int, metavar="K", help="Learn the tables again in each of K folds.")
 @click.option("--prior", metavar="A", help="With --cv: the smoothing, as in learn.  [default: 0.5]")
-@click.option(
-    "--seed", type=int, default=0, show_default=True, metavar="S", help="Fixes the folds."
-)
+@options.seed("With --cv: fixes the folds.")
 @unknown_option
 @options.json
 def command(model: netpoly.Model, as_json: bool, **examples: Any) -> None:

@@ -11,8 +11,6 @@ from netpoly.cli import options, output
 from netpoly.cli.findings import Given, split_finding
 from netpoly.query.sensitivity import parameter_label
 
-_ROWS_SHOWN = 20
-
 
 @click.command()
 @options.query("The state whose probability is studied.", with_states=True, required=True)
@@ -24,12 +22,7 @@ _ROWS_SHOWN = 20
     metavar="P",
     help="Also list the least change of each single parameter that brings the probability to P.",
 )
-@click.option(
-    "--top",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help=f"List only the first N.  [default: {_ROWS_SHOWN}, and all in JSON]",
-)
+@options.top("parameters")
 @options.json
 def command(
     model: netpoly.Model,
@@ -49,7 +42,7 @@ def command(
     """
     known = model.domains
     result = model.sensitivity([split_finding(text, known) for text in query], **given)
-    count = top or _ROWS_SHOWN
+    count = top or options.ROWS_SHOWN
     found = result.to_dict(target, top if as_json else count + 1)
     parameters, changes = found["parameters"], found.get("changes", [])
     if target is not None and not changes:
