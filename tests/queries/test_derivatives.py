@@ -87,6 +87,18 @@ def test_a_tied_clause_is_summed_over_its_uses_and_solved_by_search():
     assert result.changes(0)[0]["new_value"] == 0
 
 
+@pytest.mark.parametrize("target", [1e-7, 0.2, 0.9])
+def test_fitted_polynomials_give_the_changes_of_a_plain_scan(target, monkeypatch):
+    text = """0.3::a(X) :- between(1, 3, X). 0.6::b(X) :- a(X). 0.1::b(X) :- between(1, 5, X).
+    0.5::q :- b(X), \\+ a(X). 0.2::q :- a(1), a(2). seen :- a(2), a(3), b(4)."""
+    result = netpoly.Program(text).sensitivity("q", {"seen": True})
+    fitted = {entry["slot"]: entry["new_value"] for entry in result.changes(target)}
+    monkeypatch.setattr("netpoly.query.tied._HIGHEST_DEGREE", 0)
+    scanned = {entry["slot"]: entry["new_value"] for entry in result.changes(target)}
+    assert fitted == pytest.approx(scanned, rel=1e-7)
+    assert fitted or target < 0.2
+
+
 @pytest.mark.parametrize("values", [(0.3, 0.5, 0.6), (1, 0, 0.6), (0, 1, 1), (1, 1, 0), (0, 0, 1)])
 def test_a_programs_derivatives_equal_finite_differences_at_zero_and_one_too(values):
     def program(a, b, c):

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from netpoly.arrays import BoolArray, FloatArray, int_array
+from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array
 from netpoly.graph import Choice, Graph, Table
 
 _KNOWN: WeakKeyDictionary[Graph, Covariation] = WeakKeyDictionary()
@@ -79,8 +79,8 @@ class Covariation:
         return inside
 
     @cached_property
-    def tied(self) -> BoolArray:
-        """By slot, whether more than one factor uses its row, so that a world may use it twice."""
+    def users(self) -> IntArray:
+        """By slot, how many factors use its row, and so how often a world may."""
         rows = np.arange(len(self._parameters))
         rows[self._span] = self._spread(self._bounds[:-1])
         used = [
@@ -88,7 +88,7 @@ class Covariation:
             for factor in self._factors
             if isinstance(factor, Table | Choice)
         ]
-        return np.bincount(np.concatenate([int_array(), *used]), minlength=len(rows))[rows] > 1
+        return np.bincount(np.concatenate([int_array(), *used]), minlength=len(rows))[rows]
 
     def _spread(self, by_row: np.ndarray) -> np.ndarray:
         return by_row.repeat(self._lengths)

@@ -22,12 +22,7 @@ from netpoly.query.tabular import Listing, Tabular
 
 _ROUNDING = 1e-12
 _STEEP = 1e-4  # as a share of the steepest derivative
-_SCAN_POINTS = 128  # on each side of a tied parameter's value
-_ZOOM_POINTS = 16
-_MAX_ZOOMS = 60
-_LINEAR = 1e-7  # across a smaller rise than this, interpolation is exact to rounding
 _PRECISION = 1e-8  # of a suggested change, relative to its size
-_CELLS_PER_JOB = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +93,11 @@ class Sensitivity(Tabular):
         new = graph.parameters.copy()
         if abs(target - self.probability) > _ROUNDING * min(target, 1 - target):
             new = self._linear_solutions(target)
-            for slot in np.flatnonzero(Covariation.of(graph).tied).tolist():
-                if self._describe(slot):
-                    new[slot] = _TiedParameter(self, slot, target).nearest_solution()
+            shared = np.flatnonzero(Covariation.of(graph).users > 1).tolist()
+            if tied := list(filter(self._describe, shared)):
+                from netpoly.query.tied import TiedSearch
+
+                new[tied] = list(TiedSearch(self.case, self.sides, target).solutions(tied))
         moves = new - graph.parameters
         nearest_first = np.argsort(np.abs(moves), kind="stable")[: np.isfinite(moves).sum()]
         return [
@@ -202,49 +199,3 @@ def parameter_label(entry: dict[str, Any]) -> str:
     if "potential" in entry:
         return f"potential {entry['potential']} at {given}"
     return f"{entry['variable']}={entry['state']}" + (f" | {given}" if given else "")
-
-
-class _TiedParameter:
-    """A root search: the probability is a ratio of polynomials in a parameter that is tied."""
-
-    def __init__(self, result: Sensitivity, slot: int, target: float) -> None:
-        self.circuit, self.sides = result.case.circuit, result.sides
-        self.slot, self.target = slot, target
-        self.value = float(self.circuit.graph.parameters[slot])
-
-    def nearest_solution(self) -> float:
-        # Even steps, and ever finer ones towards both ends, where high powers change fastest.
-        fine = np.geomspace(1e-12, 1 / _SCAN_POINTS, 11)
-        steps = np.unique([*np.linspace(0, 1, _SCAN_POINTS + 1), *fine, *(1 - fine)])
-        found = [self._first_root(self.value + steps * (end - self.value)) for end in (0.0, 1.0)]
-        roots = [root for root in found if root is not None]
-        return min(roots, key=lambda root: abs(root - self.value), default=math.nan)
-
-    def _first_root(self, points: FloatArray) -> float | None:
-        for _ in range(_MAX_ZOOMS):
-            gaps = self._gaps(np.clip(points, 0.0, 1.0))
-            crossed = np.flatnonzero(np.sign(gaps[1:]) * np.sign(gaps[0]) <= 0)
-            if not len(crossed):
-                return None
-            before, after = gaps[crossed[0] : crossed[0] + 2].tolist()
-            low, high = points[crossed[0] : crossed[0] + 2].tolist()
-            rise = abs(after - before)
-            if after == 0 or rise < _LINEAR * min(self.target, 1 - self.target):
-                return float(low + (high - low) * abs(before) / rise) if rise else float(low)
-            points = np.linspace(low, high, _ZOOM_POINTS + 1)
-        return float(high)
-
-    def _gaps(self, points: FloatArray) -> FloatArray:
-        """Return the probability less the target at each point; NaN where e is impossible."""
-        graph = self.circuit.graph
-        step = math.ceil(_CELLS_PER_JOB / len(graph.parameters))
-        logs = []
-        for start in range(0, len(points), step):
-            parameters = Covariation.of(graph).moved(self.slot, points[start : start + step])
-            rows = self.sides.take(np.tile([0, 1], len(parameters)))
-            job = Job(Pass.VALUE, rows, parameters=np.repeat(parameters, 2, axis=0))
-            logs.append(self.circuit.run(job).log_value)
-        with_q, without_q = np.concatenate(logs).reshape(-1, 2).T
-        with np.errstate(invalid="ignore"):
-            gaps: FloatArray = np.exp(with_q - np.logaddexp(with_q, without_q)) - self.target
-        return gaps
