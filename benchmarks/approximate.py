@@ -5,22 +5,39 @@ from __future__ import annotations
 import gzip
 import json
 import math
+import re
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import netpoly
 from benchmarks.harness import NETPOLY, Report, in_child, run_process
+from benchmarks.races import log
 from netpoly.circuit import Job, Pass
 from netpoly.cli.evidence_files import read_findings
 from netpoly.query.approximate.problem import Problem
 
 _SECONDS = 5
-_QUICK = ("Grids_15", "linkage_11")
+_QUICK = ("linkage_16", "BN_69")
 _SAMPLERS = ("GibbsSampling", "WeightedSampling")
 _LOOPY = "LoopyBeliefPropagation"
+
+
+class _Result(NamedTuple):
+    """How one instance went. `width` and `error` are of log10 Pr(e), and None if it is exact.
+
+    Attributes:
+        errors: Hellinger errors of netpoly, loopy propagation and the two samplers.
+    """
+
+    name: str
+    seconds: float
+    holds: bool
+    width: float | None
+    error: float | None
+    errors: list[float | None]
 
 
 def _published(path: Path) -> list[np.ndarray]:
@@ -80,7 +97,7 @@ def _holds(found: dict[str, Any], log10: float, published: dict[str, np.ndarray]
     return holds
 
 
-def _row(folder: Path, entry: dict[str, Any]) -> list[object]:
+def _result(folder: Path, entry: dict[str, Any]) -> _Result:
     evidence = ["--evidence", folder / entry["evidence"]] if "evidence" in entry else []
     options = ["--approximate", "--time-limit", str(_SECONDS), "--max-memory", "32M", "--json"]
     done = run_process([*NETPOLY, "infer", folder / entry["model"], *evidence, *options])
@@ -95,31 +112,54 @@ def _row(folder: Path, entry: dict[str, Any]) -> list[object]:
         ]
         errors[: len(answers)] = [_hellinger(each, [*published.values()]) for each in answers]
     low, high = found["log_evidence_bounds"]
-    width = "open" if low is None else round((high - low) / math.log(10), 3)
+    width = math.inf if low is None else round((high - low) / math.log(10), 3)
     error = round(abs(found["log_evidence"] / math.log(10) - entry["log10"]), 3)
-    holds = "yes" if _holds(found, entry["log10"], published) else "NO"
-    shown = ("exact", None) if found["exact"] else (width, error)
-    return [entry["name"], done.cpu_seconds, holds, *shown, *errors]
+    holds = _holds(found, entry["log10"], published)
+    inexact = (None, None) if found["exact"] else (width, error)
+    log(entry["name"], done.cpu_seconds, "holds" if holds else "FAILS", *inexact, *errors)
+    return _Result(entry["name"], done.cpu_seconds, holds, *inexact, errors)
 
 
 def measure(data: Path, quick: bool) -> list[Report]:
+    folder = data / "hard"
+    entries = [
+        entry
+        for entry in json.loads((folder / "index.json").read_text())
+        if entry["task"] in ("PR", "MAR") and (entry["name"] in _QUICK or not quick)
+    ]
+    return [_report([_result(folder, entry) for entry in entries])]
+
+
+def _report(results: list[_Result]) -> Report:
+    failed = ", ".join(result.name for result in results if not result.holds)
+    lost = ", ".join(result.name for result in results if _is_lost(*result.errors))
     report = Report(
         "Approximate posteriors",
-        f"`netpoly infer FILE --approximate --time-limit {_SECONDS} --max-memory 32M` on PR and "
-        "MAR instances of the UAI 2014 competition, as a whole process. `holds` says whether the "
-        "published Pr(e) and all marginals lie within the bounds. `width` and `error` are of "
-        "log10 Pr(e). The last four columns are mean Hellinger errors of the marginals: ours, and "
-        f"those of pyAgrum's engines in {_SECONDS} s, with a potential as an observed child. Its "
-        "samplers ran where we are not exact, and it gives no Pr(e) and no bounds. A dash: no "
-        "answer, or none published. Published logarithms have six digits, which `holds` allows "
-        "for and `error` includes.",
-        [
-            *("instance", "CPU seconds", "holds", "width", "error"),
+        f"`netpoly infer FILE --approximate --time-limit {_SECONDS} --max-memory 32M` as a whole "
+        f"process, on {len(results)} PR and MAR instances of the UAI 2014 competition. The "
+        "published Pr(e) and all marginals, which have six digits, lie within its bounds on "
+        f"{f'all but {failed}' if failed else 'every one'}. Each cell has the worst of its row's "
+        "instances. `width` and `error` are of log10 Pr(e), which pyAgrum does not give. The last "
+        "four columns are mean Hellinger errors of the marginals: ours, and those of pyAgrum's "
+        f"engines in {_SECONDS} s, with a potential as an observed child. Its samplers ran where "
+        "we are not exact. A dash is no answer, or none published. pyAgrum comes closer than "
+        f"netpoly on {lost or 'no instance'}.",
+        (
+            *("family", "instances", "seconds", "width", "error"),
             *("netpoly", "loopy BP", "Gibbs", "weighted"),
-        ],
+        ),
     )
-    folder = data / "hard"
-    for entry in json.loads((folder / "index.json").read_text()):
-        if entry["task"] in ("PR", "MAR") and (entry["name"] in _QUICK or not quick):
-            report.rows.append(_row(folder, entry))
-    return [report]
+    families: dict[str, list[list[float | None]]] = {}
+    for name, seconds, _, width, error, errors in results:
+        family = "answered exactly" if width is None else re.sub(r"_\d+$", "", name)
+        families.setdefault(family, []).append([seconds, width, error, *errors])
+    for family, rows in families.items():
+        known = (
+            [cell for cell in column if cell is not None] for column in zip(*rows, strict=True)
+        )
+        report.rows.append([family, len(rows), *(max(cells, default=None) for cells in known)])
+    return report
+
+
+def _is_lost(ours: float | None, *theirs: float | None) -> bool:
+    return any(error is not None and (ours is None or error < ours) for error in theirs)

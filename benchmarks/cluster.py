@@ -8,11 +8,10 @@ from functools import partial
 from pathlib import Path
 
 import distributed
-from pyarrow import parquet
 
 import netpoly
 from benchmarks.harness import Report, timed
-from benchmarks.streaming import partial_cases
+from benchmarks.networks import network_files, sampled_rows
 
 _WORKERS = 2
 _PARTITIONS = 4
@@ -36,7 +35,7 @@ def measure(data: Path, quick: bool) -> list[Report]:
         "cluster's time less its share of the embedded time.",
         ["rows", "embedded", "cluster", "overhead", "speed-up"],
     )
-    model = netpoly.load(next((data / "networks").glob("alarm.bif*"))).configured(threads=1)
+    model = netpoly.load(network_files(data)["alarm"]).configured(threads=1)
     cluster = distributed.LocalCluster(
         n_workers=_WORKERS,
         threads_per_worker=1,
@@ -47,8 +46,8 @@ def measure(data: Path, quick: bool) -> list[Report]:
     with cluster, distributed.Client(cluster) as client, tempfile.TemporaryDirectory() as folder:
         for rows in (1000, 100_000) if quick else (1000, 10_000, 100_000, 1_000_000):
             for number in range(_PARTITIONS):
-                cases = partial_cases(model, rows // _PARTITIONS, seed=number)
-                parquet.write_table(cases, Path(folder, f"{number}.parquet"))
+                cases = sampled_rows(model, rows // _PARTITIONS, 0.3, seed=number)
+                cases.to_parquet(Path(folder, f"{number}.parquet"))
             count = 10 if quick or rows > 100_000 else 50
             alone, shared = (_iteration(model, Path(folder), count, c) for c in (None, client))
             overhead = shared - alone / _WORKERS

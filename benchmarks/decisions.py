@@ -1,4 +1,4 @@
-"""Influence diagrams beside pyAgrum, decision programs beside ProbLog, and long sequences."""
+"""Influence diagrams beside pyAgrum, and decision programs beside ProbLog."""
 
 from __future__ import annotations
 
@@ -16,60 +16,55 @@ import numpy as np
 import netpoly
 from benchmarks.harness import Report, in_child, timed
 from benchmarks.networks import leaves_of, network_files
+from benchmarks.races import Race, summary
 
 _CPU_LIMIT = 30
 _FILES = ("oil_wildcatter.bifxml", "car_buyer.net", "mildew3.net")
 _NETWORKS = ("alarm", "insurance", "hepar2", "hailfinder", "win95pts", "pathfinder", "andes")
-_EXAMPLES = Path(__file__).parent.parent / "examples"
+_METHOD = (
+    "Time from a diagram in memory, or a program's text, to the best decisions and their expected "
+    "utility, planning included; best of up to three. A bnlearn network becomes a diagram by three "
+    "decisions in a row, each of which sees two more leaves. The pump is run or mended at each "
+    "step, and its state is seen or only heard. The programs market to people in a ring (`viral`), "
+    "or open sites along a road (`cover`). pyAgrum is ShaferShenoyLIMIDInference with no "
+    "forgetting, and wins on diagrams of a few variables, where netpoly's time is all planning. "
+    "ProbLog is `dtproblog` with its exhaustive search on SDDs, whose time doubles with each "
+    "decision. The values must agree."
+)
 
 
 def measure(data: Path, quick: bool) -> list[Report]:
-    return [_diagrams(data, quick), _programs(quick), _sequences(quick)]
+    return [summary("Decisions", _METHOD, [*_diagrams(data, quick), *_programs(quick)])]
 
 
-def _diagrams(data: Path, quick: bool) -> Report:
-    report = Report(
-        "Influence diagrams",
-        "CPU time from a model in memory to its policies and their expected utility, planning "
-        "included; best of three. A network becomes a diagram by three decisions in a row, each of "
-        "which sees two more leaves, and has a utility with one other variable. `pump` is a "
-        "machine to run or mend at each step, whose state is seen or only heard. pyAgrum is "
-        "ShaferShenoyLIMIDInference with no forgetting. The values agree to 1e-6. "
-        f"A dash: it did not finish in {_CPU_LIMIT} s and 12 GB. "
-        "It wins on diagrams of a few variables, where netpoly's time is all planning, and draws "
-        "level where each decision needs the whole past.",
-        ("diagram", "variables", "netpoly, ms", "pyAgrum, ms", "ratio"),
-    )
-    for name, diagram in _diagram_cases(data, quick):
+def _diagrams(data: Path, quick: bool) -> Iterator[Race]:
+    for job, name, diagram in _diagram_cases(data, quick):
         fresh = [netpoly.Network(copy.deepcopy(diagram.source), threads=1) for _ in range(3)]
         ours = min(timed(each.decide)[0] for each in fresh)
-        theirs = in_child(partial(_pyagrum, diagram), _CPU_LIMIT)
-        row = _beside(name, (ours, diagram.decide().expected_utility), theirs)
-        report.rows.append([name, len(diagram.variables), *row])
-    return report
+        theirs = _peer_seconds(partial(_pyagrum, diagram), diagram.decide().expected_utility)
+        yield Race(job, "pyAgrum", name, ours, theirs)
 
 
-def _beside(
-    name: str, ours: tuple[float, float], theirs: tuple[float, float] | None
-) -> list[float | None]:
-    """Return the times in ms and their ratio, given each side's time and value."""
-    if theirs is None:
-        return [1e3 * ours[0], None, None]
-    if not math.isclose(ours[1], theirs[1], rel_tol=1e-6, abs_tol=1e-6):
-        raise RuntimeError(f"the values differ on {name}: {ours[1]} and {theirs[1]}")
-    return [1e3 * ours[0], 1e3 * theirs[0], theirs[0] / ours[0]]
+def _peer_seconds(solve: Callable[[], tuple[float, float]], expected: float) -> float | None:
+    if (found := in_child(solve, _CPU_LIMIT)) is None:
+        return None
+    if not math.isclose(found[1], expected, rel_tol=1e-6, abs_tol=1e-6):
+        raise RuntimeError(f"the values differ: {expected} and the peer's {found[1]}")
+    return found[0]
 
 
-def _diagram_cases(data: Path, quick: bool) -> Iterator[tuple[str, Any]]:
+def _diagram_cases(data: Path, quick: bool) -> Iterator[tuple[str, str, Any]]:
     for name in _FILES:
         if (path := data / "diagrams" / name).exists():
-            yield path.stem, netpoly.load(path, threads=1)
+            yield "textbook diagrams", path.stem, netpoly.load(path, threads=1)
     paths = network_files(data)
-    for name in _NETWORKS[: 2 if quick else None]:
+    for name in _NETWORKS[: 1 if quick else None]:
         if name in paths:
-            yield name, _with_decisions(netpoly.load(paths[name], threads=1))
+            diagram = _with_decisions(netpoly.load(paths[name], threads=1))
+            yield "networks with three decisions", name, diagram
     for steps, is_seen in ((30, True), (7, False)):
-        yield f"pump {'seen' if is_seen else 'heard'}, {steps} steps", _pump(is_seen).unroll(steps)
+        name = f"{'seen' if is_seen else 'heard'}, {steps} steps"
+        yield "a pump over time", name, _pump(is_seen).unroll(steps)
 
 
 def _with_decisions(network: Any) -> Any:
@@ -109,36 +104,18 @@ def _pyagrum(diagram: netpoly.Network) -> tuple[float, float]:
 
 
 def _best_of(solve: Callable[[], float], repeats: int) -> tuple[float, float]:
-    """Under a limit of CPU time, only the thread's clock is finer than a tick."""
     first = timed(solve, clock=time.thread_time)
     return first if first[0] > 1 else min(first, timed(solve, repeats - 1, time.thread_time))
 
 
-def _programs(quick: bool) -> Report:
-    report = Report(
-        "Decision programs",
-        "CPU time from a program's text to its best decisions, with both libraries imported; best "
-        "of two. `viral` is marketing to people in a ring with some more friendships, and `cover` "
-        "opens sites along a road. ProbLog is `dtproblog` with its exhaustive search, on SDDs. "
-        "The values agree to 1e-6. Its time doubles with each decision, so it is not run past 12.",
-        ("program", "decisions", "netpoly, ms", "ProbLog, ms", "ratio"),
-    )
-    sizes = (
-        (_viral, 4),
-        (_viral, 8),
-        (_cover, 8),
-        (_viral, 10),
-        (_cover, 12),
-        (_viral, 14),
-        (_cover, 1000),
-    )
+def _programs(quick: bool) -> Iterator[Race]:
+    sizes = ((_viral, 4), (_viral, 8), (_cover, 8), (_viral, 10), (_cover, 12))
     timed(partial(_decided, _viral(8)), 5)  # which loads the modules and kernels
-    for make, size in sizes[: 3 if quick else None]:
-        name, text = make.__name__.lstrip("_"), make(size)
-        ours = timed(partial(_decided, text), 2)
-        theirs = in_child(partial(_problog, text), _CPU_LIMIT) if size <= 12 else None
-        report.rows.append([name, size, *_beside(name, ours, theirs)])
-    return report
+    for make, size in sizes[: 2 if quick else None]:
+        name, text = f"{make.__name__.lstrip('_')} {size}", make(size)
+        ours, value = timed(partial(_decided, text), 2)
+        theirs = _peer_seconds(partial(_problog, text), value)
+        yield Race("programs of 4 to 12 decisions", "ProbLog", name, ours, theirs)
 
 
 def _viral(people: int) -> str:
@@ -183,26 +160,3 @@ def _problog(text: str) -> tuple[float, float]:
         return float(dtproblog(PrologString(text), search="exhaustive", koption="sdd")[1])
 
     return _best_of(solve, 2)
-
-
-def _sequences(quick: bool) -> Report:
-    report = Report(
-        "Long sequences",
-        "CPU microseconds a step on `examples/pump.xdsl`, whose noise is heard at every step: "
-        "`track`, `track(smooth=True)`, `unroll` with `mpe`, and `fit` with five passes of EM. "
-        "Each includes its unrolling and planning. Equal figures down a column are linear time.",
-        ("steps", "filtering", "smoothing", "MPE", "learning"),
-    )
-    pump: Any = netpoly.load(_EXAMPLES / "pump.xdsl", threads=1)
-    for steps in (100, 1_000, 10_000, 100_000)[: 3 if quick else None]:
-        noises = np.random.default_rng(0).choice(["quiet", "loud"], steps).tolist()
-        rows, seen = {"Noise": noises}, {f"Noise[{t}]": noise for t, noise in enumerate(noises)}
-        jobs: list[Callable[[], object]] = [
-            partial(pump.track, rows),
-            partial(pump.track, rows, smooth=True),
-            lambda steps=steps, seen=seen: pump.unroll(steps).mpe(seen),  # type: ignore[misc]
-            partial(pump.fit, rows, "em", max_iter=5, tol=0),
-        ]
-        report.rows.append([steps, *(1e6 * timed(job)[0] / steps for job in jobs)])
-    del report.rows[0]  # which loaded the modules and kernels
-    return report

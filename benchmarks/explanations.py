@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-import gzip
 import json
 import math
-import statistics
+import re
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import geometric_mean
+from typing import NamedTuple
 
-from benchmarks.harness import NETPOLY, Report, run_process
+from benchmarks.harness import NETPOLY, Report, run_process, shown
+from benchmarks.networks import uncompressed
+from benchmarks.races import Race, log, losses, ratios
 
 _SECONDS = 10
 _START_UP = 0.3
@@ -28,6 +32,14 @@ print(json.dumps([found and list(found[0]), time.process_time() - start]))
 """
 
 
+class _Result(NamedTuple):
+    """The seconds to a proof, our log-probability less toulbar2's, and what our bound leaves."""
+
+    race: Race
+    gain: float
+    gap: float
+
+
 def _log_probability(words: list[str], world: list[int]) -> float:
     """Score a world on a UAI file's own numbers, which toulbar2 rounds."""
     numbers = iter(words[1:])
@@ -41,8 +53,8 @@ def _log_probability(words: list[str], world: list[int]) -> float:
     return total
 
 
-def _row(instance: dict[str, str], folder: Path, plain: Path) -> list[object]:
-    plain.write_bytes(gzip.decompress((folder / instance["model"]).read_bytes()))
+def _result(instance: dict[str, str], folder: Path, scratch: Path) -> _Result:
+    plain = uncompressed(folder / instance["model"], scratch)
     evidence = [folder / instance[key] for key in ("evidence",) if key in instance]
     options = [f"--time-limit={_SECONDS}", *(f"--evidence={path}" for path in evidence)]
     ours = run_process([*NETPOLY, "mpe", plain, "--json", "--max-memory=4G", *options])
@@ -53,28 +65,57 @@ def _row(instance: dict[str, str], folder: Path, plain: Path) -> list[object]:
     theirs = _log_probability(plain.read_text().split(), world) if world else -math.inf
     seconds = ours.cpu_seconds if best["exact"] else None
     peer_seconds = peer.cpu_seconds if solving < 0.95 * _SECONDS else None
-    ratio = peer_seconds / seconds if seconds and peer_seconds else None
     gain = round(best["log_probability"] - theirs, 3) + 0.0
     gap = best["log_bound"] - best["log_probability"]
-    return [instance["name"], seconds, peer_seconds, ratio, gain, gap]
+    name = instance["name"]
+    log(name, seconds, peer_seconds, gain, gap)
+    return _Result(Race(_family(name), "toulbar2", name, seconds, peer_seconds), gain, gap)
+
+
+def _family(name: str) -> str:
+    return "protein side chains" if name.startswith("pdb") else re.sub(r"_\d+$", "", name)
 
 
 def measure(data: Path, quick: bool) -> list[Report]:
-    report = Report(
-        "Hard explanations",
-        f"CPU seconds until the MPE is proved, by `netpoly mpe FILE --time-limit {_SECONDS}` and "
-        "by a script that calls toulbar2 with the same limit, each as a whole process. A dash: not "
-        "proved. `gain` is our log-probability less that of its answer, and `gap` what our bound "
-        f"leaves. The last row adds {_START_UP} s to its times, for our start-up and reading.",
-        ["instance", "netpoly", "toulbar2", "ratio", "gain", "gap"],
-    )
     folder = data / "hard"
     instances = [i for i in json.loads((folder / "index.json").read_text()) if i["task"] == "MPE"]
     with tempfile.TemporaryDirectory() as scratch:
-        for instance in instances[2::6] if quick else instances:
-            report.rows.append(_row(instance, folder, Path(scratch) / "model.uai"))
-    both = [row for row in report.rows if row[3]]
-    for name, allowance in (("geometric mean", 0.0), ("with the allowance", _START_UP)):
-        mean = statistics.geometric_mean((row[2] + allowance) / row[1] for row in both)
-        report.rows.append([name, None, None, mean, None, None])
-    return [report]
+        chosen = instances[2::6] if quick else instances
+        return [_report([_result(instance, folder, Path(scratch)) for instance in chosen])]
+
+
+def _report(results: list[_Result]) -> Report:
+    both = [result.race for result in results if result.race.ratio]
+    allowed = geometric_mean((race.theirs + _START_UP) / race.ours for race in both)
+    report = Report(
+        "Hard explanations",
+        f"Time until the MPE is proved, by `netpoly mpe FILE --time-limit {_SECONDS}` and by a "
+        "script that calls toulbar2 with the same limit, each as a whole process, on competition "
+        "instances that are mostly too wide for tables. Ratios are for those that both prove. "
+        "toulbar2 wins on the easy ones, where netpoly's time is mostly start-up and reading: with "
+        f"{_START_UP} s added to its times, the mean ratio would be {shown(allowed)}. `gain` is "
+        "the log-probability of our answer less that of its answer, and `gap` the most that our "
+        "bound leaves open.",
+        (
+            *("family", "instances", "netpoly proves", "toulbar2 proves"),
+            *("ratio", "worst", "best", "toulbar2 wins on", "gain", "gap"),
+        ),
+    )
+    for family in dict.fromkeys(result.race.job for result in results):
+        own = [result for result in results if result.race.job == family]
+        report.rows.append(_row(family, own))
+        if dots := [result.race.ratio for result in own if result.race.ratio]:
+            report.plotted[family] = dots
+    report.rows.append(_row("all", results))
+    return report
+
+
+def _row(family: str, results: list[_Result]) -> list[object]:
+    races, gains, gaps = zip(*results, strict=True)
+    proved = sum(bool(race.ours) for race in races), sum(bool(race.theirs) for race in races)
+    return [family, len(races), *proved, *ratios(races), losses(races), _span(gains), max(gaps)]
+
+
+def _span(values: Sequence[float]) -> str:
+    low, high = shown(min(values)), shown(max(values))
+    return low if low == high else f"{low} to {high}"

@@ -1,8 +1,7 @@
-"""How far each executor is from what the machine can do, and what a second thread gains."""
+"""How far each executor is from what the machine can do."""
 
 from __future__ import annotations
 
-import time
 from pathlib import Path
 
 import numba
@@ -11,7 +10,7 @@ from llvmlite.binding import get_host_cpu_features
 
 import netpoly
 from benchmarks.harness import Report, timed
-from benchmarks.networks import network_files, sampled_rows
+from benchmarks.networks import network_files
 from netpoly.circuit import Job, Pass
 from netpoly.graph import Evidence
 from netpoly.native import vectors
@@ -76,18 +75,6 @@ def _executor_row(
     ]
 
 
-def _thread_row(path: Path, rows: int) -> list[object]:
-    network = netpoly.load(path)
-    frame, seconds, results = sampled_rows(network, rows, 0.3), [], []
-    for threads in (1, 2):
-        model = network.configured(threads=threads)
-        wall, result = timed(lambda model=model: model.infer_many(frame), 5, time.perf_counter)
-        seconds.append(wall)
-        results.append(result.probabilities)
-    np.testing.assert_array_equal(*results)
-    return [path.name.split(".")[0], rows, *seconds, seconds[0] / seconds[1]]
-
-
 def measure(data: Path, quick: bool) -> list[Report]:
     files = network_files(data)
     peak, bandwidth = _peaks()
@@ -105,11 +92,4 @@ def measure(data: Path, quick: bool) -> list[Report]:
     )
     for executor, name, rows in _CASES[:: 2 if quick else 1]:
         distance.rows.append(_executor_row(executor, files[name], rows, peak, bandwidth))
-    threads = Report(
-        "Two threads",
-        "Wall seconds of `infer_many` with 30% observed, best of five. The results are identical.",
-        ["network", "rows", "one thread", "two threads", "gain"],
-    )
-    for name, rows in (("alarm", 500_000), ("hepar2", 300_000), ("andes", 4000), ("munin", 1000)):
-        threads.rows.append(_thread_row(files[name], rows // (10 if quick else 1)))
-    return [distance, threads]
+    return [distance]

@@ -23,20 +23,34 @@ _ADDRESS_SPACE = 12 * 2**30  # a peer that runs away must fail, not swap
 
 @dataclass
 class Report:
-    """One table of the benchmarks page. `method` says what was measured, and how."""
+    """One topic of the benchmarks page. With no title, it adds a paragraph to the topic before it.
+
+    Attributes:
+        method: What was measured, and how.
+        plotted: For each line of the topic's plot, a peer's times over netpoly's.
+    """
 
     title: str
     method: str
-    columns: Sequence[str]
+    columns: Sequence[str] = ()
     rows: list[Sequence[object]] = field(default_factory=list)
+    plotted: dict[str, list[float]] = field(default_factory=dict)
 
     def markdown(self) -> str:
-        lines = [self.columns, ["---"] + ["--:"] * (len(self.columns) - 1), *self.rows]
-        table = "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in lines)
-        return f"## {self.title}\n\n{self.method}\n\n{table}\n"
+        blocks = [self.title and f"## {self.title}", self.method, self.rows and self._table()]
+        return "\n\n".join(str(block) for block in blocks if block) + "\n"
+
+    def _table(self) -> str:
+        alignment = [
+            "--:" if any(isinstance(cell, int | float) for cell in column) else "---"
+            for column in zip(*self.rows, strict=True)
+        ]
+        lines = [self.columns, alignment, *self.rows]
+        return "\n".join(f"| {' | '.join(map(shown, line))} |" for line in lines)
 
 
-def _cell(value: object) -> str:
+def shown(value: object) -> str:
+    """Return a figure as the page has it: to three digits, or whole, and a dash for none."""
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     if isinstance(value, int):
@@ -88,7 +102,10 @@ def run_process(
 
 
 def in_child(action: Callable[[], Value], cpu_limit: int) -> Value | None:
-    """Return what an action gives in a forked process, or None if it fails or runs out of time."""
+    """Return what an action gives in a forked process, or None if it fails or runs out of time.
+
+    Under the limit, only `time.thread_time` is a CPU clock that is finer than a tick.
+    """
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
 

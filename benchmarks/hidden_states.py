@@ -118,14 +118,14 @@ def _compare(train: Mixture, test: Mixture, seed: int) -> list[tuple[float, floa
 
 
 def _problems(data: Path, quick: bool) -> Iterator[tuple[str, int, pd.DataFrame, pd.DataFrame]]:
-    for seed in range(2 if quick else 6):
+    for seed in range(1 if quick else 6):
         files = generate("latent_class", seed)
         yield (
             "16 classes",
             seed,
             *(pd.read_csv(io.StringIO(files[f"{p}.csv"])) for p in ("train", "test")),
         )
-    for name in ("nltcs",) if quick else ("nltcs", "dna"):
+    for name in () if quick else ("nltcs", "dna"):
         paths = [data / "tables" / f"{name}_{part}.csv.gz" for part in ("train", "test")]
         if paths[0].exists():
             for seed in range(3):
@@ -133,22 +133,24 @@ def _problems(data: Path, quick: bool) -> Iterator[tuple[str, int, pd.DataFrame,
 
 
 def measure(data: Path, quick: bool) -> list[Report]:
-    report = Report(
-        "The number of hidden states",
-        "One hidden class above all the columns, whose number of states each search must find. "
-        "Each gets the same work in E-steps, that of one run of the costlier of the first two, "
-        "and keeps its best score. Figures are means over seeds, in nats a row: `score` is the "
-        "estimated marginal likelihood of the training rows, and `held out` the likelihood of "
-        "the test rows. `16 classes` is generated, with 1,000 rows and 20 columns; the others "
-        "are in `DATA/tables`. `split and merge` is what netpoly does. `bottleneck` is our "
-        "reading of Elidan and Friedman's (2005) growth of states along the Information "
-        "Bottleneck's continuation.",
-        ["table", "search", "score", "held out", "states"],
-    )
     found: dict[str, list[list[tuple[float, float, int]]]] = {}
     for name, seed, train, test in _problems(data, quick):
         found.setdefault(name, []).append(_compare(*_mixtures(train, test), seed))
-    for name, runs in found.items():
-        for search, (score, held_out, states) in zip(SEARCHES, np.mean(runs, axis=0), strict=True):
-            report.rows.append([name, search, f"{score:.3f}", f"{held_out:.3f}", f"{states:.1f}"])
-    return [report]
+    return [_report({name: np.mean(runs, axis=0) for name, runs in found.items()})]
+
+
+def _report(means: dict[str, np.ndarray]) -> Report:
+    report = Report(
+        "Hidden variables",
+        "One hidden class lies above all the columns, and each search must find its number of "
+        "states. `split and merge` is what netpoly does. `bottleneck` is our reading of Elidan and "
+        "Friedman's (2005) growth of states along the Information Bottleneck's continuation. Each "
+        "gets the work in E-steps of one run of the costlier of those two, and keeps its best "
+        "score. A cell has that score (the estimated marginal likelihood) and the likelihood of "
+        "the test rows, in nats a row, and then the states, as means over seeds. `16 classes` is "
+        "generated, with 1,000 rows and 20 columns.",
+        ("table", *SEARCHES),
+    )
+    for name, searches in means.items():
+        report.rows.append([name, *("{:.3f}, {:.3f}, {:.1f}".format(*own) for own in searches)])
+    return report

@@ -8,12 +8,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 import netpoly
-from benchmarks.harness import Report, timed
+from benchmarks.harness import Report, shown, timed
+from benchmarks.races import Race, summary
 from netpoly.torch import Layer
 
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
@@ -34,41 +35,49 @@ _USUAL = """
     add(A,B,Z) :- number(A,U), number(B,V), Z is U+V.
 """
 _DEEPPROBLOG_ROWS = 4
+_CASES = (
+    ("carries", 1, 32),
+    ("usual", 2, 32),
+    ("carries", 4, 32),
+    ("carries", 2, 1024),
+    ("carries", 4, 1024),
+)
+
+
+class _Seconds(NamedTuple):
+    building: float
+    ours: float
+    peers: dict[str, float]
 
 
 def measure(data: Path, quick: bool) -> list[Report]:
     torch.set_num_threads(1)
     warnings.filterwarnings("ignore", module="deepproblog")
-    report = Report(
-        "PyTorch layers",
-        "CPU milliseconds for the log-probability of each row's own sum and its gradient in the "
-        "digits' probabilities: float32, one thread, best of 30 with the systems taking turns. "
-        "`build` is seconds from the program's text to the end of the second batch. KLay runs a "
-        "circuit of the carry chain, written by hand with the sum's digits as inputs, in the "
-        "faster of its real and log semirings, without `torch.compile`. DeepProbLog runs the same "
-        "program as netpoly on its exact engine, with its circuits compiled and cached "
-        f"beforehand; its time is scaled from {_DEEPPROBLOG_ROWS} rows. All gradients agree to "
-        "1e-3. KLay wins or draws on small batches, where netpoly's time is nearly all Python.",
-        (
-            "program",
-            "digits",
-            "rows",
-            "build, s",
-            "netpoly",
-            "KLay",
-            "ratio",
-            "DeepProbLog",
-            "ratio",
-        ),
-    )
     _race("carries", 1, 16)  # which loads the modules and kernels
-    cases = [("carries", 1, 32), ("usual", 2, 32), ("carries", 2, 1024), ("carries", 4, 32)]
-    for kind, digits, rows in [*cases[: 1 if quick else None], ("carries", 4, 1024)]:
-        report.rows.append([kind, digits, rows, *_race(kind, digits, rows)])
-    return [report]
+    return [_report({case: _race(*case) for case in _CASES[: 1 if quick else None]})]
 
 
-def _race(kind: str, digits: int, rows: int) -> list[float | None]:
+def _report(results: dict[tuple[str, int, int], _Seconds]) -> Report:
+    method = (
+        "Time for the log-probability of the sum of two numbers of one to four digits, and its "
+        "gradient in the digits' probabilities: float32, best of 30 with the systems taking turns. "
+        "A layer is built, and has run twice, within "
+        f"{shown(max(seconds.building for seconds in results.values()))} s. KLay runs a circuit of "
+        "the carry chain, written by hand with the sum's digits as inputs, in the faster of its "
+        "real and log semirings, without `torch.compile`. It wins or draws on small batches, where "
+        "netpoly's time is nearly all Python. DeepProbLog runs the same program as netpoly on its "
+        "exact engine, with its circuits compiled and cached beforehand; its time is scaled from "
+        f"{_DEEPPROBLOG_ROWS} rows. All gradients agree to 1e-3."
+    )
+    races = (
+        Race(f"{rows:,} rows", peer, f"{digits}-digit", seconds.ours, seconds.peers[peer])
+        for peer in ("KLay", "DeepProbLog")
+        for (_, digits, rows), seconds in results.items()
+    )
+    return summary("PyTorch layers", method, races)
+
+
+def _race(kind: str, digits: int, rows: int) -> _Seconds:
     torch.manual_seed(0)
     images = torch.randn(2 * digits, rows, 10).softmax(-1)
     sums = torch.randint(10**digits, (2, rows)).sum(0)
@@ -88,7 +97,7 @@ def _race(kind: str, digits: int, rows: int) -> list[float | None]:
     theirs = step(_deepproblog(kind, digits), few)
     torch.testing.assert_close(theirs(), ours()[:, :few], rtol=1e-3, atol=1e-3)
     slow = timed(theirs)[0] * rows / few
-    return [build, 1e3 * own, 1e3 * min(klay), min(klay) / own, 1e3 * slow, slow / own]
+    return _Seconds(build, own, {"KLay": min(klay), "DeepProbLog": slow})
 
 
 def _names(digits: int) -> list[str]:

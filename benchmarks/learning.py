@@ -1,13 +1,12 @@
-"""Parameter learning: speed beside pyAgrum and ProbLog, scaling, and the quality of the optima."""
+"""The speed of learning parameters, beside pyAgrum, hand-written NumPy and ProbLog."""
 
 from __future__ import annotations
 
-import json
-import statistics
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +15,14 @@ import pyagrum
 from threadpoolctl import threadpool_limits
 
 import netpoly
-from benchmarks import hidden_problems
 from benchmarks.harness import NETPOLY, Report, run_process, timed
-from benchmarks.networks import sampled_rows
+from benchmarks.networks import network_files, sampled_rows
+from benchmarks.races import Race, summary
 
 _OBSERVED = 0.7
+_ROWS = 10_000
 _PASSES = 50
-_PROBLOG_LIMIT = 100  # CPU seconds
-_BARS = {"latent_class": 0.10, "hierarchy": 0.40, "noisy_or": 0.05, "five_rules": 0.005}
+_PROBLOG_LIMIT = 20  # CPU seconds
 
 _OFFICE = """
 0.3::stress(P) :- person(P).
@@ -36,22 +35,20 @@ _OFFICE = """
 person(1). person(2). person(3). person(4). person(5).
 friend(1,2). friend(2,3). friend(1,4). friend(3,5). friend(4,5).
 """
+_METHOD = (
+    f"EM's time is that of a row in one pass, from a whole `fit` of {_ROWS:,} rows, with reading "
+    f"and planning. On alarm it makes {_PASSES} passes with 30% of the cells missing, and pyAgrum "
+    "makes five on the first 200 rows. The tree has 30 hidden variables, each with an observed "
+    "child, and gets ten passes. NumPy is its E-step written out as matrix products, which win "
+    "once the states are many enough. The program has 7 learnable clauses and 1,000 examples of 15 "
+    "atoms, 70% observed, and is timed as a whole process. `problog lfi` compiles to d-DNNF here: "
+    "with SDDs its iterations are faster, but it takes 10 MB an example."
+)
 
 
 def measure(data: Path, quick: bool) -> list[Report]:
-    alarm = netpoly.load(data / "networks" / "alarm.bif", threads=1)
-    return [
-        _beside_pyagrum(alarm, quick),
-        _beside_numpy(quick),
-        _beside_problog(quick),
-        _scaling(alarm, quick),
-        _optima(range(1) if quick else range(5)),
-    ]
-
-
-def _pass_seconds(network: netpoly.Network, frame: pd.DataFrame, passes: int) -> float:
-    fit = partial(network.fit, frame, "em", init="random", tol=0, max_iter=passes)
-    return timed(fit, 3)[0] / passes
+    races = chain(_beside_pyagrum(data, quick), _beside_numpy(quick), _beside_problog(quick))
+    return [summary("Learning parameters", _METHOD, races)]
 
 
 def _pyagrum_seconds(network: netpoly.Network, frame: pd.DataFrame, passes: int) -> float:
@@ -65,20 +62,12 @@ def _pyagrum_seconds(network: netpoly.Network, frame: pd.DataFrame, passes: int)
     return seconds / learner.EMnbrIterations()
 
 
-def _beside_pyagrum(alarm: netpoly.Network, quick: bool) -> Report:
-    rows, peer_rows = 10_000, 30 if quick else 200
-    report = Report(
-        "An EM iteration",
-        f"CPU microseconds a row on alarm, with 30% of the cells missing, on one thread. netpoly: "
-        f"a whole `fit` of {rows:,} rows and {_PASSES} iterations, with reading and planning. "
-        f"pyAgrum: five iterations on the first {peer_rows} rows.",
-        ["network", "netpoly", "pyAgrum", "ratio"],
-    )
-    frame = sampled_rows(alarm, rows, _OBSERVED)
-    ours = 1e6 * _pass_seconds(alarm, frame, _PASSES) / rows
-    theirs = 1e6 * _pyagrum_seconds(alarm, frame[:peer_rows], 5) / peer_rows
-    report.rows.append(["alarm", ours, theirs, theirs / ours])
-    return report
+def _beside_pyagrum(data: Path, quick: bool) -> Iterator[Race]:
+    alarm, few = netpoly.load(network_files(data)["alarm"], threads=1), 20 if quick else 200
+    frame = sampled_rows(alarm, _ROWS, _OBSERVED)
+    seconds, _ = timed(partial(alarm.fit, frame, "em", init="random", tol=0, max_iter=_PASSES), 3)
+    theirs = _pyagrum_seconds(alarm, frame[:few], 5) / few
+    yield Race("EM on alarm", "pyAgrum", "alarm", seconds / _PASSES / _ROWS, theirs)
 
 
 def _evidence_text(rows: int) -> str:
@@ -95,16 +84,8 @@ def _evidence_text(rows: int) -> str:
     return "---\n".join(examples)
 
 
-def _beside_numpy(quick: bool) -> Report:
-    rows, passes = 2_000 if quick else 10_000, 10
-    report = Report(
-        "EM with many states",
-        f"CPU microseconds a row for a pass over {rows:,} rows, on one thread. The model is a "
-        "random tree of 30 hidden variables, each with an observed child of 4 states. netpoly: a "
-        f"whole `fit` of {passes} iterations, with building. NumPy: the E-step written out as "
-        "matrix products, which win once the states are many enough.",
-        ["hidden states", "netpoly", "NumPy", "ratio"],
-    )
+def _beside_numpy(quick: bool) -> Iterator[Race]:
+    rows, passes = 1000 if quick else _ROWS, 10
     for states in (48,) if quick else (16, 48, 128):
         rng, tree = np.random.default_rng(states), netpoly.Network(threads=1)
         for i in range(30):
@@ -119,8 +100,7 @@ def _beside_numpy(quick: bool) -> Report:
         once = tree.fit(drawn.to_frame(), "em", max_iter=1, tol=0).model.table("h1")
         np.testing.assert_allclose(once, counts["h1"] / counts["h1"].sum(1, keepdims=True), 1e-6)
         ours = timed(partial(tree.fit, drawn.to_frame(), "em", max_iter=passes, tol=0))[0] / passes
-        report.rows.append([states, ours / rows * 1e6, peer / rows * 1e6, peer / ours])
-    return report
+        yield Race("EM on a tree", "NumPy", f"{states} states", ours / rows, peer / rows)
 
 
 def _numpy_counts(tree: netpoly.Network, cells: np.ndarray) -> dict[str, np.ndarray]:
@@ -138,106 +118,18 @@ def _numpy_counts(tree: netpoly.Network, cells: np.ndarray) -> dict[str, np.ndar
     return counts | {f"x{i}": p.T @ np.eye(4)[cells[i]] for i, p in enumerate(posteriors)}
 
 
-def _beside_problog(quick: bool) -> Report:
-    rows, limit = (100, 20) if quick else (1000, _PROBLOG_LIMIT)
-    report = Report(
-        "A whole run on a program",
-        f"CPU seconds of each command, on a program of 7 learnable "
-        f"clauses and {rows:,} examples, each of which observes about 70% of 15 atoms. ProbLog "
-        f"is stopped after {limit} seconds, and the ratio is then a lower bound. It compiles to "
-        "d-DNNF here: with SDDs its iterations are faster, but it takes 10 MB an example.",
-        ["command", "seconds", "log-likelihood", "ratio"],
-    )
+def _beside_problog(quick: bool) -> Iterator[Race]:
+    rows, limit = (100, 2) if quick else (1000, _PROBLOG_LIMIT)
     with tempfile.TemporaryDirectory() as folder:
         program, evidence, learned = (Path(folder, n) for n in ("a.pl", "a.ev", "learned.pl"))
         lines = [f"t(_){line[3:]}" if "::" in line else line for line in _OFFICE.splitlines()]
         program.write_text("\n".join(lines))
         evidence.write_text(_evidence_text(rows))
-        peer = run_process(
-            [
-                sys.executable,
-                "-m",
-                "problog",
-                "lfi",
-                program,
-                evidence,
-                "-O",
-                learned,
-                "-k",
-                "ddnnf",
-            ],
-            limit,
-        )
-        finished = peer.status == 0
-        total = netpoly.load(learned).score(evidence).log_likelihood if finished else None
-        report.rows.append(
-            [f"problog lfi{'' if finished else ' (stopped)'}", peer.cpu_seconds, total, None]
-        )
+        lfi = [sys.executable, "-m", "problog", "lfi", program, evidence]
+        peer = run_process([*lfi, "-O", learned, "-k", "ddnnf"], limit)
+        theirs = None if peer.status > 0 else peer.cpu_seconds
         for method in ("auto", "em"):
-            command = [*NETPOLY, "learn", program, evidence, "--method", method, "--json"]
+            command = [*NETPOLY, "learn", program, evidence, "--method", method, "--threads", "1"]
             run = min((run_process(command) for _ in range(3)), key=lambda run: run.cpu_seconds)
-            total = json.loads(run.output)["log_likelihood"]
-            ratio = peer.cpu_seconds / run.cpu_seconds
-            report.rows.append([f"netpoly learn --method {method}", run.cpu_seconds, total, ratio])
-    return report
-
-
-def _scaling(alarm: netpoly.Network, quick: bool) -> Report:
-    report = Report(
-        "EM by rows and threads",
-        "Wall seconds of a whole `fit` of 10 iterations on alarm, from a data frame with 30% of "
-        "the cells missing. The last column is the largest difference between the parameters "
-        "that one thread and two learn.",
-        ["rows", "one thread", "microseconds a row", "two threads", "speed-up", "difference"],
-    )
-    for rows in (10_000, 100_000) if quick else (10_000, 100_000, 1_000_000):
-        frame = sampled_rows(alarm, rows, _OBSERVED)
-        (one, first), (two, second) = (
-            timed(
-                partial(
-                    alarm.configured(threads=n).fit, frame, "em", init="random", tol=0, max_iter=10
-                ),
-                2,
-                time.perf_counter,
-            )
-            for n in (1, 2)
-        )
-        difference = np.abs(first.model.source.parameters - second.model.source.parameters).max()
-        report.rows.append([rows, one, 1e6 * one / rows, two, one / two, float(difference)])
-    return report
-
-
-def gaps(problem: str, seed: int, rows: int = 1000) -> dict[str, float]:
-    """Return how far each learner ends below EM from the truth, in nats per row, and the time."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in hidden_problems.generate(problem, seed, rows).items():
-            Path(folder, name).write_text(text)
-        truth, start = (
-            netpoly.load(next(Path(folder).glob(f"{name}.*")), threads=1)
-            for name in ("truth", "start")
-        )
-        data = Path(folder, "train.csv")
-        seconds, bottleneck = timed(lambda: start.fit(data, "ib"))
-        singles = [start.fit(data, "em", init="random", seed=n).log_likelihood for n in range(4)]
-        best = truth.fit(data, "em").log_likelihood
-    return {
-        "ib": (best - bottleneck.log_likelihood) / rows,
-        "em": (best - statistics.mean(singles)) / rows,
-        "seconds": seconds,
-    }
-
-
-def _optima(seeds: range) -> Report:
-    report = Report(
-        "Optima with hidden variables",
-        f"The mean gap in training log-likelihood to EM from the true parameters, in nats per row, "
-        f"over seeds {seeds[0]} to {seeds[-1]} of the problems in `benchmarks/hidden_problems.py`, "
-        "with 1,000 rows. Single EM is averaged over 4 random starts. A negative gap is a better "
-        "optimum. Seconds are CPU time for one run of IB.",
-        ["problem", "IB", "target", "single EM", "seconds"],
-    )
-    for problem, bar in _BARS.items():
-        runs = [gaps(problem, seed) for seed in seeds]
-        ib, em, seconds = (statistics.mean(run[key] for run in runs) for key in runs[0])
-        report.rows.append([problem, ib, bar, em, seconds])
-    return report
+            job, ours = f"a program, `--method {method}`", None if run.status else run.cpu_seconds
+            yield Race(job, "ProbLog", "office", ours, theirs, stopped=peer.status < 0)

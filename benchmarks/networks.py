@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import netpoly
+from netpoly.files import read_bytes
 
 
 def network_files(folder: Path) -> dict[str, Path]:
@@ -18,18 +19,22 @@ def network_files(folder: Path) -> dict[str, Path]:
     return {path.name.split(".")[0]: path for path in paths}
 
 
+def uncompressed(path: Path, folder: Path) -> Path:
+    """Return a plain copy of a file, as the peers read no gzip."""
+    plain = folder / path.name.removesuffix(".gz")
+    plain.write_bytes(read_bytes(path))
+    return plain
+
+
 def sampled_rows(network: netpoly.Network, rows: int, share: float, seed: int = 0) -> pd.DataFrame:
     """Return forward samples as categoricals, with each cell observed at this rate."""
-    rng, codes = np.random.default_rng(seed), {}
-    for name in network.source.order:
-        given = tuple(codes[parent] for parent in network.parents(name))
-        cumulative = network.table(name).cumsum(axis=-1)[given]
-        codes[name] = (rng.random((rows, 1)) * cumulative[..., -1:] >= cumulative).sum(axis=1)
+    codes = network.sample(rows, seed=seed).codes
+    rng = np.random.default_rng(seed + 1)
     columns = {
         name: pd.Categorical.from_codes(
-            np.where(rng.random(rows) < share, codes[name], -1), network.states(name)
+            np.where(rng.random(rows) < share, column, -1), network.states(name)
         )
-        for name in network.variables
+        for name, column in zip(network.variables, codes.T, strict=True)
     }
     return pd.DataFrame(columns)
 
@@ -38,6 +43,13 @@ def leaves_of(network: netpoly.Network) -> list[str]:
     """Return the variables that have no child."""
     parents = set(itertools.chain.from_iterable(map(network.parents, network.variables)))
     return [name for name in network.variables if name not in parents]
+
+
+def cases_at_leaves(network: netpoly.Network, count: int, size: int) -> list[dict[str, str]]:
+    """Return cases that each observe so many random leaves."""
+    rng, leaves = np.random.default_rng(0), leaves_of(network)
+    worlds = findings(sampled_rows(network, count, 1.0))
+    return [{str(n): world[n] for n in rng.permutation(leaves)[:size]} for world in worlds]
 
 
 def findings(frame: pd.DataFrame) -> list[dict[str, str]]:

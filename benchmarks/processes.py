@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import gzip
 import json
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import NETPOLY, Process, Report, run_process
-from benchmarks.networks import network_files
+from benchmarks.harness import NETPOLY, Process, run_process
+from benchmarks.networks import uncompressed
+from benchmarks.races import Race
 
-_LIMIT = 15  # CPU seconds
-_QUICK = ("alarm", "pigs", "munin")
+_LIMIT = 5  # CPU seconds
+_ENGINES = ("LazyPropagation", "ShaferShenoyInference")
 _SCRIPT = """
 import json, sys
 import pyagrum
@@ -26,48 +26,29 @@ print(json.dumps({name: engine.posterior(name).tolist() for name in network.name
 """
 
 
-def _best(command: Sequence[str | Path]) -> Process | None:
-    """Return the quickest of up to three runs, or None if the first fails."""
-    runs = [run_process(command, _LIMIT)]
-    while len(runs) < 3 and runs[0].status == 0 and runs[0].wall_seconds < 2:
-        runs.append(run_process(command, _LIMIT))
-    return min(runs, key=lambda run: run.wall_seconds) if runs[0].status == 0 else None
-
-
-def _row(name: str, path: Path, scratch: Path) -> list[object]:
-    plain = scratch / f"{name}.bif"  # pyAgrum reads no gzip
-    plain.write_bytes(
-        gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    )
-    command = [*NETPOLY, "infer", plain, "--json"]
-    first = run_process(command, 120, {"NETPOLY_CACHE_DIR": str(scratch / f"cache-{name}")})
-    ours = _best(command)
-    assert ours is not None and first.status == 0, name
-    engines = ("LazyPropagation", "ShaferShenoyInference")
-    runs = [_best([sys.executable, "-c", _SCRIPT, plain, engine]) for engine in engines]
-    peer = min(filter(None, runs), key=lambda run: run.wall_seconds, default=None)
-    if peer is None:
-        return [name, ours.wall_seconds, first.wall_seconds, None, None, None]
-    marginals = json.loads(ours.output)["marginals"]
-    for variable, expected in json.loads(peer.output).items():
-        np.testing.assert_allclose(list(marginals[variable].values()), expected, atol=1e-3)
-    seconds = ours.wall_seconds, first.wall_seconds, peer.wall_seconds
-    return [name, *seconds, seconds[2] / seconds[0], seconds[2] / seconds[1]]
-
-
-def measure(data: Path, quick: bool) -> list[Report]:
-    report = Report(
-        "Whole processes",
-        "Wall seconds of `netpoly infer FILE --json`, from start to exit, for all marginals with "
-        "no evidence; best of three. `first run` is one run with an empty kernel cache. "
-        "pyAgrum is a "
-        "script with the faster of its two engines. Answers agree to 1e-3 (pyAgrum reads single "
-        "precision and does not rescale rows). "
-        f"A dash: it failed, or needed over {_LIMIT} s of CPU.",
-        ["network", "seconds", "first run", "pyAgrum", "x pyAgrum", "x, first run"],
-    )
+def races(name: str, path: Path) -> Iterator[Race]:
+    """Time all marginals with no evidence, in wall seconds."""
     with tempfile.TemporaryDirectory() as scratch:
-        for name, path in network_files(data).items():
-            if name in _QUICK or not quick:
-                report.rows.append(_row(name, path, Path(scratch)))
-    return [report]
+        plain = uncompressed(path, Path(scratch))
+        command = [*NETPOLY, "infer", plain, "--json"]
+        first = run_process(command, 120, {"NETPOLY_CACHE_DIR": f"{scratch}/cache"})
+        ours = _best([command])
+        peer = _best([[sys.executable, "-c", _SCRIPT, plain, engine] for engine in _ENGINES])
+    assert ours is not None and first.status == 0, name
+    marginals = json.loads(ours.output)["marginals"]
+    for variable, expected in json.loads(peer.output).items() if peer else ():
+        # pyAgrum reads single precision, and does not rescale rows.
+        np.testing.assert_allclose(list(marginals[variable].values()), expected, atol=1e-3)
+    theirs = peer and peer.wall_seconds
+    yield Race("a whole process", "pyAgrum", name, ours.wall_seconds, theirs)
+    yield Race("a first run", "pyAgrum", name, first.wall_seconds, theirs)
+
+
+def _best(commands: Sequence[Sequence[str | Path]]) -> Process | None:
+    """Run each command, and the quickest twice more unless it is slow. None if all fail."""
+    tried = [(run_process(command, _LIMIT), command) for command in commands]
+    if not (ended := [pair for pair in tried if pair[0].status == 0]):
+        return None
+    first, command = min(ended, key=lambda pair: pair[0].wall_seconds)
+    again = [run_process(command, _LIMIT) for _ in range(2 if first.wall_seconds < 1 else 0)]
+    return min([first, *again], key=lambda run: run.wall_seconds)

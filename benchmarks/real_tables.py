@@ -7,26 +7,33 @@ from functools import partial
 from pathlib import Path
 
 import netpoly
-from benchmarks.harness import Report, timed
+from benchmarks.harness import Report, shown, timed
+
+Outcome = tuple[float, float]
+"""The log-likelihood of a test row, and the seconds of the search."""
 
 
 def measure(data: Path, quick: bool) -> list[Report]:
     warnings.simplefilter("ignore")
-    report = Report(
-        "Hidden variables in real tables",
-        "The log-likelihood of each test row under what `discover` finds in the training rows, "
-        "and its CPU seconds on one thread. These are the usual splits of three "
-        "density-estimation benchmarks, in `DATA/tables`. The test rows of nltcs were seen "
-        "while the method was designed.",
-        ["table", "held out", "seconds", "with `--hidden auto`", "seconds", "hidden states"],
+    names, folder = ("nltcs",) if quick else ("nltcs", "plants", "dna"), data / "tables"
+    return [_paragraph({n: [_outcome(folder, n, how) for how in (None, "auto")] for n in names})]
+
+
+def _outcome(folder: Path, name: str, hidden: str | None) -> Outcome:
+    train, test = (folder / f"{name}_{part}.csv.gz" for part in ("train", "test"))
+    seconds, found = timed(partial(netpoly.discover, train, hidden=hidden, threads=1))
+    score = found.model.score(test)
+    return score.log_likelihood / score.examples, seconds
+
+
+def _paragraph(outcomes: dict[str, list[Outcome]]) -> Report:
+    listed = ", ".join(
+        f"from {plain:.3f} ({shown(quick)} s) to {hidden:.3f} ({shown(slow)} s) on {name}"
+        for name, ((plain, quick), (hidden, slow)) in outcomes.items()
     )
-    for name in ("nltcs",) if quick else ("nltcs", "plants", "dna"):
-        train, test = (data / "tables" / f"{name}_{part}.csv.gz" for part in ("train", "test"))
-        cells: list[object] = []
-        for hidden in (None, "auto"):
-            seconds, found = timed(partial(netpoly.discover, train, hidden=hidden, threads=1))
-            score = found.model.score(test)
-            cells += [f"{score.log_likelihood / score.examples:.3f}", seconds]
-        sizes = ", ".join(str(len(found.states[each])) for each in found.hidden)
-        report.rows.append([name, *cells, sizes or None])
-    return [report]
+    return Report(
+        "",
+        f"**In real tables**, `discover --hidden auto` takes the log-likelihood of a test row "
+        f"{listed}. These are the usual splits of three density-estimation benchmarks. The test "
+        "rows of nltcs were seen while the method was designed.",
+    )

@@ -6,36 +6,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 from pyarrow import csv, parquet
 
 import netpoly
-from benchmarks.harness import NETPOLY, Process, Report, run_process, timed
+from benchmarks.harness import NETPOLY, Process, Report, run_process, shown, timed
+from benchmarks.networks import network_files, sampled_rows
 
-OBSERVED = 0.3
 _GROUP_ROWS = 2**14
-
-
-def partial_cases(model: netpoly.Network, rows: int, seed: int = 0) -> pa.Table:
-    """Return cases drawn from a network, with a random part of the cells observed."""
-    rng = np.random.default_rng(seed)
-    drawn: dict[str, np.ndarray] = {}
-    for name in model.source.order:
-        sums = model.table(name).cumsum(axis=-1)[tuple(drawn[p] for p in model.parents(name))]
-        drawn[name] = (rng.random((rows, 1)) * sums[..., -1:] >= sums).sum(axis=1, dtype=np.int16)
-    return pa.table(
-        {
-            name: pa.DictionaryArray.from_arrays(
-                pa.array(codes, mask=rng.random(rows) >= OBSERVED), model.states(name)
-            )
-            for name, codes in drawn.items()
-        }
-    )
-
-
-def _save(cases: pa.Table, path: Path) -> None:
-    (parquet.write_table if path.suffix == ".parquet" else csv.write_csv)(cases, path)
+_WRITERS = {"Parquet": parquet.write_table, "CSV": csv.write_csv}
 
 
 def _infer(network: Path, cases: Path, output: Path) -> Process:
@@ -70,24 +49,20 @@ def _input_and_output(cases: Path, output: Path) -> float:
 
 
 def measure(data: Path, quick: bool) -> list[Report]:
-    report = Report(
-        "Streaming a table",
-        "`netpoly infer alarm.bif --data ROWS -o OUT` for all marginals, with 30% of the cells "
-        "observed, as a whole process on one thread, in CPU seconds. Reading and writing alone is "
-        "pyarrow reading ROWS and writing the same result with the same options, without start-up.",
-        ["format", "rows", "netpoly", "reading and writing alone", "ratio", "peak MiB"],
-    )
-    network = next((data / "networks").glob("alarm.bif*"))
-    cases = partial_cases(netpoly.load(network), 200_000 if quick else 1_000_000)
+    network, rows, figures = network_files(data)["alarm"], 50_000 if quick else 500_000, []
+    cases = pa.Table.from_pandas(sampled_rows(netpoly.load(network), rows, 0.3))
     with tempfile.TemporaryDirectory() as folder:
-        for suffix in (".parquet", ".csv"):
-            source, output = Path(folder, f"rows{suffix}"), Path(folder, f"out{suffix}")
-            for rows in (100_000, len(cases)):
-                _save(cases[:rows], source)
-                if not report.rows:
-                    _infer(network, source, output)  # fills the cache of kernels
-                run = _infer(network, source, output)
-                alone = _input_and_output(source, output)
-                figures = run.cpu_seconds, alone, run.cpu_seconds / alone, run.peak_bytes / 2**20
-                report.rows.append([suffix[1:], rows, *figures])
-    return [report]
+        for kind, write in _WRITERS.items():
+            source, output = (Path(folder, f"{stem}.{kind.lower()}") for stem in ("rows", "out"))
+            runs = []
+            for part in cases[: rows // 10], cases:
+                write(part, source)
+                runs.append(_infer(network, source, output))
+            seconds, (small, large) = runs[1].cpu_seconds, (run.peak_bytes >> 20 for run in runs)
+            figures.append(
+                f"{shown(seconds)} s with {kind} ({seconds / _input_and_output(source, output):.1f}"
+                f" times pyarrow's reading and writing alone) and {large} MiB ({small} MiB on a "
+                "tenth of the rows)"
+            )
+    method = f"**From file to file**, `netpoly infer alarm.bif --data` on {rows:,} such rows takes "
+    return [Report("", method + ", or ".join(figures) + ".")]

@@ -1,4 +1,4 @@
-"""Finding a network's arcs, beside pyAgrum, PyBNesian and pgmpy; and whole real tables."""
+"""Finding a network's arcs, beside pyAgrum, PyBNesian and pgmpy."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,11 +22,18 @@ from netpoly.learn.structure.scores import Criterion
 Edges = list[tuple[str, str]]
 ROWS = 20_000
 NETWORKS = ("child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes")
-PEER_SECONDS = 50
+PEER_SECONDS = 15
+_PGMPY_COLUMNS = 30
 
 
-def _ours(frame: pd.DataFrame, **options: float) -> tuple[float, Edges]:
-    return timed(lambda: netpoly.discover(frame, threads=1, **options).edges)
+class _Found(NamedTuple):
+    seconds: float
+    bic: int
+    wrong_pairs: int
+
+
+def _ours(frame: pd.DataFrame) -> tuple[float, Edges]:
+    return timed(lambda: netpoly.discover(frame, threads=1).edges)
 
 
 def _pyagrum(frame: pd.DataFrame) -> tuple[float, Edges]:
@@ -67,7 +75,7 @@ def _rows(network: netpoly.Network, count: int) -> pd.DataFrame:
     return frame.apply(lambda column: column.cat.remove_unused_categories())
 
 
-def _quality(frame: pd.DataFrame, edges: Edges, truth: Edges) -> str:
+def _quality(frame: pd.DataFrame, edges: Edges, truth: Edges) -> tuple[int, int]:
     """Return BIC less the true graph's, and the pairs on which the two classes differ."""
     names = list(frame)
     codes = np.array([frame[name].cat.codes for name in names], dtype=np.int16)
@@ -84,62 +92,47 @@ def _quality(frame: pd.DataFrame, edges: Edges, truth: Edges) -> str:
     )
     ours, theirs = map(class_marks, dags)
     distance = sum(ours.get(pair) != theirs.get(pair) for pair in {*ours, *theirs})
-    return f"{round(found - true):+,}, {distance}"
-
-
-def _beside_peers(data: Path, quick: bool) -> Report:
-    report = Report(
-        "Finding a structure",
-        f"{ROWS:,} samples with their columns shuffled, on one thread. Each cell has CPU "
-        "seconds; BIC less that of the true graph; and the pairs marked otherwise than in the "
-        "true graph's equivalence class. netpoly's time is all of `discover` on a frame, with "
-        "fitting the tables, and `no penalty` is `arc_penalty=0`. A peer's is its hill climbing "
-        f"with BIC alone. `x` is over netpoly's default. A dash: not done in {PEER_SECONDS} s, "
-        "or not installed.",
-        ["network", "netpoly", "no penalty", "pyAgrum", "x", "PyBNesian", "x", "pgmpy", "x"],
-    )
-    for name in NETWORKS[:3] if quick else NETWORKS:
-        network = netpoly.load(network_files(data)[name])
-        frame, truth = _rows(network, ROWS), list(network.edges)
-        _ours(frame.iloc[:2000, :16])  # which loads the kernels
-        runs = [_ours(frame), _ours(frame, arc_penalty=0)]
-        cells: list[object] = [f"{t:.2f}, {_quality(frame, edges, truth)}" for t, edges in runs]
-        for peer, run in PEERS.items():
-            is_hopeless = peer == "pgmpy" and frame.shape[1] > 30
-            found = None if is_hopeless else in_child(partial(run, frame), PEER_SECONDS)
-            cells += (
-                [f"{found[0]:.2f}, {_quality(frame, found[1], truth)}", found[0] / runs[0][0]]
-                if found
-                else [None, None]
-            )
-        report.rows.append([name, *cells])
-    report.method += " pgmpy is run on up to 30 columns."
-    return report
-
-
-def _growth(data: Path, quick: bool) -> Report:
-    report = Report(
-        "Growth of discovery",
-        "CPU seconds of `discover` on one thread. The wide table is 27 independent samples of "
-        "alarm side by side.",
-        ["table", "rows", "columns", "seconds", "arcs"],
-    )
-    alarm = netpoly.load(network_files(data)["alarm"])
-    tables = {f"alarm, {n:,}": _rows(alarm, n) for n in (10**4, 10**5, 10**6)[: 2 if quick else 3]}
-    holed = _rows(alarm, 5000)
-    tables["alarm, 20% missing"] = holed.mask(np.random.default_rng(1).random(holed.shape) < 0.2)
-    copies = (
-        alarm.sample(2000, seed=n).to_frame().add_suffix(f"_{n}") for n in range(3 if quick else 27)
-    )
-    tables["wide"] = pd.concat(copies, axis=1).sample(frac=1, axis=1, random_state=1)
-    for name, frame in tables.items():
-        seconds, edges = _ours(frame)
-        report.rows.append(
-            [name if "%" in name else name.partition(",")[0], *frame.shape, seconds, len(edges)]
-        )
-    return report
+    return round(found - true), distance
 
 
 def measure(data: Path, quick: bool) -> list[Report]:
     warnings.simplefilter("ignore")
-    return [_beside_peers(data, quick), _growth(data, quick)]
+    names = NETWORKS[2:3] if quick else NETWORKS
+    return [_report({name: _searches(network_files(data)[name]) for name in names})]
+
+
+def _searches(path: Path) -> dict[str, _Found]:
+    """Return what netpoly finds, and each peer that ends in time."""
+    network = netpoly.load(path)
+    frame, truth = _rows(network, ROWS), list(network.edges)
+    _ours(frame.iloc[:2000, :16])  # which loads the kernels
+    runs = {"netpoly": _ours(frame)}
+    for peer, search in PEERS.items():
+        is_hopeless = peer == "pgmpy" and frame.shape[1] > _PGMPY_COLUMNS
+        if not is_hopeless and (run := in_child(partial(search, frame), PEER_SECONDS)):
+            runs[peer] = run
+    return {name: _Found(run[0], *_quality(frame, run[1], truth)) for name, run in runs.items()}
+
+
+def _report(results: dict[str, dict[str, _Found]]) -> Report:
+    report = Report(
+        "Finding a structure",
+        f"{ROWS:,} samples of each network, with their columns shuffled. netpoly's time is all of "
+        "`discover` on a frame, with fitting the tables. A peer's is its hill climbing with BIC "
+        f"alone, and its column has the ratio. A dash: not done in {PEER_SECONDS} s, or not run, "
+        f"as pgmpy past {_PGMPY_COLUMNS} columns. `BIC` is less that of the true graph, so more is "
+        "better. `wrong pairs` are marked otherwise than in the true graph's equivalence class. "
+        "Each is followed by the best of the peers'.",
+        ("network", "seconds", *PEERS, "BIC", "best peer", "wrong pairs", "best peer"),
+        plotted={peer: [] for peer in PEERS},
+    )
+    for name, found in results.items():
+        ours = found.pop("netpoly")
+        ratios = {peer: theirs.seconds / ours.seconds for peer, theirs in found.items()}
+        bic = max((theirs.bic for theirs in found.values()), default=None)
+        wrong = min((theirs.wrong_pairs for theirs in found.values()), default=None)
+        quality = ours.bic, bic, ours.wrong_pairs, wrong
+        report.rows.append([name, ours.seconds, *map(ratios.get, PEERS), *quality])
+        for peer, ratio in ratios.items():
+            report.plotted[peer].append(ratio)
+    return report

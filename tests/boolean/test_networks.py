@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 import netpoly
-from benchmarks.counting import grid_network, possible_world
+from benchmarks.wide import grid_network, possible_world
 from tests.support import DATA, needs_shared
 
 QUICK = ["alarm", "child", "hailfinder", "hepar2", "insurance", "pathfinder", "water", "win95pts"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import netpoly
-from benchmarks.relational import contagion
+from benchmarks.rib import contagion
 from netpoly.learn.options import Options
 from netpoly.learn.parameters.rib import run_rib
 from netpoly.learn.parameters.rib.continuation import first_q
