@@ -19,16 +19,15 @@ from benchmarks.races import Race, log, losses, ratios
 _SECONDS = 10
 _START_UP = 0.3
 _SCRIPT = """
-import json, sys, time
+import json, sys
 import pytoulbar2
 problem = pytoulbar2.CFN(resolution=7, verbose=-1)
 problem.Read(sys.argv[1])
 numbers = list(map(int, sys.argv[3:]))
 for variable, state in zip(numbers[::2], numbers[1::2]):
     problem.Assign(variable, state)
-start = time.process_time()
 found = problem.Solve(timeLimit=int(sys.argv[2]))
-print(json.dumps([found and list(found[0]), time.process_time() - start]))
+print(json.dumps([found and list(found[0]), problem.Option.limited]))
 """
 
 
@@ -61,10 +60,10 @@ def _result(instance: dict[str, str], folder: Path, scratch: Path) -> _Result:
     best = json.loads(ours.output)
     observed = [word for path in evidence for word in path.read_text().split()[1:]]
     peer = run_process([sys.executable, "-c", _SCRIPT, plain, str(_SECONDS), *observed])
-    world, solving = json.loads(peer.output.splitlines()[-1])
+    world, was_stopped = json.loads(peer.output.splitlines()[-1])
     theirs = _log_probability(plain.read_text().split(), world) if world else -math.inf
     seconds = ours.cpu_seconds if best["exact"] else None
-    peer_seconds = peer.cpu_seconds if solving < 0.95 * _SECONDS else None
+    peer_seconds = None if was_stopped else peer.cpu_seconds
     gain = round(best["log_probability"] - theirs, 3) + 0.0
     gap = best["log_bound"] - best["log_probability"]
     name = instance["name"]

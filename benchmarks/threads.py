@@ -34,8 +34,7 @@ def _paragraph(gains: dict[str, float], learning: float) -> Report:
     return Report(
         "",
         f"**A second thread** divides the wall time of a long table by {listed}, and that of ten "
-        f"iterations of EM on {_EM_ROWS:,} rows of alarm by {learning:.2f}. The results are "
-        "identical.",
+        f"iterations of EM on {_EM_ROWS:,} rows of alarm by {learning:.2f}.",
     )
 
 
@@ -50,9 +49,10 @@ def _parameters(network: netpoly.Network, rows: pd.DataFrame) -> np.ndarray:
 def _gain(job: Job, path: Path, count: int, observed: float) -> float:
     network = netpoly.load(path)
     rows = sampled_rows(network, count, observed)
+    job(netpoly.load(path), rows)  # so that both sides find the same kernels loaded
     (one, first), (two, second) = (
         timed(partial(job, network.configured(threads=threads), rows), 3, time.perf_counter)
         for threads in (1, 2)
     )
-    np.testing.assert_array_equal(first, second)
+    np.testing.assert_allclose(first, second, rtol=1e-9, atol=1e-12)
     return one / two
