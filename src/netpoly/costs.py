@@ -344,14 +344,14 @@ GRACE_WORK = 3e8
 PREPARING_SECONDS = 5
 """Past a time limit: how long grounding and lowering may go on, without which there is no world."""
 
-RELAXED_ATOMS = 12
-"""A meshed cycle with fewer atoms is soon lowered, and is not worth cutting open."""
-
 FIRST_CYCLE_WORK = 2e7
 CYCLE_WORK_BEFORE_ORDERING = 1.5e8
 CYCLE_WORK_BEFORE_LOWERING = 1e9
 """With cycles cut open: one search, all before those among ordered atoms, and all before the cycles
 are lowered after all."""
+
+SMALL_CYCLES_WORK = 3e7
+"""The last falls with the square of a program's `lowering_work` below this."""
 
 LOWERED_SHARE = 0.5
 """Of the time that is left: what lowering them gets, and then the search on their graph."""

@@ -24,11 +24,11 @@ def never_lowered(monkeypatch):
         raise netpoly.LimitExceeded("too wide")
 
     monkeypatch.setattr(cycles, "require_plannable", refuse)
+    monkeypatch.setattr(costs, "SMALL_CYCLES_WORK", 1)
 
 
 @pytest.fixture
 def every_cycle(monkeypatch):
-    monkeypatch.setattr(costs, "RELAXED_ATOMS", 0)
     monkeypatch.setattr(lowered, "is_meshed", lambda _, component: component.cyclic)
 
 

@@ -128,8 +128,7 @@ class LoweredProgram(Lowered):
         program, atoms = self.grounding.program, list(self.atoms.values())
         with paused():
             rules, components = dependencies(program, atoms)
-            large = (each for each in components if len(each.nodes) >= costs.RELAXED_ATOMS)
-            if not any(is_meshed(rules, each) for each in large):
+            if not any(is_meshed(rules, each) for each in components):
                 return None
             from netpoly.logic.lowering.completion import Completion
 
@@ -138,8 +137,8 @@ class LoweredProgram(Lowered):
         return self._completed(Completion(program, stratified, atoms, memory))
 
     def tightened(self, assignment: StateArray) -> Lowered | None:
-        tighter = self._completion and self._completion.tightened(assignment)
-        return tighter and self._completed(tighter)
+        tighter = self._completion.tightened(assignment) if self._completion else None
+        return self._completed(tighter) if tighter else None
 
     def restricted(self, observed: Mapping[str, int]) -> Lowered:
         denied = {self.atoms[key] for key, state in observed.items() if STATES[state] == "false"}

@@ -39,7 +39,8 @@ def best_world(case: Case, relaxed: Lowered, clock: Clock) -> World:
     with clock.part(grace=costs.PREPARING_SECONDS), suppress(LimitExceeded):
         search.find_any()
     with clock.part(costs.ATTEMPT_SHARE), suppress(LimitExceeded):
-        search.advance(costs.CYCLE_WORK_BEFORE_LOWERING)
+        size = min(relaxed.lowering_work / costs.SMALL_CYCLES_WORK, 1.0)
+        search.advance(costs.CYCLE_WORK_BEFORE_LOWERING * size**2)
     try:
         if not search.is_proved and _is_lowered(case, clock):
             targets, share = np.arange(len(case.lowered.graph.sizes)), costs.LOWERED_SHARE
@@ -107,9 +108,8 @@ class _CycleSearch:
         self._offer(world)
 
     def advance(self, work: float) -> None:
-        """Search until the best is proved, or so much more work is spent."""
-        end = self._work + work
-        while not self.is_proved and self._work < end:
+        """Search until the best is proved, or so much work is spent in all."""
+        while not self.is_proved and self._work < work:
             check_time()
             self._round()
             self._clock.show_gap(*self._incumbent.best()[1:3])

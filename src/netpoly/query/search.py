@@ -19,7 +19,7 @@ from netpoly.anytime import Clock
 from netpoly.arrays import FloatArray, IntArray, StateArray
 from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
-from netpoly.compile.routes.bounding import most_work
+from netpoly.compile.routes.bounding import most_work, with_advice
 from netpoly.errors import LimitExceeded
 from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.query.branching import Best, Branching, Incumbent
@@ -87,6 +87,9 @@ class _Search:
         work = _elimination_work(self._circuit, self._job)
         if work <= costs.SMALL_MAP_WORK or not self.bounding.bench.late.any():
             return self._in_one_pass()
+        if work == math.inf and self._is_hopeless:
+            refusal = self._circuit.demand(self._job).refusal(self._circuit.settings)
+            raise LimitExceeded(with_advice(refusal))
         # Neither method is always the faster, so each search gets as much work as the pass needs.
         if self._take_turns(min(work, limits.MAX_MAP_SEARCH_WORK), self._is_narrow):
             return self.best()
@@ -99,10 +102,8 @@ class _Search:
                 if self._take_turns(limits.MAX_MAP_SEARCH_WORK, branches=True):
                     return self.best()
         _, low, high, _ = self.best()
-        raise LimitExceeded(
-            f"{failure}. Branch and bound left the best log-probability between {low:.6g} and "
-            f"{high:.6g}"
-        )
+        left = f"Branch and bound left the best log-probability between {low:.6g} and {high:.6g}"
+        raise LimitExceeded(with_advice(f"{failure}. {left}"))
 
     def start(self, scores: bool) -> None:
         """Find some setting, whatever the time."""
@@ -152,6 +153,13 @@ class _Search:
     @property
     def _is_narrow(self) -> bool:
         return self._branching.row_work < math.inf
+
+    @property
+    def _is_hopeless(self) -> bool:
+        """Whether no search could prove a MAP. Each route would first look long for an order."""
+        if self._circuit.settings.compiler != "auto" or self.bounding.bench.is_logical:
+            return False
+        return not (self.bounding.is_possible or self._chains or self._is_narrow)
 
     def _in_one_pass(self) -> Best:
         result = self._circuit.run(self._job, self.bounding)

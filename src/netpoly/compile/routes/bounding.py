@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from netpoly.compile.bounding.search import Search
 
 _ENTRY_BYTES = 48
-_ADVICE = "With `--time-limit`, `mpe` and `map` give the best found so far"
+_ADVICE = ". With `--time-limit`, `mpe` and `map` give the best found so far"
 
 
 def offer(situation: Situation) -> Iterator[Attempt]:
@@ -76,7 +76,7 @@ def most_work(max_work: float) -> float:
 
 def with_advice(refusal: str) -> str:
     """Return a refusal of an MPE or a MAP, with the way to get an answer all the same."""
-    return refusal if _ADVICE in refusal else f"{refusal}. {_ADVICE}"
+    return refusal.replace(_ADVICE, "") + _ADVICE
 
 
 class Bounding:
