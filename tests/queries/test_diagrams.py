@@ -105,6 +105,24 @@ def test_the_value_of_information(seed):
         assert list(information.values()) == sorted(information.values(), reverse=True)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_more_utilities_than_a_policy_has_entries(seed):
+    rng = np.random.default_rng(seed)
+    network = Network(random_diagram(rng, count=5, decisions=1 + seed % 2, smallest=2))
+    for number in range(12):
+        parents = list(dict.fromkeys([network.decisions[-1], str(rng.choice(network.variables))]))
+        network.add_utility(
+            f"More{number}", rng.normal(size=network.source.shape(parents)), parents
+        )
+    source = network.source
+    soft = {name: rng.random(len(network.states(name))) for name in unaffected(source)[:1]}
+    best = network.decide(soft=soft)
+    assert best.expected_utility == pytest.approx(best_value(source, soft=soft))
+    assert value_of_following(source, best.policy, soft=soft) == pytest.approx(
+        best.expected_utility
+    )
+
+
 def test_a_decision_remembers_what_an_earlier_one_saw():
     network = Network().add("Coin", ["h", "t"], [0.5, 0.5]).add_decision("Look", ["ok"], "Coin")
     network.add_decision("Call", ["h", "t"], "Look").add_utility("Win", np.eye(2), ["Coin", "Call"])

@@ -3,7 +3,7 @@
 The diagram becomes a Bayesian network. A decision's table is its policy, uniform until it is
 solved. A utility is a leaf that shows a gain or a loss with a chance in proportion to its size, so
 no pass needs signed numbers. Observing one of those, the derivative in an entry of a policy is what
-that choice brings in that situation. One pass thus solves a decision, from the last to the first.
+that choice brings in that situation. One job thus solves a decision, from the last to the first.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ from netpoly.query.names import ByName
 
 _OUTCOMES = ("gain", "loss", "neither")
 _NUMBERS_AT_ONCE = 2**22  # derivatives held for some rows: 32 MiB
+_LEVEL = 1e9  # a posterior loses under 1e-25 to underflow, which is then below rounding
 _BYTES_PER_ENTRY = 64  # of a policy: its slots, values and derivatives
 
 
@@ -53,13 +54,13 @@ def decide(
             "it depends; set that too, or leave the finding out"
         )
     told = _to_value(network, arcs, case, forced, information, before)
-    solution = _Solver(network, arcs, case, forced, {}).solve()
+    leaves, stages = _Leaves(network), arcs.stages(case.observed, case.findings, {})
+    solution = _Solver(network, leaves, stages, case, forced).solve()
     gains = {}
     for name, first in told.items():
-        is_news = name not in arcs.knows[first]
-        better = (
-            _Solver(network, arcs, case, forced, {name: first}).solve() if is_news else solution
-        )
+        better, informed = solution, arcs.stages(case.observed, case.findings, {name: first})
+        if any(name in stage.reads for stage in informed) and name not in arcs.knows[first]:
+            better = _Solver(network, leaves, informed, case, forced).solve()
         gain = better.expected_utility - solution.expected_utility
         gains[name] = gain if gain > TIE * solution.at_stake else 0.0
     known = {**forced, **case.observed}
@@ -120,31 +121,53 @@ class _Term(NamedTuple):
     worth: float
 
 
+class _Leaves:
+    """A leaf for each utility.
+
+    Attributes:
+        is_level: Whether no value is so small beside another that only logarithms would hold it.
+    """
+
+    def __init__(self, network: Definition) -> None:
+        self.terms: list[_Term] = []
+        self.nodes = {name: self._leaf(utility) for name, utility in network.utilities.items()}
+        self.variables = {name: Variable(name, _OUTCOMES) for name in self.nodes}
+        sizes = abs(np.concatenate([u.values for u in network.utilities.values()], axis=None))
+        self.is_level = sizes.max() / _LEVEL <= sizes.min(where=sizes > 0, initial=math.inf)
+
+    def _leaf(self, utility: Utility) -> Node:
+        table = np.zeros((*utility.values.shape, len(_OUTCOMES)))
+        for outcome, sign in enumerate((1, -1)):
+            sizes = np.maximum(sign * utility.values, 0)
+            if largest := float(sizes.max()):
+                table[..., outcome] = sizes / largest
+                self.terms.append(_Term(utility.name, outcome, sign * largest))
+        table[..., -1] = 1 - table.sum(axis=-1)
+        return Conditional(utility.name, utility.parents, table)
+
+
 class _Solver:
     def __init__(
         self,
         network: Definition,
-        arcs: Arcs,
+        leaves: _Leaves,
+        stages: Sequence[Stage],
         case: Case,
         forced: Mapping[str, int],
-        told: Mapping[str, str],
     ) -> None:
-        self._case = case
-        stages = arcs.stages(case.observed, case.findings, told)
+        self._case, self._terms, self._is_level = case, leaves.terms, leaves.is_level
         self._stages = [stage for stage in stages if stage.utilities]
         self._idle = {
             each.decision: (each, int_array(0), np.zeros(network.shape([each.decision])))
             for each in stages
             if not each.utilities
         }
-        self._terms: list[_Term] = []
-        variables, nodes = dict(network.variables), dict(network.nodes)
+        variables = {**network.variables, **leaves.variables}
+        nodes = {**network.nodes, **leaves.nodes}
         for name, state in forced.items():
             nodes[name] = Conditional(name, (), certain(state, len(variables[name].states)))
         for stage in self._stages:
             nodes[stage.decision] = self._uniform(network, stage)
-        for name, utility in network.utilities.items():
-            variables[name], nodes[name] = Variable(name, _OUTCOMES), self._leaf(utility)
         needed = reached([*network.utilities, *case.findings], lambda name: nodes[name].parents)
         self._model = Definition(map(variables.__getitem__, needed), map(nodes.__getitem__, needed))
         lowered = self._model.lower()
@@ -174,16 +197,6 @@ class _Solver:
         self._case.circuits.settings.require_memory(needed, f"{what} needs")
         return Conditional(stage.decision, stage.reads, np.full(shape, 1 / shape[-1]))
 
-    def _leaf(self, utility: Utility) -> Node:
-        table = np.zeros((*utility.values.shape, len(_OUTCOMES)))
-        for outcome, sign in enumerate((1, -1)):
-            sizes = np.maximum(sign * utility.values, 0)
-            if largest := float(sizes.max()):
-                table[..., outcome] = sizes / largest
-                self._terms.append(_Term(utility.name, outcome, sign * largest))
-        table[..., -1] = 1 - table.sum(axis=-1)
-        return Conditional(utility.name, utility.parents, table)
-
     def _rows(self, terms: Sequence[_Term]) -> Evidence:
         """Return a row with the findings alone, and then one that also observes each term."""
         case, numbers = self._case, self._numbers
@@ -206,7 +219,10 @@ class _Solver:
         model, affected = self._model, set(stage.utilities)
         index = model.weighted_index[stage.decision]
         slots, shape = slice(*model.starts[index : index + 2]), model.weighted[index].values.shape
-        logs = self._log_derivatives(self._rows(terms), slots)
+        if self._is_level and math.prod(shape) < len(terms):
+            logs = self._by_entry(stage, shape, terms)
+        else:
+            logs = self._by_term(self._rows(terms), slots)
         is_possible = logs[0] > -np.inf
         chances = np.exp(logs[1:] - np.where(is_possible, logs[0], 0))
         worths = np.array([term.worth * (term.utility in affected) for term in terms])
@@ -222,8 +238,24 @@ class _Solver:
             log_values = top + np.log(np.exp(taken - top[:, None]).sum(axis=1))
         return best, np.where(is_possible.reshape(shape), utilities, np.nan), log_values
 
-    def _log_derivatives(self, rows: Evidence, slots: slice) -> FloatArray:
-        """Return log df/dx in some slots, all of which are above 0."""
+    def _by_entry(self, stage: Stage, shape: tuple[int, ...], terms: Sequence[_Term]) -> FloatArray:
+        """Return what `_by_term` would, from a row for each entry of a uniform policy."""
+        numbers, found = self._numbers, self._rows([])
+        settings = np.indices(shape, np.int16).reshape(len(shape), -1).T
+        family = int_array([numbers[name] for name in (*stage.reads, stage.decision)])
+        cells = np.hstack([found.states.repeat(len(settings), axis=0), settings])
+        rows = Evidence(np.append(found.variables, family), cells, found.soft)
+        places = {name: n for n, name in enumerate(dict.fromkeys(t.utility for t in terms))}
+        leaves = int_array([numbers[name] for name in places])
+        result = self._circuit.run(Job(Pass.MARGINALS, rows, leaves, parameters=self._parameters))
+        columns = [len(_OUTCOMES) * places[term.utility] + term.outcome for term in terms]
+        chances = np.vstack([np.ones(len(rows)), np.nan_to_num(result.states.T[columns])])
+        with np.errstate(divide="ignore"):
+            logs: FloatArray = np.log(chances * shape[-1]) + result.log_value
+        return logs
+
+    def _by_term(self, rows: Evidence, slots: slice) -> FloatArray:
+        """Return log df/dx for each row and each of some slots, all of which are above 0."""
         step, blocks = max(1, _NUMBERS_AT_ONCE // len(self._parameters)), []
         for start in range(0, len(rows), step):
             some = rows.take(slice(start, start + step))
