@@ -16,9 +16,12 @@ LINK_SECONDS = 0.002
 EXPECTED_BATCHES = 200
 """A Python program that runs one batch is taken to run this many, and so to be worth compiling."""
 
-EXPECTED_PATTERNS = 5, 25
+EXPECTED_PATTERNS = 1, 25
 """It is taken to run so many of the same pattern, which a sparse program serves: at its first, and
 once it has come back."""
+
+MOST_ADVANCE_SECONDS = 0.3
+"""No batch waits longer than this for a program that only later ones would pay for."""
 
 BUILDING_CAUTION = 0.7
 """Any other job builds a sparse program only if that takes no more than this share of its gain."""
@@ -82,9 +85,15 @@ MOST_SPARSE_TREES = 6
 SPARSE_WRITE_WORK = 4.0
 """Writing an entry costs as much as so many terms."""
 
-MERGING_TERMS = 1000, 10_000
-"""Equal rows are sought if a row has so many terms for each column of evidence, and so many
-more: the search then takes a few percent of the time."""
+MERGING_SECONDS = 5e-8, 5e-7
+"""Equal rows are sought if a row takes so long for each column of evidence, and so much more: the
+search then takes about a tenth of the time."""
+
+MERGING_ENTRY_SECONDS = 5e-11
+"""What a row is taken to need for each entry of the tables, before there is a plan."""
+
+MANY_FINDINGS = 500
+"""Rows with fewer columns are not worth a look at whether they will underflow."""
 
 BATCH_ROWS = 8
 """Fewer rows do not fill enough lanes, and are not worth a look at what their evidence saves."""

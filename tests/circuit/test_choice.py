@@ -22,6 +22,7 @@ from netpoly.compile.choice import choose
 from netpoly.compile.plan import Cutset, Demand, Record, Stage
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.graph import Evidence
+from netpoly.native.machine_code import always_compiled
 from netpoly.settings import Settings
 from tests.circuit.test_passes import ROUTES
 from tests.circuit.test_planner import NOTHING, assert_same, grid, network
@@ -260,9 +261,21 @@ def test_a_job_of_a_second_compiles_nothing(tmp_path):
         parents = [f"v{parent}" for parent in range(max(child - 4, 0), child)]
         model.add(f"v{child}", list("abcd"), rng.dirichlet([1] * 4, (4,) * len(parents)), parents)
     model.save(grid_file)
-    model.sample(2000, ["v0", "v11"]).save(rows)
+    model.sample(2000, [f"v{n}" for n in (0, 1, 2, 3, 8, 9, 10, 11)]).save(rows)
     command = [sys.executable, "-m", "netpoly", "infer", grid_file, "--data", rows, "-q", "v5"]
     cache = {"NETPOLY_CACHE_DIR": str(tmp_path / "cache")}
     subprocess.run(command, check=True, capture_output=True, env=os.environ | cache)
     assert not list(tmp_path.glob("cache/*/*.o"))
     assert list(tmp_path.glob("cache/*/time-without"))
+
+
+@pytest.mark.parametrize(("findings", "executor"), [(100, "sparse"), (600, "sliced")])
+def test_no_program_is_built_for_rows_that_would_underflow(findings, executor):
+    model = Network().add("Class", ["a", "b"], [0.5, 0.5])
+    for word in range(600):
+        model.add(f"w{word}", ["in", "out"], [[0.1, 0.9], [0.2, 0.8]], "Class")
+    states = np.full((5000, 600), -1, np.int16)
+    states[:, :findings] = 0
+    job = Job(Pass.MARGINALS, Evidence(np.arange(1, 601), states), np.arange(1))
+    with always_compiled():
+        assert model.case().circuit.plan(job).expected.executor == executor

@@ -194,6 +194,7 @@ def test_equal_rows_answer_the_same_when_merged(kind, settings, monkeypatch):
     graph = network(rng, [2, 3, 2, 3], [[], [0], [0, 1], [2]].__getitem__)
     weights = rng.random(60) if kind == Pass.COUNTS else None
     job = Job(kind, rows_of(graph, [1, 3], 60), np.arange(4), weights=weights)
+    monkeypatch.setattr(costs, "MERGING_SECONDS", (1, 1))
     apart = PlannedCircuit(graph, PLAIN).run(job)
-    monkeypatch.setattr(costs, "MERGING_TERMS", (0, 0))
+    monkeypatch.setattr(costs, "MERGING_SECONDS", (0, 0))
     assert_same(PlannedCircuit(graph, settings).run(job), apart)

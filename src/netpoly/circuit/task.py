@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -72,6 +71,16 @@ class Entries:
         growth = np.maximum.reduceat(row_sums, tables.first_rows[:-1])
         return float(np.log(np.maximum(growth, 1.0)).sum() + tables.log_undefined_states)
 
+    @cached_property
+    def log_peaks(self) -> FloatArray:
+        """By state of each variable, the logarithm of its highest entry; 0 if it has no table."""
+        tables, offsets = self.tables, offsets_of(self.tables.sizes)
+        children = tables.children.repeat(np.diff(tables.first_rows))
+        states = ranges(offsets[children], np.diff(tables.row_offsets))  # a potential's is spare
+        peaks = np.zeros(offsets[-1] + 1)
+        np.maximum.at(peaks, states, self.largest)
+        return np.log(peaks, out=peaks, where=peaks > 0)
+
     def take(self, rows: slice | IntArray) -> Entries:
         """Return the entries of some rows."""
         return self if len(self.values) == 1 else Entries(self.tables, self.parameters[rows])
@@ -97,22 +106,30 @@ class Task(NamedTuple):
         peaks = (table.max(initial=1.0) for table in evidence.soft.values())
         return self.entries.log_ceiling + sum(map(math.log, peaks))
 
+    @property
+    def surely_underflows(self) -> bool:
+        """Whether a typical row observes so much that plain numbers cannot be trusted with it."""
+        evidence, tables = self.job.evidence, self.entries.tables
+        if len(evidence.variables) < costs.MANY_FINDINGS:
+            return False
+        cells = evidence.states[:: math.ceil(len(evidence) / costs.PROBED_ROWS)]
+        logs = self.entries.log_peaks[offsets_of(tables.sizes)[evidence.variables] + cells]
+        return bool(logs.sum(axis=1, where=cells >= 0).max() < LOG_SAFE_RATIO)
+
     def take(self, rows: slice | IntArray) -> Task:
         """Return the task for some rows."""
         return Task(self.job.take(rows), self.entries.take(rows), self.maximized)
 
-    def run_distinct(self, run: Callable[[Task], Result]) -> Result:
-        """Return a result for every row. If many repeat, `run` gets only the distinct ones."""
+    def merged(self) -> tuple[Job, IntArray] | None:
+        """If many rows repeat, return a job of the distinct ones, and which of them each row is."""
         job, evidence = self.job, self.job.evidence
-        if len(evidence) < 2 or any(
-            len(t) > 1 for t in (self.entries.values, *evidence.soft.values())
-        ):
-            return run(self)
+        if any(len(table) > 1 for table in (self.entries.values, *evidence.soft.values())):
+            return None
         first, spread = merge_rows(evidence.states)
         if len(first) > _WORTH_MERGING * len(evidence):
-            return run(self)
+            return None
         weights = np.bincount(spread, job.weights).astype(np.float64)
-        return take_rows(run(self._replace(job=replace(job.take(first), weights=weights))), spread)
+        return replace(job.take(first), weights=weights), spread
 
     def blank_result(self) -> Result:
         """Return arrays for the results, with every row marked as not done."""
@@ -167,12 +184,6 @@ def fill_rows(job: Job, result: Result, rows: slice | IntArray, part: Result) ->
             array[slice(None) if job.traits.draws else rows] = getattr(part, name)
         elif array.size:
             array += getattr(part, name)
-
-
-def is_worth_merging(job: Job, terms: float) -> bool:
-    """Return whether rows of so many terms take far longer than finding the equal ones."""
-    each, least = costs.MERGING_TERMS
-    return terms >= least + each * len(job.evidence.variables)
 
 
 def take_rows(result: Result, rows: IntArray) -> Result:

@@ -12,7 +12,7 @@ from netpoly import costs
 from netpoly.anytime import check_time, time_left, unlimited
 from netpoly.circuit import Job, Result
 from netpoly.circuit.executors import EXECUTORS
-from netpoly.circuit.task import blank_result, fill_rows, is_worth_merging
+from netpoly.circuit.task import blank_result, fill_rows, take_rows
 from netpoly.compile.bench import Bench
 from netpoly.compile.choice import choose, stages
 from netpoly.compile.plan import Plan, Record, Stage
@@ -120,19 +120,31 @@ class Course:
         return bench, plan
 
     def _follow_distinct(self, bench: Bench) -> Result:
-        """Plan for the distinct rows, where tables are so large that building could be a waste."""
-        job = bench.job
-        is_batch = len(job.evidence) >= costs.BATCH_ROWS and not job.traits.draws
-        if is_batch and is_worth_merging(job, len(bench.part.tables.slots)):
-            task = bench.task
-            return task.run_distinct(
-                lambda rows: self._follow(bench if rows is task else replace(bench, job=rows.job))
-            )
-        return self._follow(bench)
+        """Follow a plan for the distinct rows, if a row takes far longer than finding its equals.
 
-    def _follow(self, bench: Bench, tried: tuple[tuple[str, str, float], ...] = ()) -> Result:
+        Where the tables alone are that large, they are found before anything is built for a plan.
+        """
+        job, planned = bench.job, None
+        if len(job.evidence) == 1 or job.traits.draws:
+            return self._follow(bench)
+        each, least = costs.MERGING_SECONDS
+        worth = least + each * len(job.evidence.variables)
+        if len(bench.part.tables.slots) * costs.MERGING_ENTRY_SECONDS < worth:
+            first = (planned := self._usual_plan(bench))[1].expected
+            if first and first.seconds < worth * len(job.evidence):
+                return self._follow(bench, planned=planned)
+        if (merged := bench.task.merged()) is None:
+            return self._follow(bench, planned=planned)
+        return take_rows(self._follow(replace(bench, job=merged[0])), merged[1])
+
+    def _follow(
+        self,
+        bench: Bench,
+        tried: tuple[tuple[str, str, float], ...] = (),
+        planned: tuple[Bench, Plan] | None = None,
+    ) -> Result:
         """Make a plan's attempts until one answers some rows, and then plan again for the rest."""
-        job, (bench, plan) = bench.job, self._usual_plan(bench)
+        job, (bench, plan) = bench.job, planned or self._usual_plan(bench)
         for attempt in plan.attempts:
             if (attempt.route, attempt.executor, attempt.budget) in tried:
                 continue

@@ -15,6 +15,7 @@ from netpoly.compile.bench import Bench
 from netpoly.compile.part import Part
 from netpoly.compile.plan import Stage
 from netpoly.compile.restricted import fixed_states, roots_of
+from netpoly.costs import FEW_PLAIN_ROWS
 from netpoly.graph import Graph
 from netpoly.graph.flatten import flatten
 from netpoly.memo import Memo
@@ -28,7 +29,7 @@ class Structure:
     """What graphs share that differ only in their parameters.
 
     Attributes:
-        standbys: By kind of pass, the short way for single rows, once one has gone the long way.
+        standbys: By kind of pass, the short way for a few rows, once one has gone the long way.
         jobs: How many have been run.
     """
 
@@ -69,7 +70,8 @@ class Workshop:
     def is_plain(self, job: Job) -> bool:
         """Return whether a job is of the sort that a standby runs."""
         evidence, traits = job.evidence, job.traits
-        if len(evidence) > 1 or evidence.soft or job.parameters is not None or job.maximize:
+        most = 1 if job.can_tie else FEW_PLAIN_ROWS
+        if len(evidence) > most or evidence.soft or job.parameters is not None or job.maximize:
             return False
         is_mpe = traits.picks and not traits.draws and len(job.targets) == len(self.graph.sizes)
         return is_mpe or not (traits.picks or traits.reads_slots)
@@ -78,7 +80,8 @@ class Workshop:
         """Let later jobs go the short way that are like one which the sliced executor may run."""
         job, standbys, order = bench.job, self.structure.standbys, bench.order
         known = standbys.get(job.kind)
-        if self.is_plain(job) and not (known and (known.order is order or job.can_tie)):
+        is_model = self.is_plain(job) and len(job.evidence) == 1
+        if is_model and not (known and (known.order is order or job.can_tie)):
             for kind in (job.kind,) if job.can_tie else (Pass.VALUE, Pass.MARGINALS):
                 task = bench.task._replace(job=replace(job, kind=kind))
                 standbys[kind] = sliced.EXECUTOR.standby(task, order, budget, bench.resources)

@@ -11,10 +11,10 @@ import numpy as np
 
 from netpoly.arrays import FloatArray, offsets_of
 from netpoly.circuit import Job, Pass
+from netpoly.costs import FEW_PLAIN_ROWS
 from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.query.batch import with_case
 from netpoly.query.case import Case
-from netpoly.query.few_rows import unplanned
 from netpoly.query.joint import Joint, shape_of
 from netpoly.query.splitting import side_by_side
 from netpoly.query.tabular import Listing, Tabular
@@ -86,14 +86,14 @@ def _by_state(name: str, shares: FloatArray, case: Case) -> tuple[None, FloatArr
     step = max(1, _POSTERIORS_AT_ONCE // len(terms))
     for start in range(0, len(possible) if len(possible) > 1 else 0, step):
         states = possible[start : start + step]
-        # The first row has the evidence alone. The last observes every test, and is not read: it
-        # lets the program that is compiled for this case serve those with other findings.
-        cells = np.full((len(states) + 2, 1 + len(targets)), UNOBSERVED, np.int16)
-        cells[1:-1, 0], cells[-1] = states, 0
+        # The first row has the evidence alone. A batch's last observes every test, and is not read:
+        # it lets the program that is compiled for this case serve those with other findings.
+        count = 1 + len(states)
+        cells = np.full((count + (count > FEW_PLAIN_ROWS), 1 + len(targets)), UNOBSERVED, np.int16)
+        cells[1:count, 0], cells[count:] = states, 0
         rows = with_case(case, Evidence(np.append(own, targets), cells))
-        result = unplanned(case.circuit, rows.take(slice(len(states) + 1)), targets)
-        found = (result or case.circuit.run(Job(Pass.MARGINALS, rows, targets))).states
-        terms += shares[states] @ _divergences(found[1 : len(states) + 1], found[0])
+        found = case.circuit.run(Job(Pass.MARGINALS, rows, targets)).states
+        terms += shares[states] @ _divergences(found[1:count], found[0])
     return None, terms
 
 

@@ -19,7 +19,6 @@ from netpoly.compile.planner import PlannedCircuit
 from netpoly.costs import DERIVATIVE_PASSES, FEW_FINDINGS, VARIABLE_WORK
 from netpoly.errors import LimitExceeded
 from netpoly.graph import UNOBSERVED, Evidence
-from netpoly.query.few_rows import unplanned
 
 _FAINT = 2.0**-500
 """An impossible row has no derivatives. So assuming a state that the evidence rules out leaves the
@@ -51,8 +50,7 @@ class Withdrawals:
         states = np.empty((len(self.variables), self._sizes(query).sum()))
         log_evidence = np.empty(len(self.variables))
         for span, rows in self.rows(query):
-            result = unplanned(self.circuit, rows, query)
-            result = result or self.circuit.run(Job(Pass.MARGINALS, rows, query))
+            result = self.circuit.run(Job(Pass.MARGINALS, rows, query))
             states[span], log_evidence[span] = result.states, result.log_value
         return Without(states, log_evidence)
 

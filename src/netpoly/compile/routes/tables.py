@@ -75,7 +75,8 @@ def _attempt(situation: Situation, name: str, work: Work) -> tuple[Attempt, floa
     price, sharers = record.prices.get(name, 0.0), repeats(job, settings, record.jobs)
     if record.jobs > 1 and not settings.one_off:  # whoever asks twice will ask many times
         price = max(price - costs.LOAD_SECONDS, 0.0)
-    seconds = running + price / sharers[0] + work.setup / sharers[1]
+    building = max(work.setup / sharers[1], work.setup - costs.MOST_ADVANCE_SECONDS)
+    seconds = running + price / sharers[0] + building
     if name == settings.executor:
         seconds = running = 0.0
     reason = "a row may need less than the tables do" if is_gamble else "tables fit in memory"

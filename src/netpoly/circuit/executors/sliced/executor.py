@@ -34,13 +34,9 @@ class _SlicedExecutor(Executor):
     def run(self, task: Task, order: Order, budget: float, resources: Resources) -> Result:
         """Make a pass. Rows that need over the budget, or too much memory, are not done."""
         runner = _runner(order)
-
-        def run_rows(rows: Task) -> Result:
-            result, work = runner.run(rows, runner.strategy(budget, resources), resources)
-            order.spend(costs.WORK_SECONDS * work)
-            return result
-
-        return task.by_slot(task.run_distinct(run_rows))
+        result, work = runner.run(task, runner.strategy(budget, resources), resources)
+        order.spend(costs.WORK_SECONDS * work)
+        return task.by_slot(result)
 
     def work(self, task: Task, order: Order) -> Work:
         """Evidence may leave next to nothing of the tape."""

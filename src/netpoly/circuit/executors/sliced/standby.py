@@ -121,15 +121,21 @@ class Standby:
         return row
 
     def run(self, job: Job, parameters: FloatArray) -> Result | None:
-        """Answer a job of one row, or return None if it must go the long way."""
+        """Answer a job row by row, or return None if it must go the long way."""
         if (row := self.take(parameters)) is None:
             return None
-        row.states[job.evidence.variables] = job.evidence.states[0]
         row.ask(job.targets)
-        result, log_value = None, row.run()
-        if log_value > -math.inf:
-            states = row.result.states[..., : row.width].copy()
-            assignment = row.result.assignment[..., : len(job.targets)].copy()
-            result = Result(np.array([log_value]), states, row.result.parameters, assignment)
+        found, variables = row.result, job.evidence.variables
+        logs, states, assignments = [], [], []
+        for cells in job.evidence.states:
+            row.states[variables] = cells
+            if not (log_value := row.run()) > -math.inf:
+                break
+            logs.append(log_value)
+            states.append(found.states[..., : row.width].copy())
+            assignments.append(found.assignment[..., : len(job.targets)].copy())
         self.idle.append(row)
-        return result
+        if len(logs) < len(job.evidence):
+            return None
+        by_state, assignment = np.concatenate(states), np.concatenate(assignments)
+        return Result(np.array(logs), by_state, found.parameters, assignment)

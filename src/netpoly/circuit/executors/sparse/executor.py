@@ -10,7 +10,7 @@ from netpoly.circuit.executors.sparse.expansion import DENSE_BYTES
 from netpoly.circuit.executors.sparse.interpreter import RUN, pass_seconds
 from netpoly.circuit.protocol import Job, Result
 from netpoly.circuit.tape import Shape
-from netpoly.circuit.task import LOG_SAFE_CEILING, Task, blank_result, is_worth_merging
+from netpoly.circuit.task import LOG_SAFE_CEILING, Task, blank_result
 from netpoly.circuit.threads import Resources
 
 
@@ -23,12 +23,12 @@ class _SparseExecutor(Executor):
         return not (job.can_tie or needs_logs)
 
     def work(self, task: Task, order: Order) -> Work:
-        """A first row is not worth a look, unless it is heavy."""
+        """A first row is not worth a look, unless it is heavy. Nor are rows that it would leave."""
         if (
             len(task.job.evidence) == 1
             and order.seconds == 0
             and order.shape.work < costs.LIGHT_ROW_WORK
-        ):
+        ) or task.surely_underflows:
             return Work(math.inf, math.inf)
         from netpoly.circuit.executors.sparse.keeping import work_of
 
@@ -59,8 +59,6 @@ class _SparseExecutor(Executor):
         program = program_for(task, order, resources.memory)
         if program is None or task.log_ceiling >= LOG_SAFE_CEILING:
             return blank_result(task.job, order.tables.sizes, task.entries.parameters.shape[-1])
-        if is_worth_merging(task.job, program.stream.terms):
-            return task.run_distinct(lambda rows: program.run(rows, resources))
         return program.run(task, resources)
 
 
