@@ -52,6 +52,11 @@ NUMPY_TABLE_SECONDS = 1.5e-4
 NUMPY_WORK_SECONDS = 1e-8
 """NumPy makes a temporary array of all products, and so takes ten times as long as a kernel."""
 
+MATRIX_ENTRIES = 12_000
+MATRIX_SHARE, LONG_LOOP_SHARE = 0.015, 0.3
+"""Where a mean table has so many entries, and those are most of the work, it takes this share of
+that time in a product of matrices, and that in its other loops over hundreds of rows."""
+
 LOG_SPACE_FACTOR = 4
 """How much slower it is in logarithms."""
 

@@ -279,3 +279,20 @@ def test_no_program_is_built_for_rows_that_would_underflow(findings, executor):
     job = Job(Pass.MARGINALS, Evidence(np.arange(1, 601), states), np.arange(1))
     with always_compiled():
         assert model.case().circuit.plan(job).expected.executor == executor
+
+
+@pytest.mark.parametrize("kind", [Pass.COUNTS, Pass.MARGINALS])
+def test_matrix_products_agree_with_the_kernel(kind):
+    rng, states = np.random.default_rng(0), [f"s{n}" for n in range(40)]
+    model = Network().add("Apart", ["a", "b"], [0.3, 0.7])
+    model.add("H0", states, rng.dirichlet(np.ones(40))).add("Lone", ["a", "b"], [1, 0])
+    for step in range(1, 4):
+        model.add(f"H{step}", states, rng.dirichlet(np.ones(40), 40), f"H{step - 1}")
+    cells = rng.integers(-1, [40, 2, 40], (700, 3)).astype(np.int16)  # Lone=b is impossible
+    weights = rng.random(700).round(1) if kind == Pass.COUNTS else None
+    job = Job(kind, Evidence(np.array([1, 2, 5]), cells), np.array([0, 3]), weights=weights)
+    cases = (model.configured(executor=name).case() for name in ("numpy", "sliced"))
+    ours, kernel = (case.circuit.run(job) for case in cases)
+    np.testing.assert_allclose(ours.log_value, kernel.log_value, atol=1e-12)
+    np.testing.assert_allclose(ours.states, kernel.states)
+    np.testing.assert_allclose(ours.parameters[2:], kernel.parameters[2:])

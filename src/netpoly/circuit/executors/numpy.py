@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import groupby, pairwise
 from string import ascii_letters
 from typing import NamedTuple
@@ -16,7 +16,7 @@ import numpy as np
 
 from netpoly import costs
 from netpoly.arrays import BoolArray, FloatArray, IntArray, offsets_of
-from netpoly.circuit.executors.protocol import Cost, Executor, Order
+from netpoly.circuit.executors.protocol import Cost, Executor, Order, Work
 from netpoly.circuit.protocol import Job, Result
 from netpoly.circuit.tape import Contraction, Shape, Tape
 from netpoly.circuit.task import (
@@ -31,7 +31,9 @@ from netpoly.circuit.threads import Resources
 from netpoly.graph import UNOBSERVED
 
 _BLOCK_ENTRIES = 2**22  # rows go in blocks of about this many numbers
+_MATRIX_ROWS, _MATRIX_BLOCK_ENTRIES = 512, 2**24  # or more, so that large tables are read seldom
 _MATMUL_FROM = 2**14  # multiply-adds from which einsum's planning pays
+_MATRIX_GAIN = 4  # so many for each entry read or written, and BLAS pays
 _Extents = tuple[int, ...]
 
 
@@ -52,20 +54,34 @@ class _Numpy(Executor):
         seconds *= costs.LOG_SPACE_FACTOR if job.traits.is_derivative else 1
         return Cost(costs.NUMPY_TABLE_SECONDS * shape.tables + seconds, _row_bytes(shape))
 
+    def work(self, task: Task, order: Order) -> Work:
+        """Rows that underflow take as long as derivatives, and large tables may go to BLAS."""
+        work, tables, entries = order.shape.work, len(order.tables), len(order.tables.slots)
+        if task.surely_underflows and not task.job.traits.is_derivative:
+            work *= costs.LOG_SPACE_FACTOR
+            work += (costs.LOG_SPACE_FACTOR - 1) * 10 * tables
+        elif _shares_tables(task) and entries > max(costs.MATRIX_ENTRIES * tables, work / 2):
+            return Work(costs.MATRIX_SHARE * work, work)
+        return Work(work, work)
+
+    def measure(self, task: Task, order: Order, resources: Resources) -> Work:
+        """Count what the contractions leave to NumPy's own loops."""
+        work = _steps_of(task, order).row_work
+        return Work(work, work)
+
     def run(self, task: Task, order: Order, budget: float, resources: Resources) -> Result:
         """Make a pass over blocks of rows."""
         job, result = task.job, task.blank_result()
-        indicators = indicator_variables(job)
-        steps = order.kept.get(
-            (__name__, indicators.tobytes(), task.maximized.tobytes()),
-            lambda: _Steps(order.tape(indicators, task.maximized)),
-        )
+        steps = _steps_of(task, order)
         if (row_bytes := _row_bytes(steps.tape.shape)) > resources.memory:
             return task.by_slot(result)
         order.spend(costs.WORK_SECONDS * order.shape.work * len(job.evidence))
-        block = max(1, int(min(8 * _BLOCK_ENTRIES, resources.memory) // row_bytes))
         may_be_linear = not job.traits.is_derivative and task.log_ceiling < LOG_SAFE_CEILING
-        for in_logs in (False, True) if may_be_linear else (True,):
+        for in_logs in (False, True) if may_be_linear and not task.surely_underflows else (True,):
+            block = max(1, int(min(8 * _BLOCK_ENTRIES, resources.memory) // row_bytes))
+            if _shares_tables(task) and not in_logs:
+                room = min(8 * _MATRIX_BLOCK_ENTRIES, resources.memory - row_bytes)
+                block = max(block, min(_MATRIX_ROWS, int(room // (8 * steps.row_entries))))
             pending = np.flatnonzero(np.isnan(result.log_value))
             for start in range(0, len(pending), block):
                 rows = pending[start : start + block]
@@ -83,6 +99,22 @@ def _row_bytes(shape: Shape) -> float:
     return 8 * (2 * shape.entries + 3 * shape.largest_union)
 
 
+def _shares_tables(task: Task) -> bool:
+    """Return whether a task is sums of plain numbers over many rows that have the same tables."""
+    job = task.job
+    is_plain = not (job.can_tie or job.traits.is_derivative)
+    return is_plain and len(job.evidence) >= costs.BATCH_ROWS and len(task.entries.values) == 1
+
+
+def _steps_of(task: Task, order: Order) -> _Steps:
+    indicators = indicator_variables(task.job)
+    steps: _Steps = order.kept.get(
+        (__name__, indicators.tobytes(), task.maximized.tobytes()),
+        lambda: _Steps(order.tape(indicators, task.maximized)),
+    )
+    return steps
+
+
 class _Steps:
     """A tape whose indicators start with the targets that a pass reads, and its merged shapes."""
 
@@ -96,6 +128,31 @@ class _Steps:
         runs = groupby(step.union, lambda v: (v in left, v in right, v in result))
         axes = [(held, math.prod([sizes.item(v) for v in run])) for held, run in runs]
         return _Merged(*[tuple([n if held[i] else 1 for held, n in axes]) for i in range(3)])
+
+    @cached_property
+    def row_entries(self) -> float:
+        """The values, derivatives and temporary numbers of one of rows that share the tables."""
+        largest = max((size for size, _ in self._by_row), default=1)
+        return 2 * sum(size for size, _ in self._by_row) + 3 * min(largest, _MATMUL_FROM) + 1
+
+    @cached_property
+    def row_work(self) -> float:
+        """The multiply-adds of such a row, each counted at its share of the usual time."""
+        return sum(work for _, work in self._by_row)
+
+    @cached_property
+    def _by_row(self) -> list[tuple[int, float]]:
+        """For each contraction that the rows affect, its entries that they do, and its work."""
+        varying, found = set(range(len(self.tape.tables), self.tape.one)), []
+        for step, (left, right, result) in zip(self.tape.contractions, self.shapes, strict=True):
+            pairs = (step.left, left), (step.right, right)
+            if sizes := [math.prod(shape) for tensor, shape in pairs if tensor in varying]:
+                varying.add(step.result)
+                union, size = math.prod(map(max, left, right)), max(*sizes, math.prod(result))
+                looped, multiplied = (size, union) if len(sizes) == 1 else (union, 0)
+                work = costs.LONG_LOOP_SHARE * looped + costs.MATRIX_SHARE * multiplied
+                found.append((size, work))
+        return found
 
 
 class _Evaluation:
@@ -146,23 +203,35 @@ class _Evaluation:
         tables = [entries[tape.leaf_entries(table).ravel()] for table in range(len(tape.tables))]
         return [*tables, *[indicators[start:end] for start, end in spans], one]
 
-    def _leaf_derivatives(self, leaves: Sequence[int]) -> dict[int, FloatArray]:
-        """Return df/dx / f for some leaves. Only roots are divided by, so zeros need no care."""
+    def _leaf_derivatives(
+        self, leaves: Sequence[int], weights: FloatArray | None
+    ) -> dict[int, FloatArray]:
+        """Return df/dx / f for some leaves. Only roots are divided by, so zeros need no care.
+
+        With the rows' weights, each is weighted, and that of a tensor which they share is summed.
+        """
         needed = set(leaves)
         for step, _ in self.steps:
             if step.left in needed or step.right in needed:
                 needed.add(step.result)
         values, maximize = self.values, self.task.job.maximize
         found = {r: -values[r] if self.in_logs else 1 / values[r] for r in self.tape.roots}
+        if weights is not None:
+            for root, inverse in found.items():
+                weighted = np.where(weights > 0, weights * inverse, 0.0)
+                found[root] = weighted if inverse.size > 1 else weighted.sum(axis=-1, keepdims=True)
         for step, (left, right, result) in reversed(self.steps):
-            if step.result in needed:
-                above = _shaped(found.pop(step.result), result)
-                if step.left in needed:
-                    sibling = _shaped(values[step.right], right)
-                    found[step.left] = self.contract(above, sibling, left, maximize)
-                if step.right in needed:
-                    sibling = _shaped(values[step.left], left)
-                    found[step.right] = self.contract(above, sibling, right, maximize)
+            if step.result not in needed:
+                continue
+            above = _shaped(found.pop(step.result), result)
+            operands = (step.left, left), (step.right, right)
+            for (own, shape), (other, its_shape) in (operands, operands[::-1]):
+                if own in needed:
+                    sibling = _shaped(values[other], its_shape)
+                    if weights is not None and values[own].shape[-1] == 1:
+                        found[own] = _contract(above, sibling, shape, False, sums_rows=True)
+                    else:
+                        found[own] = self.contract(above, sibling, shape, maximize)
         return found
 
     def _read_leaves(self, result: Result, possible: BoolArray) -> None:
@@ -170,7 +239,9 @@ class _Evaluation:
         tape, job = self.tape, self.task.job
         tables = range(len(tape.tables) if job.reads_parameters else 0)
         targets = range(len(tape.tables), len(tape.tables) + len(job.targets))
-        derivatives = self._leaf_derivatives([*tables, *targets])
+        weights = possible * (1.0 if job.weights is None else job.weights)
+        sums_early = job.traits.is_summed and not self.in_logs and weights.any()
+        derivatives = self._leaf_derivatives([*tables, *targets], weights if sums_early else None)
         positions = [tape.leaf_entries(table).ravel() for table in tables]
         for output, leaves, columns in (
             (result.states, targets, slice(None)),
@@ -178,13 +249,21 @@ class _Evaluation:
         ):
             if not leaves:
                 continue
+            if sums_early:
+                totals = [self._total(leaf, derivatives[leaf]) for leaf in leaves]
+                output[columns] = np.concatenate(totals) * weights.sum()
+                continue
             parts = [self._reading(leaf, derivatives[leaf], len(possible)) for leaf in leaves]
             readings = np.concatenate(parts)
             if job.traits.is_summed:
-                weights = np.ones(len(possible)) if job.weights is None else job.weights
                 output[columns] = readings[:, possible] @ weights[possible]
             else:
                 output[:, columns] = np.where(possible, readings, np.nan).T
+
+    def _total(self, leaf: int, weighted: FloatArray) -> FloatArray:
+        """Return the mean posterior of a leaf's entries."""
+        total: FloatArray = (weighted.reshape(self.values[leaf].shape) * self.values[leaf]).sum(1)
+        return total / total.sum()  # type: ignore[no-any-return]
 
     def _reading(self, leaf: int, derivative: FloatArray, rows: int) -> FloatArray:
         reading = derivative.reshape(-1, derivative.shape[-1])
@@ -274,16 +353,19 @@ def _spread(tensor: FloatArray, shape: _Extents) -> FloatArray:
     )
 
 
-def _contract(x: FloatArray, y: FloatArray, shape: _Extents, maximize: bool) -> FloatArray:
+def _contract(
+    x: FloatArray, y: FloatArray, shape: _Extents, maximize: bool, sums_rows: bool = False
+) -> FloatArray:
     if not maximize and x.size * y.size > _MATMUL_FROM:
         union = tuple(map(max, x.shape, y.shape))
         if math.prod(union) > _MATMUL_FROM:
-            kept = tuple(map(min, union, (*shape, union[-1])))
+            kept = tuple(map(min, union, (*shape, 1 if sums_rows else union[-1])))
             subscripts = f"{_labels(x.shape)},{_labels(y.shape)}->{_labels(kept)}"
-            total = np.einsum(subscripts, x.squeeze(), y.squeeze())
+            is_matrix = math.prod(union) >= _MATRIX_GAIN * max(x.size, y.size, math.prod(kept))
+            total = np.einsum(subscripts, x.squeeze(), y.squeeze(), optimize=is_matrix)
             return _spread(total.reshape(kept), shape)
-    combine = np.maximum if maximize else np.add
-    return _spread(combine.reduce(x * y, _dropped_axes(shape), keepdims=True), shape)
+    combine, axes = np.maximum if maximize else np.add, _dropped_axes(shape) + (-1,) * sums_rows
+    return _spread(combine.reduce(x * y, axes, keepdims=True), shape)
 
 
 def _labels(shape: _Extents) -> str:
