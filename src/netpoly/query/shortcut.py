@@ -6,7 +6,8 @@ Anything unusual, a misspelling or impossible evidence included, gives None and 
 from __future__ import annotations
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from functools import lru_cache, partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -46,13 +47,13 @@ class Shortcut:
         self._standbys, self._spell = standbys, lowered.spell
         self._sums_to_one = len(lowered.graph.distributions) > 1
         self._names_all = not lowered.auxiliary
-        self._states = {name: lowered.states(name) for name in lowered.variables}
+        every = ByName({name: lowered.states(name) for name in lowered.variables}, self._spell)
         self._codes = {
-            name: (variable, _Numbers({state: n for n, state in enumerate(self._states[name])}))
+            name: (variable, _Numbers({state: n for n, state in enumerate(every[name])}))
             for name, variable in lowered.variables.items()
         }
         self._everything = np.arange(len(self._codes))
-        self._queries: dict[object, tuple[StateColumns, IntArray]] = {}
+        self._resolved = lru_cache(_QUERIES_KEPT)(partial(_resolve, lowered.variables, every))
 
     def infer(self, parameters: FloatArray, query: Any, evidence: Any) -> Posterior | None:
         """Return the marginals of a query."""
@@ -138,7 +139,7 @@ class Shortcut:
             return None
         try:
             key, cells = (*query,) if type(query) is list else query, row.cells
-            asked = self._queries.get(key) or self._resolve(key)
+            asked = self._resolved(key)
             for name, state in evidence.items() if evidence else ():
                 variable, numbers = codes[name]
                 cells[variable] = numbers[state]
@@ -147,11 +148,11 @@ class Shortcut:
             return None
         return standby, row, *asked
 
-    def _resolve(self, query: Any) -> tuple[StateColumns, IntArray]:
-        names = self._states if query is None else [query] if type(query) is str else query
-        states = ByName({name: self._states[name] for name in names}, self._spell)
-        if len(self._queries) >= _QUERIES_KEPT:
-            self._queries.clear()
-        asked = StateColumns(states), int_array([self._codes[name][0] for name in states])
-        self._queries[query] = asked
-        return asked
+
+def _resolve(
+    variables: Mapping[str, int], every: ByName[tuple[str, ...]], query: Any
+) -> tuple[StateColumns, IntArray]:
+    names = every if query is None else [query] if type(query) is str else query
+    targets = {name: variables[name] for name in names}
+    states = ByName({name: every[name] for name in targets}, every.spell)
+    return StateColumns(states), int_array(list(targets.values()))

@@ -115,6 +115,8 @@ class DelimitedFile(Partition):
         tabs_first = files.extension(self._path) in (".tsv", ".tab")
         best, found = 0, None
         for separator in ("\t" if tabs_first else "") + _SEPARATORS + " ":
+            if best and separator not in text:  # which would leave one name at most
+                continue
             records = _first_records(text, separator)
             rows = [_rejoined(record.cells, separator, names) for record in records]
             count, index = names.find_header(rows)
