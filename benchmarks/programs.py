@@ -69,6 +69,7 @@ def measure(data: Path, quick: bool) -> list[Report]:
             ours = _family(family, size, path)
             peers = _problog(path, compiler, ours), _old(path)
             report.rows.append(_row(f"{family} {size:,}", ours, *peers))
+        report.plotted["families (ProbLog)"] = [row[4] for row in report.rows if row[4]]
         for family, (_, _, goal) in () if quick else FAMILIES.items():
             report.rows.append(_row(f"{family} {goal:,}", _family(family, goal, path)))
         if not quick:
@@ -105,6 +106,7 @@ def _add_published(report: Report, folder: Path, quick: bool) -> None:
             cells = [*[None] * before, theirs, theirs / own, *[None] * (2 - before)]
             name = f"the {len(slow)} published that take {label} over a second"
             report.rows.append([name, own, None, *cells])
+            report.plotted[f"published, over 1 s ({label})"] = [times[n] / ours[n] for n in slow]
     slowest = max(ours, key=ours.__getitem__)
     report.rows.append([f"the slowest published, {Path(slowest).stem}", ours[slowest], *[None] * 5])
     missed = "".join(f", not {Path(name).stem}" for name in sorted(tried.keys() - ours.keys()))
