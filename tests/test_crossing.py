@@ -268,7 +268,7 @@ def test_the_rows_of_a_table_make_a_diagrams_decisions(scheduler):
 def test_a_decision_program_is_drawn_under_its_best_strategy():
     model, bought = Program(example("samples.pl")), {"buys(ann)": True}
     best = {name: row["choice"] for name, [row] in model.decide(bought).policy.items()}
-    picture = model.draw(evidence=bought)
+    picture = model.draw(evidence=iter(bought.items()))
     chance = model.infer("buys(di)", best | bought)["buys(di)"]["true"]
     assert f">{probability(chance)}<" in picture.svg
     assert run("report", EXAMPLES / "samples.pl", "-o", "page.html").exit_code == 0
@@ -323,6 +323,7 @@ REFUSED = {
     "convert leak.pl out.bif": "decisions or abducibles cannot become a network",
     "infer pump.xdsl --data Noise.csv": "give the number of steps",
     "learn pump.xdsl Noise.csv --scheduler SCHEDULER": "sequences are learned on one machine",
+    "learn damp.pl --scheduler SCHEDULER": "a cluster needs the examples as a table",
     "convert routes.pl out.bif": "a network cannot hold the cycle",
     "infer neural.pl -q s": "nn(...) has no probabilities of its own",
     "infer garden.bif --data Rain.csv --approximate": "cannot go with --approximate",

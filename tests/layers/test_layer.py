@@ -365,3 +365,8 @@ def test_digits_are_learned_from_their_sums():
     import runpy
 
     assert runpy.run_path(str(EXAMPLES / "digit_sums.py"))["learn"](steps=300) > 0.85
+
+
+def test_a_network_with_decisions_is_refused():
+    with pytest.raises(netpoly.InputError, match="with decisions is no layer, and 'Go' is one"):
+        Layer(netpoly.Network().add_decision("Go", ["yes", "no"]), "Go")

@@ -215,6 +215,7 @@ class Program(Model):
         from netpoly.logic.decisions import open_decisions
 
         asked = asked_of(query) or asked_of(self.source.goals or valued)
+        evidence, do = pairs_of(evidence), pairs_of(do, "do")  # an iterator is read only once
         given = self._with_decisions_set(
             inquiry_of([name for name, _ in asked], evidence, soft, do)
         )
@@ -222,7 +223,7 @@ class Program(Model):
         if open_decisions(self.source, given.scope):
             strategy = self.decide(evidence, soft, do)
             best = {name: strategy.choice(name) for name in strategy.policy}
-        question = super()._question(asked, [*pairs_of(evidence), *best.items()], soft, do, title)
+        question = super()._question(asked, [*evidence, *best.items()], soft, do, title)
         return replace(question, policy=list(best))
 
     def _structure(self, inquiry: Inquiry) -> NodesAndLinks:

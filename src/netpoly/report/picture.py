@@ -34,7 +34,7 @@ class Picture:
         self._scene, self._view = scene, scene.view(most=_NAMES_IN_WHOLE if is_whole else None)
 
     def __repr__(self) -> str:
-        return f"<Picture of a {self._scene.structure.kind}: {self._scene.structure.size}>"
+        return f"<Picture: {self._scene.structure.kind}, {self._scene.structure.size}>"
 
     def _repr_html_(self) -> str:
         return notebook.figure(self._drawing, " ".join(self._view.notes))

@@ -23,6 +23,8 @@ def wire_network(
 ) -> Wiring:
     """Lower a network. By default it is asked for every variable that is no input."""
     definition = network.source
+    for name in definition.decisions:
+        raise InputError(f"a network with decisions is no layer, and {name!r} is one")
     learning = _learning(definition, network.settings) if learn else None
     if learning:
         definition = definition.with_parameters(learning.parameters.values)
