@@ -97,6 +97,18 @@ def test_its_map_in_limited_time_is_the_commonest_setting(never_lowered):
     assert -math.inf < best.log_probability < 0
 
 
+@pytest.mark.filterwarnings("ignore::netpoly.DataWarning")
+def test_a_map_is_sought_until_there_is_a_world_or_none(every_cycle, never_lowered, monkeypatch):
+    monkeypatch.setattr(cycles._CycleSearch, "find_any", lambda _: None)
+    for program, seen, worlds in cases(15):
+        if worlds:
+            best = program.map("a0", seen, time_limit=60)
+            assert 0 < math.exp(best.log_probability) <= sum(worlds.values()) + 1e-12
+        else:
+            with pytest.raises(netpoly.ImpossibleEvidence):
+                program.map("a0", seen, time_limit=60)
+
+
 def test_grounding_stops_soon_after_the_limit(monkeypatch):
     monkeypatch.setattr(costs, "PREPARING_SECONDS", 0)
     with pytest.raises(netpoly.LimitExceeded, match=r"time limit.*grounded"):

@@ -68,6 +68,8 @@ def likely_setting(case: Case, relaxed: Lowered, clock: Clock) -> Best:
     search = _CycleSearch(case, relaxed, clock)
     with clock.part(grace=costs.PREPARING_SECONDS):
         search.find_any()
+    with clock.part():
+        search.advance(math.inf, wants_best=False)
     case, best = search.world()
     if best.log_value == -math.inf:
         return best
@@ -107,9 +109,11 @@ class _CycleSearch:
         self._incumbent.limit(world.best.log_bound)
         self._offer(world)
 
-    def advance(self, work: float) -> None:
-        """Search until the best is proved, or so much work is spent in all."""
+    def advance(self, work: float, wants_best: bool = True) -> None:
+        """Search until the best world is proved or any is found, or so much is spent in all."""
         while not self.is_proved and self._work < work:
+            if not wants_best and self._incumbent.log_value > -math.inf:
+                return
             check_time()
             self._round()
             self._clock.show_gap(*self._incumbent.best()[1:3])
