@@ -391,6 +391,9 @@ DIRECT_SHARE = 0.25
 AMPLE_DIRECT_WORK = 4e8
 """Of lowering: enough for diagrams that grow with the rules. Up to the second, they get half."""
 
+MANY_DIRECT_FINDINGS = 64
+"""The diagram of so many findings together seldom grows just as the rules do."""
+
 FEW_DIRECT_ROWS = 64
 NODE_ROW_WORK = 5
 """So many rows on the circuit of diagrams cost less than lowering, at this for a node and row."""

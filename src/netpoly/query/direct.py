@@ -73,7 +73,8 @@ def _budgets(case: Case, spent: float, rows: int) -> Iterator[tuple[float, bool]
     if settings.compiler == "bdd":
         yield settings.max_work, False
         return
-    if lowering > max(spent, costs.LEAST_DIRECT_WORK) and rows <= costs.FEW_DIRECT_ROWS:
+    is_large = lowering > max(spent, costs.LEAST_DIRECT_WORK)
+    if is_large and rows <= costs.FEW_DIRECT_ROWS and not _suits_tables(case):
         ample = min(lowering / 2, costs.AMPLE_DIRECT_WORK)
         yield max(costs.DIRECT_SHARE * lowering, ample, costs.LEAST_BDD_WORK), False
     try:
@@ -88,6 +89,12 @@ def _budgets(case: Case, spent: float, rows: int) -> Iterator[tuple[float, bool]
             graphs = len(case.query) * costs.WORK_PER_GRAPH
             most = max(most, min(graphs, costs.HOPELESS_SHARE * settings.max_work))
         yield min(costs.BDD_SHARE * rival, apart, most), bool(rows)
+
+
+def _suits_tables(case: Case) -> bool:
+    """Return whether many findings depend on the whole query, and on no cycle."""
+    is_many = len(case.findings) >= costs.MANY_DIRECT_FINDINGS
+    return is_many and case.lowered.evidence_needs(case.query)
 
 
 class _Question:
