@@ -195,7 +195,9 @@ def model(command: Command) -> Command:
     def with_model(
         model_path: str, dialect: Any, steps: int | None, settings: dict[str, Any], **others: Any
     ) -> None:
-        command(model=load(model_path, dialect, steps, settings), **others)
+        held: list[Any] = [load(model_path, dialect, steps, settings)]
+        held.append(held)  # a process that ends leaves a cycle alone, and freeing a model is slow
+        command(model=held[0], **others)
 
     path = click.argument("model_path", metavar="MODEL", type=FILE)
     return stacked(path, dialect, steps, settings)(with_model)
