@@ -216,3 +216,11 @@ def test_a_sole_query_is_grounded_once_for_its_posterior_and_its_findings(tmp_pa
     monkeypatch.setattr(program.source, "ground", lambda s: scopes.append(s) or ground(s))
     program.report(tmp_path / "page.html")
     assert sum(s.query in (None, ("a",)) and not s.worlds for s in scopes) == 1
+
+
+def test_a_program_that_fills_the_memory_is_asked_only_its_own_question(tmp_path):
+    text = """0.5::up(0). 0.9::up(T) :- between(1,400,T), S is T-1, up(S).
+    0.2::up(T) :- between(1,400,T). evidence(up(400)). query(up(398))."""
+    with pytest.warns(netpoly.DataWarning, match="the page is still"):
+        page = page_of(netpoly.Program(text, max_memory="2M"), tmp_path)
+    assert "a further question needs" in words(page)

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from netpoly import costs
 from netpoly.errors import Error
 from netpoly.graph import ONE, Graph, Scope, Table
 from netpoly.logic.clauses import Clause, Kind
@@ -27,11 +28,17 @@ from netpoly.logic.syntax.reader import parse_term
 from netpoly.logic.syntax.writer import term_text
 from netpoly.logic.terms import Term, detached, order_key
 from netpoly.memo import Memo
+from netpoly.settings import Settings
 
 KEPT = 8
 """How many questions a program remembers, memory allowing."""
 
 _LISTING_STEPS = 50_000  # a clause's instances may be endless, and this finds some thousands
+
+
+def kept_rules(settings: Settings) -> float:
+    """Return how many ground rules the earlier questions may have, with their graphs and plans."""
+    return costs.KEPT_QUESTIONS_SHARE * settings.memory_budget / costs.KEPT_RULE_BYTES
 
 
 class Groundwork:

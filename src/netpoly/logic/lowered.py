@@ -17,7 +17,7 @@ from netpoly.graph import Graph, Lowered, Scope
 from netpoly.graph.walks import reached
 from netpoly.logic.ground_program import Rule
 from netpoly.logic.grounder import Grounding
-from netpoly.logic.groundwork import KEPT, Groundwork
+from netpoly.logic.groundwork import KEPT, Groundwork, kept_rules
 from netpoly.logic.lowering import STATES, GroundGraph
 from netpoly.logic.lowering.dependencies import body_atoms, dependencies
 from netpoly.logic.lowering.lower import stratified_part
@@ -65,6 +65,7 @@ class LoweredProgram(Lowered):
     ) -> None:
         self._source, self._scope, self.grounding = source, scope, grounding
         self.lowering_work = _lowering_work(grounding.program.rules)
+        self.rule_count = len(grounding.program.rules)
         self.spell = partial(_spelt, source.parsed.operators)
         keys = {term: term_key(term) for answers in grounding.answers for term, _ in answers}
         self.atoms = {keys[term]: atom for answers in grounding.answers for term, atom in answers}
@@ -164,6 +165,9 @@ class LoweredProgram(Lowered):
         )
 
     def about(self, keys: Sequence[str]) -> Lowered:
+        if tuple(keys) not in self._parts:
+            rules = kept_rules(self._source.settings)
+            self._parts.shed(rules, lambda part: part.rule_count)
         return self._parts.get(tuple(keys), lambda: self._part(keys))
 
     def _part(self, keys: Sequence[str]) -> LoweredProgram:
@@ -175,6 +179,7 @@ class LoweredProgram(Lowered):
         with paused():
             rules, _ = dependencies(self.grounding.program, part.atoms.values())
         part.lowering_work = _lowering_work(chain.from_iterable(rules.values()))
+        part.rule_count = sum(map(len, rules.values()))
         return part
 
     def _fresh(self) -> LoweredProgram:

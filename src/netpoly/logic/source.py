@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, TypeAlias
 
-from netpoly import costs, limits
+from netpoly import limits
 from netpoly.collector import paused
 from netpoly.errors import Error, InputError, LimitExceeded, suggestion
 from netpoly.graph import Lowered, Scope
@@ -18,7 +18,14 @@ from netpoly.logic.engine.tables import Answer
 from netpoly.logic.fusion import fused
 from netpoly.logic.ground_program import Distribution
 from netpoly.logic.grounder import Grounding, extract, goal_answers
-from netpoly.logic.groundwork import KEPT, Groundwork, in_file_order, keys_of, listed_distributions
+from netpoly.logic.groundwork import (
+    KEPT,
+    Groundwork,
+    in_file_order,
+    kept_rules,
+    keys_of,
+    listed_distributions,
+)
 from netpoly.logic.lowered import LoweredProgram
 from netpoly.logic.lowering import STATES
 from netpoly.logic.options import Shortcut
@@ -169,8 +176,8 @@ class ProgramSource:
             return self._spelling.evidence_notes(atoms[False], atoms[None], meant, underivable)
 
     def _lower(self, scope: Scope) -> LoweredProgram:
-        rules = costs.KEPT_QUESTIONS_SHARE * self.settings.memory_budget / costs.KEPT_RULE_BYTES
-        self._lowerings.shed(rules, lambda kept: len(kept.grounding.program.rules))
+        rules = kept_rules(self.settings)
+        self._lowerings.shed(rules, lambda kept: kept.rule_count)
         self.groundwork.shed(rules)
         with paused():
             grounding, queries = self.ground(scope)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from netpoly import costs
 from netpoly.graph.states import state_index
 from netpoly.network import Definition
 from netpoly.query.case import Case
@@ -55,6 +56,15 @@ class Question:
     def case(self) -> Case:
         """The question, resolved."""
         return self.case_for(self.goals)
+
+    def require_room(self) -> None:
+        """Raise LimitExceeded unless a program can hold a second question as large as this one."""
+        held = 2 * costs.KEPT_RULE_BYTES * self.case.lowered.rule_count
+        self.case.circuits.settings.require_memory(held, "a further question needs")
+
+    def shares_graph(self, name: str) -> bool:
+        """Return whether a name is among queries that all need the same graph as the evidence."""
+        return name in self.case.query and self.case.lowered.evidence_needs(self.case.query)
 
     @cached_property
     def states(self) -> Mapping[str, str]:

@@ -95,6 +95,8 @@ class Scene:
     def _view(self, part: Excerpt, notes: list[str]) -> View:
         posteriors = answers = self.answers
         try:
+            if answers:
+                self.question.require_room()
             posteriors = self.question.infer([n for n in part.names if not self.is_utility(n)])
         except (LimitExceeded, InputError) as error:
             # A query may be within reach, or well defined, where the atoms around it are not.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from netpoly.display.text import counted
@@ -67,8 +68,11 @@ def _findings(question: Question, name: str, state: str) -> Ranking:
             labels.setdefault(finding.name, []).append(finding.label)
     if not labels:
         return Ranking()
-    is_asked = name in question.case.query  # another case would ground a program again
-    case = question.case.about([name]) if is_asked else question.case_for([name])
+    if question.shares_graph(name):
+        case = replace(question.case, query=[name])
+    else:
+        is_asked = name in question.case.query  # another case would ground a program again
+        case = question.case.about([name]) if is_asked else question.case_for([name])
     rows = [
         Row(variable, " and ".join(labels[variable]), without[state], effect)
         for variable, _, effect, without in effects(case, influence(case), name, state)
@@ -79,7 +83,8 @@ def _findings(question: Question, name: str, state: str) -> Ranking:
 
 
 def _parameters(question: Question, name: str, state: str) -> Ranking:
-    case = question.case_for([name], worlds=True)
+    question.require_room()
+    case = question.case_for(question.goals if question.shares_graph(name) else [name], worlds=True)
     result = sensitivity(case, name, case.lowered.states(name).index(state))
     noise = _ROUNDING * min(result.probability, 1.0)
     rows: list[Row] = []
