@@ -228,8 +228,9 @@ class ParquetFile(_Batched):
             # Asked for "a", the reader also gives a column that is named "a.b".
             selected = (batch.select(names) for batch in batches)
             for batch, done in _with_progress(selected, file.metadata.num_rows):
-                batch.validate(full=True)  # or damaged text would be decoded later
                 arrays = batch.columns
+                for array in arrays:  # or damaged text would be decoded later
+                    getattr(array, "dictionary", array).validate(full=True)
                 for index, name in enumerate(names[: len(columns)]):
                     if name in self._undeclared:
                         arrays[index] = _with_rising_categories(arrays[index])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netpoly.arrays import FloatArray, int_array
+from netpoly.arrays import BoolArray, FloatArray, int_array
 from netpoly.errors import InputError, warn
 from netpoly.files import PathLike
 from netpoly.formats.networks import dne_syntax
@@ -208,7 +208,7 @@ def _probabilities(name: str, words: list[str], shape: tuple[int, ...]) -> Float
     states = [parse_count(word[1:], "the number of a state") for word in words if word[0] == "#"]
     if not states:
         values = parse_table(numbers, shape, what).reshape(-1, size)
-        is_written = np.ones(len(values), dtype=np.bool_)
+        is_written: BoolArray = np.ones(len(values), dtype=np.bool_)
     else:
         is_state = np.array([word[0] == "#" for word in words])
         ends = np.where(is_state, size, 1).cumsum()
@@ -216,7 +216,7 @@ def _probabilities(name: str, words: list[str], shape: tuple[int, ...]) -> Float
             raise InputError(f"{what} needs {math.prod(shape[:-1])} rows of {size} states")
         values, rows = np.zeros((ends[-1] // size, size)), ends[is_state] // size - 1
         values[rows, states] = 1
-        is_written = ~values.any(axis=1)
+        is_written = values.sum(axis=1) == 0
         values[is_written] = parse_numbers(numbers).reshape(-1, size)
     if _IMPOSSIBLE in words:
         marks = np.reshape([word == _IMPOSSIBLE for word in words if word[0] != "#"], (-1, size))
