@@ -8,7 +8,7 @@ from netpoly import InputError, Network, Program
 from netpoly.formats.translation import ground_to_network, network_to_program, program_to_network
 from netpoly.graph import Scope
 from tests.logic.worlds import Worlds, random_program
-from tests.support import EXAMPLES
+from tests.support import EXAMPLES, run_json
 
 
 def translated(text):
@@ -123,3 +123,13 @@ def test_a_misspelt_callee_is_an_error(asked):
 def test_what_is_left_out_is_said(text, said, recwarn):
     assert "a" in translated(text).variables
     assert [said in str(note.message) for note in recwarn] == [True] * bool(said)
+
+
+def test_a_programs_own_evidence_goes_beside_a_uai_file(tmp_path):
+    program = netpoly.Program("0.5::a. 0.3::b :- a. query(a). evidence(\\+ b).")
+    with pytest.warns(netpoly.DataWarning):
+        program.save(tmp_path / "m.uai")
+    found = run_json("infer", tmp_path / "m.uai", "--evidence", tmp_path / "m.uai.evid")
+    assert found["log_evidence"] == pytest.approx(program.infer().log_evidence)
+    with pytest.warns(netpoly.DataWarning, match="each question: b=false"):
+        program.save(tmp_path / "m.bif")

@@ -338,9 +338,12 @@ class Program(Model):
         from netpoly.formats.translation import program_to_network
 
         self._refuse_open("become a network")
-        if self.source.evidence:
-            warn("a network holds no evidence: the program's own is left out")
         return program_to_network(self.source)
+
+    def _own_evidence(self) -> list[tuple[str, str]]:
+        from netpoly.logic.syntax.writer import term_key
+
+        return [(term_key(goal), str(truth).lower()) for goal, truth in self.source.evidence]
 
     def _as_program(self, given: Inquiry) -> str:
         if given.evidence or given.do:

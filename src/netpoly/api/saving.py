@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from netpoly.arrays import int_array
-from netpoly.errors import check_choice
-from netpoly.files import PathLike
+from netpoly.errors import check_choice, listed, warn
+from netpoly.files import PathLike, extension
 from netpoly.formats import catalog
 from netpoly.network import Definition, Deterministic
 from netpoly.query.case import Case, Circuits, Inquiry
@@ -31,8 +32,17 @@ def save_circuit(model: Definition | StoredProgram, case: Case | None, path: Pat
     npc.write(path, model, (part.circuit for part in (parts(case) if case else ())))
 
 
-def save_network(definition: Definition, path: PathLike, given: Inquiry) -> None:
-    """Write a network under its interventions, with its evidence."""
+def save_network(
+    definition: Definition, path: PathLike, given: Inquiry, own: Sequence[tuple[str, str]]
+) -> None:
+    """Write a network under its interventions, with its evidence and a program's `own`."""
+    if extension(path) == ".uai":
+        given = given._replace(evidence=[*own, *given.evidence])
+    elif own:
+        findings = listed([f"{name}={state}" for name, state in own])
+        warn(
+            f"this format holds no evidence; give the program's own with each question: {findings}"
+        )
     definition, observed = with_findings(definition, given)
     catalog.write_network(definition, path, observed)
 

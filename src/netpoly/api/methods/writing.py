@@ -63,7 +63,7 @@ class Writing(Core):
             case "program":
                 write_text(path, self._as_program(given))
             case "network":
-                saving.save_network(self._as_network(), path, given)
+                saving.save_network(self._as_network(), path, given, self._own_evidence())
 
     def ground(self, query: Query = None, evidence: Findings = None, do: Findings = None) -> str:
         """Return the ground program of a question.
@@ -84,6 +84,10 @@ class Writing(Core):
         query(wet(2)).
         """
         raise InputError("only a program can be grounded; convert a network to .pl instead")
+
+    def _own_evidence(self) -> list[tuple[str, str]]:
+        """Return the findings that the model itself states, as `_as_network` names them."""
+        return []
 
     @abstractmethod
     def _stored(self) -> Definition | StoredProgram:
