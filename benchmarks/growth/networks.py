@@ -123,6 +123,11 @@ _TABLES: dict[str, Call] = {
     "families": lambda x: x.model.families(None, x.evidence),
     "arc_strengths": lambda x: x.model.arc_strengths(None, x.evidence).to_dict(),
     "table, children": lambda x: [(x.model.table(v), x.model.children(v)) for v in x.evidence],
+    "markov_blanket, each": lambda x: [x.model.markov_blanket(v) for v in x.evidence],
+    "add, states": lambda x: [
+        x.model.add(f"{v}'", states := x.model.states(v), np.eye(len(states)), v)
+        for v in x.evidence
+    ],
     "labelled_table": lambda x: x.model.labelled_table(x.last).to_frame(),
     "with_table": lambda x: x.model.with_table(x.last, x.model.table(x.last)),
     "with_edge": lambda x: x.model.with_edge("V1", x.last),
@@ -214,5 +219,6 @@ FAMILIES = (
     Family("columns", 40, lambda size: _given(shapes.grid(size), 2000), _DISCOVERY, 2),
     Family("steps", 2000, _steps, _TIME),
     Family("decisions", 25, partial(_diagram, shapes.many_decisions), _DECISIONS),
-    Family("utilities", 50, partial(_diagram, shapes.many_utilities), _DECISIONS | _INFORMATION),
+    Family("utilities", 200, partial(_diagram, shapes.many_utilities), _DECISIONS),
+    Family("information", 20, partial(_diagram, shapes.many_utilities), _INFORMATION, 2),
 )

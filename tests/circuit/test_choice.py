@@ -296,3 +296,17 @@ def test_matrix_products_agree_with_the_kernel(kind):
     np.testing.assert_allclose(ours.log_value, kernel.log_value, atol=1e-12)
     np.testing.assert_allclose(ours.states, kernel.states)
     np.testing.assert_allclose(ours.parameters[2:], kernel.parameters[2:])
+
+
+def test_a_sparse_program_runs_potentials_over_many_observed_variables():
+    model, count = Network(), 1200
+    for name in range(count + 1):
+        model.add_variable(f"v{name}", ["a", "b"])
+    for name in range(1, count + 1):
+        model.add_potential(["v0", f"v{name}"], [[1, 0.99], [0.99, 1]])
+    states = np.random.default_rng(0).integers(2, size=(16, count)).astype(np.int16)
+    job = Job(Pass.MARGINALS, Evidence(np.arange(1, count + 1), states), np.arange(1))
+    circuit = model.configured(executor="sparse").case().circuit
+    assert circuit._workshop.bench(job, Stage.SHARED).task.log_ceiling == pytest.approx(np.log(2))
+    odds = 0.99 ** (2.0 * states.sum(axis=1) - count)
+    np.testing.assert_allclose(circuit.run(job).states[:, 0], odds / (1 + odds))

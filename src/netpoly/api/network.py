@@ -130,7 +130,8 @@ class Network(Model):
         return tuple((parent, name) for name in children for parent in source.parents(name))
 
     def states(self, name: str) -> tuple[str, ...]:
-        return self.source.variable(self._name(name)).states
+        known = self._parts.variables.get(str(name))  # no need to check a network being built
+        return (known or self.source.variable(self._name(name))).states
 
     def parents(self, name: str) -> tuple[str, ...]:
         """Return a variable's parents.

@@ -23,6 +23,7 @@ LOG_SAFE_RATIO = math.log(1e-240)
 LOG_SAFE_CEILING = math.log(1e280)
 """Below this ceiling nothing overflows."""
 
+_NOTICEABLE_LOG = 50  # a tenth of what the safe ratio allows
 _WORTH_MERGING = 0.9  # the share of rows that are distinct
 
 
@@ -99,12 +100,18 @@ class Task(NamedTuple):
 
     @property
     def log_ceiling(self) -> float:
-        """The ceiling of the entries, raised by any likelihood above 1."""
-        evidence = self.job.evidence
+        """The ceiling of the entries, raised by any likelihood above 1.
+
+        Where many variables have no table, those that every row observes are not summed over.
+        """
+        evidence, tables, ceiling = self.job.evidence, self.entries.tables, self.entries.log_ceiling
+        if tables.log_undefined_states > _NOTICEABLE_LOG and not self.job.can_tie:
+            fixed = evidence.variables[evidence.states.min(axis=0, initial=0) >= 0]
+            ceiling -= float(np.log(tables.sizes[fixed[tables.defining[fixed] < 0]]).sum())
         if not evidence.soft or evidence.soft_range[1] <= 1:
-            return self.entries.log_ceiling
+            return ceiling
         peaks = (table.max(initial=1.0) for table in evidence.soft.values())
-        return self.entries.log_ceiling + sum(map(math.log, peaks))
+        return ceiling + sum(map(math.log, peaks))
 
     @property
     def surely_underflows(self) -> bool:

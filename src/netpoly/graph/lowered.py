@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from netpoly.arrays import StateArray
@@ -61,6 +62,11 @@ class Lowered(ABC):
     lowering_work = 0.0
     rule_count = 0
     spell: Callable[[str], str] = str
+
+    @cached_property
+    def named(self) -> dict[int, tuple[int, str]]:
+        """For each graph variable that has a name, its place in `variables` and that name."""
+        return {v: (place, name) for place, (name, v) in enumerate(self.variables.items())}
 
     @abstractmethod
     def resolve(self, name: str) -> str:

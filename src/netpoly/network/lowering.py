@@ -120,7 +120,7 @@ class LoweredNetwork(Lowered):
         if query is not None:
             return list(dict.fromkeys(key for name in query for key in self._steps_or_one(name)))
         known = set(observed)
-        return [name for name in self.variables if name not in known]
+        return [n for n in self.variables if n not in known] if known else list(self.variables)
 
     def _steps_or_one(self, name: str) -> list[str]:
         """Where there is no variable X, it stands for `X[0]`, `X[1]` and so on."""

@@ -3,11 +3,50 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 
 from netpoly.graph import Graph, Lowered, Table
 from netpoly.graph.factors import scope_of
 from netpoly.graph.walks import reached
+
+
+class _Links:
+    """Which variables share a factor. It is kept, so that a question costs only its own walk."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.scopes = [scope_of(factor) for factor in graph.factors]
+        self.defining: dict[int, int] = {}
+        self.potentials: list[int] = []
+        self._around = defaultdict(list)
+        for index, (factor, scope) in enumerate(zip(graph.factors, self.scopes, strict=True)):
+            if isinstance(factor, Table) and not factor.conditional:
+                self.potentials.append(index)
+            else:
+                self.defining[scope[-1]] = index
+            for variable in scope:
+                self._around[variable].append(index)
+
+    @staticmethod
+    def of(graph: Graph) -> _Links:
+        links: _Links = graph.derived.get(__name__, lambda: _Links(graph))
+        return links
+
+    def family(self, variable: int) -> Sequence[int]:
+        return self.scopes[self.defining[variable]] if variable in self.defining else ()
+
+    def reach(
+        self, start: Iterable[int], stops: Callable[[int], bool], factors: Container[int]
+    ) -> set[int]:
+        """Return the variables that some factors lead to. A walk ends wherever it `stops`."""
+        crossed: set[int] = set()
+
+        def neighbours(variable: int) -> list[int]:
+            around = () if stops(variable) else self._around.get(variable, ())
+            new = [index for index in around if index in factors and index not in crossed]
+            crossed.update(new)
+            return [other for index in new for other in self.scopes[index]]
+
+        return set(reached(start, neighbours))
 
 
 def d_separated(
@@ -17,37 +56,17 @@ def d_separated(
 
     Potentials always count, so in a Markov network this is plain separation.
     """
-    potentials = [f.scope for f in graph.factors if isinstance(f, Table) and not f.conditional]
-    defining = {
-        scope_of(f)[-1]: scope_of(f)
-        for f in graph.factors
-        if not isinstance(f, Table) or f.conditional
-    }
-    named = [*first, *second, *given, *(v for scope in potentials for v in scope)]
-    ancestors = reached(named, lambda variable: defining.get(variable, ()))
-    scopes = [*potentials, *(scope for child, scope in defining.items() if child in ancestors)]
-    blocked = set(given)
-    return _reach(scopes, set(first) - blocked, blocked).isdisjoint(set(second) - blocked)
+    links, blocked = _Links.of(graph), set(given)
+    named = [*first, *second, *given, *(v for i in links.potentials for v in links.scopes[i])]
+    ancestors = reached(named, links.family)
+    factors = {*links.potentials, *(links.defining[v] for v in ancestors if v in links.defining)}
+    connected = links.reach(set(first) - blocked, blocked.__contains__, factors)
+    return connected.isdisjoint(set(second) - blocked)
 
 
 def markov_blanket(lowered: Lowered, name: str) -> list[str]:
     """Return the names that shield one variable from all other names, in the model's order."""
-    own = lowered.variables[name]
-    others = set(lowered.variables.values()) - {own}
-    near = _reach([scope_of(factor) for factor in lowered.graph.factors], {own}, others) - {own}
-    return [other for other, variable in lowered.variables.items() if variable in near]
-
-
-def _reach(scopes: Sequence[Iterable[int]], start: set[int], stops: set[int]) -> set[int]:
-    """Return the variables that shared scopes lead to. A walk ends at any of `stops`."""
-    around = defaultdict(list)
-    for index, scope in enumerate(scopes):
-        for variable in scope:
-            around[variable].append(index)
-    uncrossed = dict(enumerate(scopes))
-
-    def neighbours(variable: int) -> list[int]:
-        indices = () if variable in stops else around[variable]
-        return [other for index in indices for other in uncrossed.pop(index, ())]
-
-    return set(reached(start, neighbours))
+    own, links = lowered.variables[name], _Links.of(lowered.graph)
+    named = lowered.named
+    near = links.reach([own], lambda v: v != own and v in named, range(len(links.scopes)))
+    return [other for _, other in sorted(named[v] for v in near - {own} if v in named)]
