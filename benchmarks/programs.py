@@ -64,12 +64,12 @@ def measure(data: Path, quick: bool) -> list[Report]:
         run_process([*NETPOLY, "prepare"], 600, {"PYTHONPATH": _OLD_SOURCE})
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "program.pl"
-        for family, (shared, compiler, _) in FAMILIES.items():
-            size = max(4, shared // 16) if quick else shared
-            ours = _family(family, size, path)
+        for family, (shared, compiler, _) in () if quick else FAMILIES.items():
+            ours = _family(family, shared, path)
             peers = _problog(path, compiler, ours), _old(path)
-            report.rows.append(_row(f"{family} {size:,}", ours, *peers))
+            report.rows.append(_row(f"{family} {shared:,}", ours, *peers))
         report.plotted["families (ProbLog)"] = [row[4] for row in report.rows if row[4]]
+        _add_small(report, path)
         for family, (_, _, goal) in () if quick else FAMILIES.items():
             report.rows.append(_row(f"{family} {goal:,}", _family(family, goal, path)))
         if not quick:
@@ -86,6 +86,21 @@ def _row(name: str, ours: Process, *peers: float | None) -> list[object]:
     seconds = ours.cpu_seconds
     beside = [cell for peer in peers or (None, None) for cell in (peer, peer and peer / seconds)]
     return [name, seconds, ours.peak_bytes // 2**20, *beside]
+
+
+def _add_small(report: Report, path: Path) -> None:
+    """Sum up the families at sizes where start-up is most of the time."""
+    pairs = []
+    for family, (shared, compiler, _) in FAMILIES.items():
+        ours = _family(family, max(4, shared // 16), path)
+        if theirs := _problog(path, compiler, ours):
+            pairs.append((ours.cpu_seconds, theirs))
+    if ratios := [theirs / own for own, theirs in pairs]:
+        own, theirs = map(geometric_mean, zip(*pairs, strict=True))
+        losses = sum(ratio < 1 for ratio in ratios)
+        name = f"the mean of these at a sixteenth of the size, where ProbLog wins on {losses}"
+        report.rows.append([name, own, None, theirs, theirs / own, None, None])
+        report.plotted["small sizes (ProbLog)"] = ratios
 
 
 def _add_published(report: Report, folder: Path, quick: bool) -> None:
