@@ -163,6 +163,13 @@ MOST_SEARCH_SHARE = 0.25
 HOPELESS_WORK = 1e17
 """No order that costs this much is finished, since no search would bring it within reach."""
 
+HOPELESS_FORMULA_WORK = 1e13
+"""If a formula's first order costs this, d-DNNF is tried before any other is sought."""
+
+HASTY_GAIN = 100
+"""If a row's zeros make the first order so many times cheaper, the row plans for itself at once.
+That saves a quarter of a second on deterministic grids, and finding out takes 5 ms."""
+
 # Routes
 
 EASY_WORK = 5e8

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from benchmarks.wide import grid_network
 from netpoly import InputError, Network, costs
 from netpoly.circuit import Job, Pass
 from netpoly.circuit.executors import EXECUTORS
@@ -310,3 +311,20 @@ def test_a_sparse_program_runs_potentials_over_many_observed_variables():
     assert circuit._workshop.bench(job, Stage.SHARED).task.log_ceiling == pytest.approx(np.log(2))
     odds = 0.99 ** (2.0 * states.sum(axis=1) - count)
     np.testing.assert_allclose(circuit.run(job).states[:, 0], odds / (1 + odds))
+
+
+def test_a_row_whose_zeros_leave_little_waits_for_no_order(monkeypatch):
+    model = grid_network(24, 0)
+    expected = model.configured(compiler="ddnnf").infer("x23_23")["x23_23"]["1"]
+    monkeypatch.delattr(elimination.OrderSearch, "improve")
+    with always_compiled():
+        assert model.infer()["x23_23"]["1"] == pytest.approx(expected)
+
+
+def test_a_formula_that_no_table_holds_goes_straight_to_a_search():
+    formula = model(900, 1e16, logical=True)
+    formula.demand = formula.demand._replace(shape=formula.demand.shape._replace(work=math.inf))
+    routes = []
+    for formula.is_formula in (False, True):
+        routes.append([each.route for each in choose(job(1), formula, PYTHON, LOADED).attempts])
+    assert routes == [["tables", "ddnnf"], ["ddnnf"]]

@@ -35,6 +35,7 @@ class Bench:
         entries: At the model's own parameters.
         nodes: A node circuit of the part that suits the job, if one is at hand.
         seconds_ahead: How long the job is expected to take, which may pay for a better order.
+        is_hasty: Whether one greedy order must do.
         bounding: The `Bounding` of a job of one row, which each attempt goes on with.
     """
 
@@ -46,6 +47,7 @@ class Bench:
     is_program: bool
     nodes: NodeCircuit | None = None
     seconds_ahead: float = 0.0
+    is_hasty: bool = False
     bounding: Any = None
 
     @property
@@ -105,10 +107,10 @@ class Bench:
             brief = self.part.first_order(self.late, min(most, costs.LEAST_BOUNDED_WORK / 4))
             if self.stage < Stage.THOROUGH or brief.shape.work >= costs.HOPELESS_WORK:
                 return brief
-        if is_brief and self.is_formula:  # whose search has orders of its own
-            first = self.part.first_order(self.late, 0.0)
-            if first.shape.work >= costs.HOPELESS_WORK:
-                return first
+        if self.is_hasty or (is_brief and self.is_formula):
+            greedy = self.part.first_order(self.late, 0.0)
+            if self.is_hasty or greedy.shape.work >= costs.HOPELESS_FORMULA_WORK:
+                return greedy
         if self.job.can_tie:
             return self.part.first_order(self.late, most)
         return self.part.best_order(most, self.seconds_ahead)

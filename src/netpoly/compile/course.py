@@ -11,7 +11,7 @@ import numpy as np
 from netpoly import costs
 from netpoly.anytime import check_time, time_left, unlimited
 from netpoly.circuit import Job, Result
-from netpoly.circuit.executors import EXECUTORS
+from netpoly.circuit.executors import EXECUTORS, sliced
 from netpoly.circuit.task import blank_result, fill_rows, take_rows
 from netpoly.compile.bench import Bench
 from netpoly.compile.choice import choose, stages
@@ -104,7 +104,7 @@ class Course:
         """Plan a batch on an order that its length pays for. A short one follows its last plan."""
         job = bench.job
         if len(job.evidence) == 1 or job.can_tie:
-            return bench, self.plan(bench)
+            return (bench := _hasty(bench) or bench), self.plan(bench)
         usual = bench.entries.plans.get(job.outline, list)
         if usual:
             return bench, usual.pop()
@@ -181,3 +181,18 @@ class Course:
         if job.allows_pruning and not (job.can_tie or job.traits.reads_slots):
             return f"{refusal}. `infer --approximate` gives estimates, with bounds"
         return refusal
+
+
+def _hasty(bench: Bench) -> Bench | None:
+    """Return a row's bench with no search for an order, if its zeros leave other tables anyway."""
+    job, settings = bench.job, bench.settings
+    if bench.stage != Stage.OWN or job.can_tie or not bench.is_logical or not settings.simplify:
+        return None
+    hasty = replace(bench, is_hasty=True)
+    order = hasty.order
+    if not costs.EASY_WORK < order.shape.work < np.inf or "sliced" not in allowed(job, settings):
+        return None
+    if _KERNELS["sliced"].delay > costs.LOAD_SECONDS:
+        return None
+    left = sliced.EXECUTOR.work_left(hasty.task, order, hasty.resources)
+    return hasty if costs.HASTY_GAIN * left < order.shape.work else None

@@ -76,8 +76,6 @@ class OrderSearch:
     def _worth(self, repeats: float, most: float) -> float:
         """Return how many greedy orders to try."""
         attempts = min(self.work * repeats, most, costs.MOST_GREEDY_WORK) / self._attempt_work
-        if not most:
-            return 0.0
         if self.work >= costs.HOPELESS_WORK:
             return HEURISTICS
         return max(attempts, HEURISTICS) if self.work > costs.MOST_SEARCH_WORK else attempts

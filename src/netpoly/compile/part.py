@@ -47,6 +47,7 @@ class Part(Restricted):
         self.kept: Memo[Any] = Memo()
         self._settings, self._given = settings, order
         self._first: Memo[tuple[OrderSearch, Order]] = Memo()
+        self._untouched: dict[bytes, OrderSearch] = {}
         self._best: tuple[OrderSearch, Order] | None = None
         self._seconds_searched_for = 0.0
 
@@ -70,10 +71,15 @@ class Part(Restricted):
     def _search(self, late: BoolArray, most: float) -> tuple[OrderSearch, Order]:
         def search() -> tuple[OrderSearch, Order]:
             check_time()
-            found = OrderSearch(self.tables, late, None if late.any() else self._given)
+            found = self._untouched.pop(late.tobytes(), None)
+            found = found or OrderSearch(self.tables, late, None if late.any() else self._given)
             check_time()
-            found.improve(costs.FIRST_SEARCH_SHARE, most)
-            return found, self._order_of(found, late)
+            if most:
+                found.improve(costs.FIRST_SEARCH_SHARE, most)
+            order = self._order_of(found, late)
+            if not most:  # a longer search need not make that order again
+                self._untouched = {late.tobytes(): found}
+            return found, order
 
         return self._first.get((late.tobytes(), most), search)
 

@@ -14,6 +14,7 @@ from netpoly.circuit.protocol import Job, Result
 from netpoly.circuit.tape import Shape
 from netpoly.circuit.task import Task
 from netpoly.circuit.threads import Resources
+from netpoly.native.arguments import Bound
 
 
 class _SlicedExecutor(Executor):
@@ -50,6 +51,12 @@ class _SlicedExecutor(Executor):
             few.job.evidence
         )
         return Work(mean, mean)
+
+    def work_left(self, task: Task, order: Order, resources: Resources) -> float:
+        """Return the work that zeros and evidence leave of a task along this very order."""
+        runner = _runner(order)
+        unplanned = runner.strategy(-1.0, resources).record._replace(attempt_limit=0)
+        return runner.run(task, Bound(unplanned), resources)[1]
 
     def standby(self, task: Task, order: Order, budget: float, resources: Resources) -> Standby:
         """Return rows for single jobs like this one."""
