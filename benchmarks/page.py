@@ -30,6 +30,7 @@ PARTS = (
     "relational",
     "layers",
     "growth",
+    "routes",
 )
 """The modules that make the page, in its order."""
 
