@@ -17,7 +17,7 @@ from benchmarks.harness import NETPOLY, Report, in_child, run_process
 from benchmarks.races import log
 from netpoly.circuit import Job, Pass
 from netpoly.cli.evidence_files import read_findings
-from netpoly.query.approximate.problem import Problem
+from netpoly.query.approximate.problem import ReducedTables
 
 _SECONDS = 5
 _QUICK = ("linkage_16", "BN_69")
@@ -61,7 +61,7 @@ def _by_pyagrum(engine_name: str, folder: Path, entry: dict[str, Any]) -> list[A
     path = entry.get("evidence")
     case = model.case(None, read_findings(str(folder / path), model, model.domains) if path else [])
     job = Job(Pass.MARGINALS, case.evidence, case.variables(case.query))
-    problem, network, observed = Problem(case.circuit.tables, job), pyagrum.BayesNet(), {}
+    problem, network, observed = ReducedTables(case.circuit.tables, job), pyagrum.BayesNet(), {}
     tables = problem.tables
     for variable, size in enumerate(tables.sizes.tolist()):
         network.add(pyagrum.LabelizedVariable(f"v{variable}", "", size))

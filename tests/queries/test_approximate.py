@@ -12,7 +12,7 @@ from netpoly.anytime import Clock
 from netpoly.arrays import int_array, offsets_of
 from netpoly.circuit import Job, Pass
 from netpoly.circuit.executors import EXECUTORS
-from netpoly.compile.minibuckets.bound import Bound
+from netpoly.compile.minibuckets.bound import BucketBound
 from netpoly.compile.minibuckets.partition import Buckets, Partition
 from netpoly.compile.minibuckets.sampler import Sampler
 from netpoly.errors import ImpossibleEvidence, InputError
@@ -20,7 +20,7 @@ from netpoly.graph import Evidence, Graph, Table
 from netpoly.graph.flatten import flatten
 from netpoly.query.approximate import inference
 from netpoly.query.approximate.by_buckets import by_buckets
-from netpoly.query.approximate.intervals import Bracket, Sums, bracket, narrowed
+from netpoly.query.approximate.intervals import Bracket, DrawSums, bracket, narrowed
 from netpoly.query.approximate.neighbourhoods import Neighbourhoods
 from netpoly.settings import Settings
 from tests.oracle import Enumeration, random_evidence, random_graph
@@ -54,7 +54,9 @@ def bound_of(graph, limit, maximized=None):
     tables = flatten(graph)
     with np.errstate(divide="ignore"):
         logs = np.log(tables.parameters[tables.slots])
-    return Bound(Partition(Buckets(tables, np.arange(len(tables.sizes))), limit), logs, maximized)
+    return BucketBound(
+        Partition(Buckets(tables, np.arange(len(tables.sizes))), limit), logs, maximized
+    )
 
 
 @pytest.fixture
@@ -104,7 +106,7 @@ def test_draws_are_unbiased_and_sum_the_rest_exactly(zeros, resamples):
         sampler = Sampler(bound, 200, resamples, np.random.default_rng(0))
         for _ in range(300):
             sampler.draw()
-        found = bracket(Sums(*sampler.totals(), *sampler.by_state()), graph.sizes)
+        found = bracket(DrawSums(*sampler.totals(), *sampler.by_state()), graph.sizes)
         assert found.log_evidence == pytest.approx(math.log(total), abs=0.04)
         assert_allclose(found.values, marginals, atol=0.02)
 

@@ -169,7 +169,7 @@ def test_a_pass_that_keeps_no_tables_proves_what_the_search_has_found(tmp_path, 
     model, score = dense(tmp_path / "m.uai", 19, 2, 0.0)
     expected = model.mpe().log_probability
     monkeypatch.setattr(choice, "ROUTES", (bounding.offer,))
-    monkeypatch.setattr(tree.Tree, "steps", lambda _: iter(()))
+    monkeypatch.setattr(tree.SearchTree, "steps", lambda _: iter(()))
     monkeypatch.setattr(Demand, "work_within", lambda *_: math.inf)
     monkeypatch.setattr(Bench, "_bytes", lambda *_: math.inf)
     monkeypatch.setattr(costs, "BOUNDING_SHARE", 100)

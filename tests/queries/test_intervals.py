@@ -5,13 +5,13 @@ import math
 import numpy as np
 import pytest
 
-from netpoly.query.approximate.intervals import Sums, bracket
+from netpoly.query.approximate.intervals import DrawSums, bracket
 
 PAIR = np.array([2])
 
 
 def counted(draws, kept, true):
-    return Sums.of_counts(draws, kept, np.array([true, kept - true], float))
+    return DrawSums.of_counts(draws, kept, np.array([true, kept - true], float))
 
 
 @pytest.mark.parametrize("rate", [0.002, 0.3, 0.999])
@@ -23,7 +23,9 @@ def test_intervals_hold_although_drawing_stops_when_they_look_worst(rate):
         counts = np.arange(1, 4001)
         stop = np.argmax(np.abs(weights.cumsum() - counts * rate / 4) / np.sqrt(counts)) + 1
         w, shares = weights[:stop], np.stack([true[:stop], ~true[:stop]], axis=1)
-        found = bracket(Sums(stop, 0.0, 0.0, w.sum(), w @ w, w @ shares, w**2 @ shares), PAIR, risk)
+        found = bracket(
+            DrawSums(stop, 0.0, 0.0, w.sum(), w @ w, w @ shares, w**2 @ shares), PAIR, risk
+        )
         holds = found.log_low <= math.log(rate / 4) <= found.log_high
         wrong += not (holds and found.lows[0] <= 0.1 <= found.highs[0])
     assert wrong <= risk * runs
@@ -47,6 +49,6 @@ def test_evidence_that_no_draw_met_leaves_everything_open():
 
 def test_a_far_ceiling_leaves_the_lower_bound_tight():
     ones = np.array([5000.0, 5000.0])
-    found = bracket(Sums(10**4, 2000.0, -7.0, 1e4, 1e4, ones, ones), PAIR)
+    found = bracket(DrawSums(10**4, 2000.0, -7.0, 1e4, 1e4, ones, ones), PAIR)
     assert -7.01 < found.log_low < found.log_evidence == -7.0
     assert (found.lows.tolist(), found.highs.tolist()) == ([0, 0], [1, 1])

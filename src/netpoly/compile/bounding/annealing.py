@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from netpoly.arrays import Buffer
-from netpoly.compile.bounding.problem import Problem
+from netpoly.compile.bounding.problem import CostNetwork
 
 NOISE_BITS = 12
 
 
-class Walk(NamedTuple):
+class Setting(NamedTuple):
     """A setting that changes one variable at a time.
 
     Attributes:
@@ -28,7 +28,7 @@ class Walk(NamedTuple):
 
 
 def anneal(
-    problem: Problem, walk: Walk, hot: float, cold: float, budget: float, seed: int
+    problem: CostNetwork, walk: Setting, hot: float, cold: float, budget: float, seed: int
 ) -> float:
     """Walk on a problem with finite costs, cooling until a budget is spent. Return the work."""
     _start(problem, walk)
@@ -55,7 +55,7 @@ def anneal(
     return work
 
 
-def _start(problem: Problem, walk: Walk) -> None:
+def _start(problem: CostNetwork, walk: Setting) -> None:
     for variable in range(problem.variable_count):
         walk.best[variable] = walk.states[variable]
     for state in range(problem.state_offsets[problem.variable_count]):
@@ -68,7 +68,7 @@ def _start(problem: Problem, walk: Walk) -> None:
             entry += stride
 
 
-def _move(problem: Problem, walk: Walk, variable: int, state: int) -> int:
+def _move(problem: CostNetwork, walk: Setting, variable: int, state: int) -> int:
     """Change a variable's state, and its neighbours' prices. Return the work."""
     costs, work = problem.costs, 20
     for use in range(problem.use_offsets[variable], problem.use_offsets[variable + 1]):

@@ -11,10 +11,10 @@ import numpy as np
 
 from netpoly import costs
 from netpoly.arrays import BoolArray, FloatArray, IntArray
-from netpoly.compile.bounding.annealing import NOISE_BITS, Walk, anneal
-from netpoly.compile.bounding.problem import Problem
+from netpoly.compile.bounding.annealing import NOISE_BITS, Setting, anneal
+from netpoly.compile.bounding.problem import CostNetwork
 from netpoly.compile.bounding.reduction import Reducer, interpreted
-from netpoly.compile.bounding.tree import Tree
+from netpoly.compile.bounding.tree import SearchTree
 from netpoly.native.machine_code import Kernel
 
 _GROWTH = 1.2  # of each run of annealing over the last
@@ -26,7 +26,7 @@ _NEIGHBOURHOOD_STEPS = 30
 _anneal = Kernel(anneal, compile_seconds=1.5)
 
 
-def annealing_steps(problem: Problem, tree: Tree, reducer: Reducer) -> Iterator[None]:
+def annealing_steps(problem: CostNetwork, tree: SearchTree, reducer: Reducer) -> Iterator[None]:
     """Heat the best setting and cool it again, ever more slowly, from temperatures that vary."""
     random, shares = Random(0), (np.arange(2**NOISE_BITS) + 0.5) / 2**NOISE_BITS
     states, best = np.zeros((2, problem.variable_count), np.int64)
@@ -34,8 +34,8 @@ def annealing_steps(problem: Problem, tree: Tree, reducer: Reducer) -> Iterator[
     largest = (part[part < np.inf].max(initial=0.0) for part in (problem.costs, problem.unary))
     penalty, length = 1 + 2 * max(largest), 3.0 * problem.work
 
-    def walk_on(finite: Problem, hot: float, cold: float, work: float) -> None:
-        walk = Walk(states, best, problem.entries_at(states), prices, noise)
+    def walk_on(finite: CostNetwork, hot: float, cold: float, work: float) -> None:
+        walk = Setting(states, best, problem.entries_at(states), prices, noise)
         arguments = finite, walk, hot, cold, work, random.getrandbits(31)
         reducer.work += _anneal.run(interpreted(work), *arguments) + costs.NODE_WORK
         tree.offer(best.copy(), problem.cost_of(best))
@@ -55,7 +55,7 @@ def annealing_steps(problem: Problem, tree: Tree, reducer: Reducer) -> Iterator[
         penalty *= 2 if problem.cost_of(states) == math.inf and penalty < 1e6 else 1
 
 
-def _rises(problem: Problem, prices: FloatArray, states: IntArray) -> tuple[float, float]:
+def _rises(problem: CostNetwork, prices: FloatArray, states: IntArray) -> tuple[float, float]:
     """Return a small and a usual figure for what a variable's cheapest change costs."""
     starts = problem.state_offsets[:-1]
     rises = prices - np.repeat(prices[starts + states], problem.sizes)
@@ -65,7 +65,7 @@ def _rises(problem: Problem, prices: FloatArray, states: IntArray) -> tuple[floa
 
 
 def neighbourhood_steps(
-    problem: Problem, tree: Tree, reducer: Reducer, memory: float
+    problem: CostNetwork, tree: SearchTree, reducer: Reducer, memory: float
 ) -> Iterator[None]:
     """Free some connected variables of the best setting, as many as a short search can settle."""
     random, seeds = Random(0), math.ceil(problem.variable_count / _VARIABLES_PER_SEED)
@@ -74,7 +74,7 @@ def neighbourhood_steps(
         reducer.work += costs.NODE_WORK
         if tree.states is not None:
             free = _balls(problem, math.ceil(size), seeds, random, reducer)
-            inner = Tree(problem.fixing(~free, tree.states), reducer, memory, tree.cost)
+            inner = SearchTree(problem.fixing(~free, tree.states), reducer, memory, tree.cost)
             for _ in zip(range(_NEIGHBOURHOOD_STEPS), inner.steps(), strict=False):
                 if inner.states is not None:
                     tree.offer(inner.states, inner.cost)
@@ -83,7 +83,9 @@ def neighbourhood_steps(
         yield
 
 
-def _balls(problem: Problem, size: int, seeds: int, random: Random, reducer: Reducer) -> BoolArray:
+def _balls(
+    problem: CostNetwork, size: int, seeds: int, random: Random, reducer: Reducer
+) -> BoolArray:
     """Return so many variables around some random ones. Each layer leaves some out, for variety."""
     members, share = np.zeros(problem.variable_count, np.bool_), random.uniform(0.3, 1)
     while (missing := size - int(np.count_nonzero(members))) > 0:

@@ -12,7 +12,7 @@ from netpoly.graph.tables import Tables
 _NOT_INDEXED = (int_array(),) * 4
 
 
-class Problem(NamedTuple):
+class CostNetwork(NamedTuple):
     """A setting costs `floor[0]`, plus its entries in `unary` and in each table.
 
     No cost but the floor is negative, so that is a bound. A state that costs infinity is *dead*.
@@ -62,11 +62,11 @@ class Problem(NamedTuple):
         entries: IntArray = self.entry_offsets[:-1] + places.astype(np.int64)
         return entries
 
-    def without(self, dead: BoolArray) -> Problem:
+    def without(self, dead: BoolArray) -> CostNetwork:
         """Return a view with some more states dead. Reduce it before anything writes to it."""
         return self._replace(unary=np.where(dead, np.inf, self.unary))
 
-    def fixing(self, fixed: BoolArray, states: IntArray) -> Problem:
+    def fixing(self, fixed: BoolArray, states: IntArray) -> CostNetwork:
         """Return such a view in which some variables keep only the state that a setting has."""
         dead = np.repeat(fixed, self.sizes)
         dead[self.state_offsets[:-1] + states] = False
@@ -80,7 +80,7 @@ class Problem(NamedTuple):
         near[self.scopes[touched[self.owners]]] = True
         return near
 
-    def part(self, members: BoolArray) -> Problem:
+    def part(self, members: BoolArray) -> CostNetwork:
         """Return the problem of some variables that share no table with the others."""
         held = members[self.scopes[self.scope_offsets[:-1]]]
         lengths = np.diff(self.entry_offsets)[held]
@@ -95,7 +95,7 @@ class Problem(NamedTuple):
         )
 
 
-def problem_of(tables: Tables, values: FloatArray, likelihoods: FloatArray) -> Problem:
+def problem_of(tables: Tables, values: FloatArray, likelihoods: FloatArray) -> CostNetwork:
     """Return the costs of some values of the tables' entries, and of all states side by side."""
     layout = tables.scope_offsets, tables.scopes, tables.entry_offsets
     with np.errstate(divide="ignore"):
@@ -103,7 +103,7 @@ def problem_of(tables: Tables, values: FloatArray, likelihoods: FloatArray) -> P
     return levelled(problem)
 
 
-def levelled(problem: Problem) -> Problem:
+def levelled(problem: CostNetwork) -> CostNetwork:
     """Overwrite a problem so that each table's and variable's least cost is 0, and return it."""
     for part, offsets in (
         (problem.costs, problem.entry_offsets),
@@ -115,7 +115,7 @@ def levelled(problem: Problem) -> Problem:
     return problem
 
 
-def _packed(floor: float, sizes: IntArray, unary: FloatArray, *tables: Buffer) -> Problem:
+def _packed(floor: float, sizes: IntArray, unary: FloatArray, *tables: Buffer) -> CostNetwork:
     counts = len(sizes), len(tables[0]) - 1
     fields = (*counts, np.array([floor]), sizes, offsets_of(sizes), unary, *tables, *_NOT_INDEXED)
-    return Problem._make(fields)
+    return CostNetwork._make(fields)

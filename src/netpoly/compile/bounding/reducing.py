@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 from netpoly.arrays import Buffer
-from netpoly.compile.bounding.problem import Problem
+from netpoly.compile.bounding.problem import CostNetwork
 
 TABLES, VARIABLES, STEPS, WORK, COUNTERS = range(5)
 MOST_AXES = 32
@@ -41,7 +41,7 @@ class Arena(NamedTuple):
         axes, entries: The variables of the table in the making, and where another has its entries.
     """
 
-    problem: Problem
+    problem: CostNetwork
     steps: Steps
     room: int
     scratch_room: int
@@ -61,7 +61,9 @@ class Arena(NamedTuple):
     sums: Buffer
 
 
-def reduce_problem(source: Problem, arena: Arena, order: Buffer, limit: int, summed: int) -> float:
+def reduce_problem(
+    source: CostNetwork, arena: Arena, order: Buffer, limit: int, summed: int
+) -> float:
     """Write an equivalent of `source` to `arena.problem`, and return its floor.
 
     Variables are tried in an order, and again when a neighbour goes. One goes if the table that
@@ -94,7 +96,7 @@ def reduce_problem(source: Problem, arena: Arena, order: Buffer, limit: int, sum
     return floor
 
 
-def _keep_states(source: Problem, arena: Arena) -> None:
+def _keep_states(source: CostNetwork, arena: Arena) -> None:
     problem = arena.problem
     for variable in range(source.variable_count):
         first, size = source.state_offsets[variable], 0
@@ -111,7 +113,7 @@ def _keep_states(source: Problem, arena: Arena) -> None:
             problem.floor[0] += problem.unary[first] if size else math.inf
 
 
-def _copy_table(source: Problem, arena: Arena, table: int) -> None:
+def _copy_table(source: CostNetwork, arena: Arena, table: int) -> None:
     count = 0
     for place in range(source.scope_offsets[table], source.scope_offsets[table + 1]):
         if arena.sizes[source.scopes[place]] > 1:
@@ -136,7 +138,7 @@ def _sort_axes(axes: Buffer, count: int) -> None:
 
 
 def _find_entries(
-    source: Problem, table: int, arena: Arena, states: Buffer, first_axis: int, end_axis: int
+    source: CostNetwork, table: int, arena: Arena, states: Buffer, first_axis: int, end_axis: int
 ) -> int:
     """List where a table has its entry for each setting of some axes, and return how many."""
     entries, strides, offsets = arena.entries, arena.marks, arena.problem.state_offsets
@@ -345,7 +347,7 @@ def _pack_tables(arena: Arena) -> None:
     arena.counters[TABLES] = count
 
 
-def _index_uses(problem: Problem, variable_count: int, table_count: int) -> None:
+def _index_uses(problem: CostNetwork, variable_count: int, table_count: int) -> None:
     offsets, places = problem.use_offsets, problem.scope_offsets[table_count]
     for variable in range(variable_count + 1):
         offsets[variable] = 0

@@ -10,7 +10,7 @@ import numpy as np
 from netpoly import costs
 from netpoly.arrays import BoolArray, IntArray, int_array
 from netpoly.compile.bounding import reducing
-from netpoly.compile.bounding.problem import Problem, levelled
+from netpoly.compile.bounding.problem import CostNetwork, levelled
 from netpoly.compile.bounding.reducing import MOST_AXES, Arena, Steps
 from netpoly.graph.ordering import GreedyOrders, varying_scopes
 from netpoly.native.arguments import Bound
@@ -25,10 +25,10 @@ def interpreted(work: float) -> float:
     return 2 * work * costs.WORK_SECONDS * costs.INTERPRETER_FACTOR
 
 
-class Origin(NamedTuple):
+class Provenance(NamedTuple):
     """One reduction. Its arrays are by variable or state of the source, as in the `Arena`."""
 
-    earlier: Origin | None
+    earlier: Provenance | None
     numbers: IntArray
     sizes: IntArray
     state_offsets: IntArray
@@ -41,14 +41,14 @@ class Origin(NamedTuple):
         return sum(array.nbytes for array in (*self[1:-1], *self.steps))
 
 
-Reduced: TypeAlias = tuple[Problem, Origin]
+Reduced: TypeAlias = tuple[CostNetwork, Provenance]
 
 
 class TooWide(Exception):
     """Some variables cannot be eliminated within the room."""
 
 
-def restore(origin: Origin | None, states: IntArray) -> IntArray:
+def restore(origin: Provenance | None, states: IntArray) -> IntArray:
     """Return a setting of the first source that costs what one of the last result does."""
     while origin is not None:
         states, count = np.append(states, 0)[origin.numbers], len(origin.steps.offsets) - 1
@@ -67,17 +67,19 @@ class Reducer:
         work: What has been spent on all of them. Those who share a reducer add their own.
     """
 
-    def __init__(self, largest: Problem, spare: int) -> None:
+    def __init__(self, largest: CostNetwork, spare: int) -> None:
         self._spare, self.work = spare, 0.0
         self._arena = _new_arena(largest, spare)
         self._bound = Bound(self._arena)
 
-    def reduce(self, source: Problem, earlier: Origin | None = None) -> Reduced | None:
+    def reduce(self, source: CostNetwork, earlier: Provenance | None = None) -> Reduced | None:
         """Return a smaller problem with the same least cost, or None if that is infinite."""
         order = np.arange(source.variable_count)
         return self._run(source, earlier, order, costs.FREE_ELIMINATION_ENTRIES)
 
-    def eliminate(self, source: Problem, earlier: Origin | None, most: float) -> Reduced | None:
+    def eliminate(
+        self, source: CostNetwork, earlier: Provenance | None, most: float
+    ) -> Reduced | None:
         """Likewise, but leave no variable, or raise TooWide if that takes over so many entries."""
         most = min(most, self._spare)
         order, total = self._order(source, None, most)
@@ -88,11 +90,13 @@ class Reducer:
             raise TooWide
         return reduced
 
-    def copy(self, source: Problem) -> Reduced | None:
+    def copy(self, source: CostNetwork) -> Reduced | None:
         """Return a problem without its dead states, but with every variable that has a choice."""
         return self._run(source, None, int_array(), 0, summed=0)
 
-    def sum_out(self, source: Problem, earlier: Origin, maximized: BoolArray) -> Reduced | None:
+    def sum_out(
+        self, source: CostNetwork, earlier: Provenance, maximized: BoolArray
+    ) -> Reduced | None:
         """Return the problem of some variables with the rest summed out, or raise TooWide."""
         order, total = self._order(source, maximized, self._spare)
         summed, work = int(np.count_nonzero(~maximized)), 10 * min(total, self._spare)
@@ -101,7 +105,7 @@ class Reducer:
         return reduced and (levelled(reduced[0]), reduced[1])
 
     def _order(
-        self, source: Problem, late: BoolArray | None, most: float
+        self, source: CostNetwork, late: BoolArray | None, most: float
     ) -> tuple[IntArray, float]:
         """Return an order, and the entries that it makes. Past `most` it is arbitrary."""
         scopes = varying_scopes(source.sizes, source.scope_offsets, source.scopes, late)
@@ -110,8 +114,8 @@ class Reducer:
 
     def _run(
         self,
-        source: Problem,
-        earlier: Origin | None,
+        source: CostNetwork,
+        earlier: Provenance | None,
         order: IntArray,
         limit: int,
         summed: int = -1,
@@ -132,7 +136,7 @@ class Reducer:
         ends += [tables + 1, made.entry_offsets[tables], places, places, variables + 1, places]
         arrays = [array[:end].copy() for array, end in zip(made[2:], ends, strict=True)]
         step_ends = steps + 1, taken.offsets[steps], steps + 1, taken.choice_offsets[steps]
-        return Problem(variables, tables, *arrays), Origin(
+        return CostNetwork(variables, tables, *arrays), Provenance(
             earlier,
             arena.numbers[:count].copy(),
             arena.sizes[:count].copy(),
@@ -142,7 +146,7 @@ class Reducer:
         )
 
 
-def _new_arena(largest: Problem, spare: int) -> Arena:
+def _new_arena(largest: CostNetwork, spare: int) -> Arena:
     """Only the part that is used is ever paged in."""
     variables, states = largest.variable_count + 1, len(largest.unary)
     tables = largest.table_count + variables
@@ -153,7 +157,7 @@ def _new_arena(largest: Problem, spare: int) -> Arena:
     def integers(count: int) -> IntArray:
         return np.zeros(count, np.int64)
 
-    problem = Problem(
+    problem = CostNetwork(
         0, 0, np.zeros(1), integers(variables), integers(variables), np.empty(states),
         integers(tables), integers(places), integers(tables), np.empty(room),
         integers(places), integers(places), integers(variables), integers(places),

@@ -8,15 +8,15 @@ import numpy as np
 
 from netpoly import costs
 from netpoly.arrays import IntArray, distinct, int_array
-from netpoly.compile.bounding.problem import Problem
+from netpoly.compile.bounding.problem import CostNetwork
 from netpoly.compile.bounding.reduction import Reducer
-from netpoly.compile.bounding.tree import Tree
+from netpoly.compile.bounding.tree import SearchTree
 from netpoly.sat import solving
 
 _STEP_PROPAGATIONS = 100_000
 
 
-def satisfying_steps(problem: Problem, tree: Tree, reducer: Reducer) -> Iterator[None]:
+def satisfying_steps(problem: CostNetwork, tree: SearchTree, reducer: Reducer) -> Iterator[None]:
     """Wait a little for the tree to find a setting. Then find one, or show that there is none."""
     dead = np.flatnonzero(problem.costs == np.inf)
     for _ in range(4):
@@ -44,7 +44,7 @@ def satisfying_steps(problem: Problem, tree: Tree, reducer: Reducer) -> Iterator
     tree.offer(states, problem.cost_of(states))
 
 
-def _literals(problem: Problem) -> IntArray:
+def _literals(problem: CostNetwork) -> IntArray:
     """Return a literal for each state. Those of a variable with two are each other's negation."""
     literals = np.arange(1, len(problem.unary) + 1)
     pairs = problem.state_offsets[:-1][problem.sizes == 2]
@@ -52,7 +52,7 @@ def _literals(problem: Problem) -> IntArray:
     return literals
 
 
-def _clauses(problem: Problem, literals: IntArray, dead: IntArray) -> list[list[int]]:
+def _clauses(problem: CostNetwork, literals: IntArray, dead: IntArray) -> list[list[int]]:
     """Each variable needs some state. It may have several, since every other clause forbids."""
     clauses = [own.tolist() for own in np.split(literals, problem.state_offsets[1:-1])]
     clauses += (-literals[problem.unary == np.inf, None]).tolist()

@@ -11,10 +11,10 @@ import numpy as np
 from netpoly import costs
 from netpoly.arrays import BoolArray, FloatArray, IntArray
 from netpoly.compile.bounding.improving import annealing_steps, neighbourhood_steps
-from netpoly.compile.bounding.problem import Problem, problem_of
-from netpoly.compile.bounding.reduction import Origin, Reduced, Reducer, TooWide, restore
+from netpoly.compile.bounding.problem import CostNetwork, problem_of
+from netpoly.compile.bounding.reduction import Provenance, Reduced, Reducer, TooWide, restore
 from netpoly.compile.bounding.satisfying import satisfying_steps
-from netpoly.compile.bounding.tree import Tree, follow_zeros
+from netpoly.compile.bounding.tree import SearchTree, follow_zeros
 from netpoly.graph.tables import Tables
 
 _SPARE_ENTRY_BYTES = 26
@@ -22,15 +22,15 @@ _SPARE_ENTRY_BYTES = 26
 
 def start_search(
     tables: Tables, values: FloatArray, likelihoods: FloatArray, maximized: BoolArray, memory: float
-) -> Search | None:
+) -> BoundedSearch | None:
     """Return the search of some tables, or None if what is not maximised is too wide to sum."""
     try:
-        return Search(problem_of(tables, values, likelihoods), maximized, memory)
+        return BoundedSearch(problem_of(tables, values, likelihoods), maximized, memory)
     except TooWide:
         return None
 
 
-def _summed_out(problem: Problem, maximized: BoolArray, spare: int) -> Reduced | None:
+def _summed_out(problem: CostNetwork, maximized: BoolArray, spare: int) -> Reduced | None:
     """Zeros are followed first, since those of a noisy-or that is off leave nothing to sum."""
     reducer = Reducer(problem, spare)
     if (reduced := reducer.copy(problem)) is None:
@@ -41,20 +41,20 @@ def _summed_out(problem: Problem, maximized: BoolArray, spare: int) -> Reduced |
     return reducer.sum_out(problem, origin, maximized[origin.numbers >= 0])
 
 
-class Search:
+class BoundedSearch:
     """Its course depends on its arguments alone, so ties always fall the same way."""
 
-    def __init__(self, problem: Problem, maximized: BoolArray, memory: float) -> None:
+    def __init__(self, problem: CostNetwork, maximized: BoolArray, memory: float) -> None:
         spare = int(min(costs.MOST_NARROW_ENTRIES, memory / 4 / _SPARE_ENTRY_BYTES))
-        reduced: tuple[Problem, Origin | None] | None = problem, None
+        reduced: tuple[CostNetwork, Provenance | None] | None = problem, None
         if not maximized.all():
             reduced = _summed_out(problem, maximized, spare)
         self._reducer = reducer = Reducer(reduced[0] if reduced else problem, spare)
         reduced = reduced and reducer.reduce(*reduced)
-        self._origin: Origin | None
+        self._origin: Provenance | None
         problem, self._origin = reduced or (problem._replace(floor=np.array([np.inf])), None)
         self._problem = problem
-        self._tree = tree = Tree(problem, reducer, memory / 2)
+        self._tree = tree = SearchTree(problem, reducer, memory / 2)
         self._turns = [
             tree.steps(),
             annealing_steps(problem, tree, reducer),

@@ -11,7 +11,7 @@ import math
 from typing import NamedTuple
 
 from netpoly.arrays import Buffer
-from netpoly.compile.bounding.problem import Problem
+from netpoly.compile.bounding.problem import CostNetwork
 
 _FORBIDDEN = 1e30  # a guess that must meet an infinite cost meets as few as it can
 
@@ -35,7 +35,7 @@ class Findings(NamedTuple):
 
 
 def shift_costs(
-    problem: Problem, findings: Findings, ceiling: float, rounds: int, least_share: float
+    problem: CostNetwork, findings: Findings, ceiling: float, rounds: int, least_share: float
 ) -> float:
     """Sweep up and down until a round closes less than a share of the gap, and return how often.
 
@@ -61,7 +61,7 @@ def shift_costs(
 
 
 def _visit(
-    problem: Problem, regrets: Buffer, variable: int, is_upward: bool, ceiling: float
+    problem: CostNetwork, regrets: Buffer, variable: int, is_upward: bool, ceiling: float
 ) -> None:
     unary, first = problem.unary, problem.state_offsets[variable]
     behind = ahead = 0
@@ -91,13 +91,13 @@ def _visit(
                     _add(problem, problem.uses[use], state, share)
 
 
-def _is_end(problem: Problem, place: int, is_last: bool) -> bool:
+def _is_end(problem: CostNetwork, place: int, is_last: bool) -> bool:
     """Return whether a place is the last of its scope, or else the first."""
     is_end: bool = problem.scope_offsets[problem.owners[place] + is_last] == place + is_last
     return is_end
 
 
-def _draw(problem: Problem, variable: int, place: int) -> None:
+def _draw(problem: CostNetwork, variable: int, place: int) -> None:
     """Move the least cost that a table has for each state to that state."""
     costs, first = problem.costs, problem.state_offsets[variable]
     stride, end = problem.strides[place], problem.entry_offsets[problem.owners[place] + 1]
@@ -114,7 +114,7 @@ def _draw(problem: Problem, variable: int, place: int) -> None:
                 _add(problem, place, state, -least)
 
 
-def _add(problem: Problem, place: int, state: int, cost: float) -> None:
+def _add(problem: CostNetwork, place: int, state: int, cost: float) -> None:
     """Add to each of a table's entries with one state."""
     stride, end = problem.strides[place], problem.entry_offsets[problem.owners[place] + 1]
     skip = stride * (problem.sizes[problem.scopes[place]] - 1)
@@ -124,7 +124,7 @@ def _add(problem: Problem, place: int, state: int, cost: float) -> None:
         entry, left = (entry + 1, left - 1) if left > 1 else (entry + 1 + skip, stride)
 
 
-def _guess(problem: Problem, findings: Findings) -> None:
+def _guess(problem: CostNetwork, findings: Findings) -> None:
     """Give each variable its best state, given the earlier ones: its tables' first axes."""
     cursors = findings.cursors
     for table in range(problem.table_count):
@@ -147,7 +147,7 @@ def _guess(problem: Problem, findings: Findings) -> None:
             cursors[problem.owners[problem.uses[use]]] += best * problem.strides[problem.uses[use]]
 
 
-def _drop_dominated(problem: Problem, variable: int, rival: int) -> None:
+def _drop_dominated(problem: CostNetwork, variable: int, rival: int) -> None:
     """Kill each state that a rival matches, whatever states the neighbours have (Goldstein)."""
     unary, first = problem.unary, problem.state_offsets[variable]
     for state in range(problem.sizes[variable]):
@@ -160,7 +160,7 @@ def _drop_dominated(problem: Problem, variable: int, rival: int) -> None:
                 unary[first + state] = math.inf
 
 
-def _least_excess(problem: Problem, place: int, state: int, rival: int) -> float:
+def _least_excess(problem: CostNetwork, place: int, state: int, rival: int) -> float:
     costs, stride = problem.costs, problem.strides[place]
     skip, apart = stride * (problem.sizes[problem.scopes[place]] - 1), stride * (rival - state)
     entry = problem.entry_offsets[problem.owners[place]] + state * stride
@@ -172,7 +172,7 @@ def _least_excess(problem: Problem, place: int, state: int, rival: int) -> float
     return least
 
 
-def _connect(problem: Problem, components: Buffer) -> None:
+def _connect(problem: CostNetwork, components: Buffer) -> None:
     for variable in range(problem.variable_count):
         components[variable] = variable
     for table in range(problem.table_count):

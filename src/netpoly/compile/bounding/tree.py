@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array
-from netpoly.compile.bounding.problem import Problem
-from netpoly.compile.bounding.reduction import Origin, Reducer, TooWide, interpreted, restore
+from netpoly.compile.bounding.problem import CostNetwork
+from netpoly.compile.bounding.reduction import Provenance, Reducer, TooWide, interpreted, restore
 from netpoly.compile.bounding.shifting import Findings, shift_costs
 from netpoly.native.machine_code import Kernel
 
@@ -38,8 +38,8 @@ class _Node(NamedTuple):
 
     bound: float
     age: int
-    problem: Problem
-    origin: Origin | None
+    problem: CostNetwork
+    origin: Provenance | None
     wide_count: float = math.inf
     memory: int = 0
 
@@ -47,7 +47,7 @@ class _Node(NamedTuple):
 _Children: TypeAlias = Generator[None, None, list[_Node]]
 
 
-class Tree:
+class SearchTree:
     """The search for a setting that is better than `cost`. It dives from the most promising node.
 
     Args:
@@ -60,7 +60,7 @@ class Tree:
     """
 
     def __init__(
-        self, problem: Problem, reducer: Reducer, memory: float, cost: float = math.inf
+        self, problem: CostNetwork, reducer: Reducer, memory: float, cost: float = math.inf
     ) -> None:
         self.states: IntArray | None = None
         self.cost, self._reducer, self._room, self._held = cost, reducer, memory, 0
@@ -151,7 +151,7 @@ class Tree:
             node._replace(problem=problem.without(worse), age=next(self._ages)),
         ]
 
-    def _shift(self, problem: Problem, work: int) -> tuple[Findings, bool]:
+    def _shift(self, problem: CostNetwork, work: int) -> tuple[Findings, bool]:
         """Return the findings, and whether more rounds would gain little."""
         findings = _new_findings(problem, wants_one=True)
         most = max(2, min(_MOST_ROUNDS, int(_MOST_SHIFTING_WORK / (3 * work + 1))))
@@ -178,7 +178,7 @@ class Tree:
         is_taken[by_size[2 * np.cumsum(sizes[by_size]) <= len(components)]] = True
         members = is_taken[components]
         gap = self.cost - float(problem.floor[0])
-        inner = Tree(problem.part(members), self._reducer, self._room - self._held, gap)
+        inner = SearchTree(problem.part(members), self._reducer, self._room - self._held, gap)
         yield from inner.steps()
         if not inner.is_done:
             return [node._replace(memory=math.ceil(self._room) + 1)]  # which ends the search
@@ -189,20 +189,20 @@ class Tree:
         return [node._replace(problem=problem.fixing(members, states))]
 
 
-def follow_zeros(problem: Problem) -> None:
+def follow_zeros(problem: CostNetwork) -> None:
     """Overwrite a problem so that the states which its zeros rule out are dead, and no others."""
     arguments = problem, _new_findings(problem, wants_one=False), math.inf, _ZERO_ROUNDS, -1.0
     _shift.run(interpreted(3 * _ZERO_ROUNDS * problem.work), *arguments)
 
 
-def _new_findings(problem: Problem, wants_one: bool) -> Findings:
+def _new_findings(problem: CostNetwork, wants_one: bool) -> Findings:
     guess, components = np.zeros((2, problem.variable_count), np.int64)
     cursors = np.empty(problem.table_count, np.int64)
     return Findings(wants_one, np.zeros(len(problem.unary)), guess, components, cursors)
 
 
 def _branches(
-    problem: Problem, regrets: FloatArray, dead: BoolArray, gap: float
+    problem: CostNetwork, regrets: FloatArray, dead: BoolArray, gap: float
 ) -> tuple[BoolArray, BoolArray]:
     """Return the less and the more promising states of the variable with the most at stake."""
     live = np.add.reduceat(~dead, problem.state_offsets[:-1])

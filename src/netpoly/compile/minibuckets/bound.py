@@ -18,7 +18,7 @@ _pass_over = Kernel(sweeps.pass_over, compile_seconds=3)
 _OWN_SHARE = 100
 
 
-class Bound:
+class BucketBound:
     """A bound on the sum of the product of some tables, or on its maximum over some variables.
 
     A pass that the running clock or Ctrl-C cuts short leaves only `least` with a meaning.

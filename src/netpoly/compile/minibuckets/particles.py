@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 from netpoly.arrays import Buffer
-from netpoly.compile.minibuckets.partition import Layout
+from netpoly.compile.minibuckets.partition import BucketLayout
 
 DRAWS, WEIGHT, SQUARE, LOG_UNIT = range(4)
 _HEADROOM = 50.0
@@ -55,7 +55,7 @@ class Counts(NamedTuple):
 
 
 def advance(
-    layout: Layout,
+    layout: BucketLayout,
     values: Buffer,
     particles: Particles,
     uniforms: Buffer,
@@ -80,7 +80,7 @@ def advance(
     return last
 
 
-def _locate(layout: Layout, particles: Particles, table: int, variable: int) -> int:
+def _locate(layout: BucketLayout, particles: Particles, table: int, variable: int) -> int:
     """Find each particle's place in a table, but for one variable, and return that one's stride."""
     count, places, own_stride = particles.width, particles.places, 0
     for one in range(count):
@@ -96,7 +96,7 @@ def _locate(layout: Layout, particles: Particles, table: int, variable: int) -> 
     return own_stride
 
 
-def _multiply(layout: Layout, values: Buffer, particles: Particles, variable: int) -> None:
+def _multiply(layout: BucketLayout, values: Buffer, particles: Particles, variable: int) -> None:
     count, size, logs = particles.width, layout.sizes[variable], particles.logs
     for place in range(size * count):
         logs[place] = 0.0
@@ -150,7 +150,7 @@ def _top(particles: Particles) -> float:
 
 
 def count_up(
-    layout: Layout, particles: Particles, counts: Counts, steps: int, are_one_draw: bool
+    layout: BucketLayout, particles: Particles, counts: Counts, steps: int, are_one_draw: bool
 ) -> float:
     """Add finished particles to the counts, each as a draw, or all as one of their mean weight."""
     count, weights, squares = particles.width, particles.weights, particles.logs

@@ -25,7 +25,7 @@ _BUCKETS_BETWEEN_LOOKS = 2**10
 _NEARLY_FULL = 0.6  # twice the limit would not fit
 
 
-class Layout(NamedTuple):
+class BucketLayout(NamedTuple):
     """A partition in flat arrays. Tables are the model's own, then messages, then shifts.
 
     Attributes:
@@ -185,7 +185,7 @@ class Partition:
         return 16.0 * made + 8.0 * len(self.buckets.tables.slots)
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> BucketLayout:
         """The same in flat arrays."""
         buckets, tables = self.buckets, self.buckets.tables
         made = [
@@ -203,7 +203,7 @@ class Partition:
             for mini, shift in zip(chain(*self.minis), shifts.tolist(), strict=True)
         ]
         lengths = [*np.diff(tables.entry_offsets).tolist(), *map(buckets.entries, made)]
-        return Layout(
+        return BucketLayout(
             own_tables=len(tables),
             sizes=sizes,
             starts=offsets_of(lengths),

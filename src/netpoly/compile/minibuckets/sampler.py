@@ -10,7 +10,7 @@ from netpoly import costs
 from netpoly.anytime import check_time
 from netpoly.arrays import FloatArray
 from netpoly.compile.minibuckets import particles
-from netpoly.compile.minibuckets.bound import Bound
+from netpoly.compile.minibuckets.bound import BucketBound
 from netpoly.compile.minibuckets.partition import Partition
 from netpoly.native.machine_code import Kernel
 
@@ -59,7 +59,9 @@ class Sampler:
         work: What has been spent.
     """
 
-    def __init__(self, bound: Bound, count: int, resamples: bool, rng: np.random.Generator) -> None:
+    def __init__(
+        self, bound: BucketBound, count: int, resamples: bool, rng: np.random.Generator
+    ) -> None:
         self._bound, self._resamples, self._rng = bound, resamples, rng
         partition, layout = bound.partition, bound.layout
         variables = np.flatnonzero(partition.is_drawn)[::-1].copy()

@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 from netpoly.arrays import Buffer
-from netpoly.compile.minibuckets.partition import Layout
+from netpoly.compile.minibuckets.partition import BucketLayout
 from netpoly.compile.minibuckets.walk import Walk, begin, move_on, multiply
 
 SEND, MATCH, SPREAD = range(3)
@@ -38,7 +38,7 @@ class Numbers(NamedTuple):
 
 
 def pass_over(
-    layout: Layout,
+    layout: BucketLayout,
     numbers: Numbers,
     walk: Walk,
     variables: Buffer,
@@ -70,7 +70,7 @@ def pass_over(
 
 
 def _send(
-    layout: Layout,
+    layout: BucketLayout,
     numbers: Numbers,
     walk: Walk,
     variable: int,
@@ -128,7 +128,7 @@ def _normalize_logs(numbers: Buffer, start: int, end: int) -> None:
 
 
 def _spread(
-    layout: Layout,
+    layout: BucketLayout,
     numbers: Numbers,
     walk: Walk,
     variable: int,
@@ -169,7 +169,7 @@ def _spread(
     numbers.entropies[mini] = entropy
 
 
-def _hears(layout: Layout, mini: int, table: int, to_shift: bool) -> bool:
+def _hears(layout: BucketLayout, mini: int, table: int, to_shift: bool) -> bool:
     return bool(table >= layout.own_tables and (table == layout.shifts[mini]) == to_shift)
 
 
@@ -188,7 +188,7 @@ def _share_out(
     return entropy
 
 
-def _shift(layout: Layout, numbers: Numbers, first: int, last: int, step: float) -> None:
+def _shift(layout: BucketLayout, numbers: Numbers, first: int, last: int, step: float) -> None:
     """Move each mini-bucket's beliefs towards the geometric mean of all."""
     own, table = layout.starts[layout.own_tables], layout.shifts[first]
     start, length = layout.starts[table], layout.starts[table + 1] - layout.starts[table]

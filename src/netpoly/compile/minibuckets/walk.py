@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netpoly.arrays import Buffer, int_array
-from netpoly.compile.minibuckets.partition import Layout, Partition
+from netpoly.compile.minibuckets.partition import BucketLayout, Partition
 
 BLOCK = 256
 """A product is made so many entries at a time, or one row at a time if that is longer."""
@@ -48,7 +48,7 @@ def new_walk(partition: Partition) -> Walk:
     )
 
 
-def begin(layout: Layout, walk: Walk, variable: int, mini: int) -> tuple[int, int]:
+def begin(layout: BucketLayout, walk: Walk, variable: int, mini: int) -> tuple[int, int]:
     """Lay out a walk. Returns how many axes a block does not cover, and its length."""
     message = layout.messages[mini]
     first, last = layout.axis_offsets[message], layout.axis_offsets[message + 1]
@@ -76,7 +76,7 @@ def begin(layout: Layout, walk: Walk, variable: int, mini: int) -> tuple[int, in
     return inner - first, length
 
 
-def multiply(layout: Layout, values: Buffer, walk: Walk, mini: int, length: int) -> None:
+def multiply(layout: BucketLayout, values: Buffer, walk: Walk, mini: int, length: int) -> None:
     """Put the logarithms of the product's next entries in the block."""
     for place in range(length):
         walk.block[place] = 0.0
@@ -86,7 +86,7 @@ def multiply(layout: Layout, values: Buffer, walk: Walk, mini: int, length: int)
             walk.block[place] += values[base + walk.places[table * length + place]]
 
 
-def move_on(layout: Layout, walk: Walk, mini: int, outer: int) -> None:
+def move_on(layout: BucketLayout, walk: Walk, mini: int, outer: int) -> None:
     """Go to the next block."""
     first = layout.axis_offsets[layout.messages[mini]]
     for axis in range(outer - 1, -1, -1):

@@ -23,7 +23,7 @@ from netpoly.graph import UNOBSERVED
 from netpoly.progress import GAP
 
 if TYPE_CHECKING:
-    from netpoly.compile.bounding.search import Search
+    from netpoly.compile.bounding.search import BoundedSearch
 
 _ENTRY_BYTES = 48
 _ADVICE = ". With `--time-limit`, `mpe` and `map` give the best found so far"
@@ -89,7 +89,7 @@ class Bounding:
 
     def __init__(self, job: Job, set_up: Callable[[], Bench], projects: bool = False) -> None:
         self._job, self._set_up, self._projects = job, set_up, projects
-        self._search: Search | None = None
+        self._search: BoundedSearch | None = None
 
     @cached_property
     def bench(self) -> Bench:
@@ -154,7 +154,7 @@ class Bounding:
         states: StateArray = self.bench.part.restore(self._job, self.result()).assignment[0]
         return states
 
-    def _advance(self, budget: float, ends: Callable[[Search], bool]) -> bool:
+    def _advance(self, budget: float, ends: Callable[[BoundedSearch], bool]) -> bool:
         if not self.is_possible or (search := self._search) is None:
             return False
         while not (search.is_done or search.work >= budget or ends(search)):

@@ -11,14 +11,14 @@ from netpoly import costs
 from netpoly.anytime import Clock
 from netpoly.arrays import FloatArray, offsets_of
 from netpoly.circuit import Job
-from netpoly.compile.minibuckets.bound import Bound
+from netpoly.compile.minibuckets.bound import BucketBound
 from netpoly.compile.minibuckets.sampler import Sampler, particle_bytes, particle_work
 from netpoly.graph.tables import Tables
 from netpoly.native.machine_code import always_compiled
 from netpoly.query.approximate.choosing import Chooser, bytes_of, partition_work
-from netpoly.query.approximate.intervals import RISK, Bracket, Sums, bracket, narrowed, rounding
+from netpoly.query.approximate.intervals import RISK, Bracket, DrawSums, bracket, narrowed, rounding
 from netpoly.query.approximate.neighbourhoods import Neighbourhoods, is_visitable
-from netpoly.query.approximate.problem import Problem
+from netpoly.query.approximate.problem import ReducedTables
 from netpoly.settings import Settings
 
 _REPORTS = 8
@@ -38,7 +38,7 @@ def by_buckets(
         LimitExceeded: Not even the smallest mini-buckets fit in memory.
     """
     first = Clock(max(clock.seconds_left, costs.GRACE_SECONDS), settings.progress)
-    problem = Problem(tables, job)
+    problem = ReducedTables(tables, job)
     is_near = is_visitable(problem.tables, problem.log_entries)[problem.targets].any()
     before, after = costs.NEIGHBOURHOOD_SHARES if is_near else (1.0, 0.0)
     planning = partition_work(problem.tables)
@@ -83,7 +83,7 @@ class _Run:
     """
 
     def __init__(
-        self, problem: Problem, settings: Settings, rng: np.random.Generator, risk: float
+        self, problem: ReducedTables, settings: Settings, rng: np.random.Generator, risk: float
     ) -> None:
         self._problem, self._settings, self._rng, self._risk = problem, settings, rng, risk
         self._sizes = problem.tables.sizes[problem.targets]
@@ -128,7 +128,7 @@ class _Run:
             best._replace(values=values, lows=lows, highs=highs), best, self._sizes
         )
 
-    def _estimate(self, bound: Bound, work: float, clock: Clock) -> None:
+    def _estimate(self, bound: BucketBound, work: float, clock: Clock) -> None:
         """Draw plainly, which gives the closest bounds, and resample if the weights are uneven."""
         partition = bound.partition
         if not partition.is_drawn.any():
@@ -161,7 +161,7 @@ class _Run:
                     sampler.draw()
                 clock.show_gap(*self._gap(_sums(sampler)))
 
-    def _gap(self, sums: Sums) -> tuple[float, float]:
+    def _gap(self, sums: DrawSums) -> tuple[float, float]:
         """Return the bounds on the log-evidence or, if those meet, on an even chance."""
         halves = sums._replace(
             states=np.full(2, sums.weight / 2), state_squares=np.full(2, sums.square / 2)
@@ -170,7 +170,7 @@ class _Run:
         low, high = max(found.log_low, self.best.log_low), min(found.log_high, self.best.log_high)
         return (low, high) if high - low > 1e-6 else (found.lows[0], found.highs[0])
 
-    def _learn(self, bound: Bound, sampler: Sampler, is_preferred: bool) -> None:
+    def _learn(self, bound: BucketBound, sampler: Sampler, is_preferred: bool) -> None:
         """Narrow the bounds by a sampler's draws, and take its estimates if they seem better."""
         states, squares = (each[self._problem.cells] for each in sampler.by_state())
         sums = _sums(sampler)._replace(states=states, state_squares=squares)
@@ -186,7 +186,7 @@ class _Run:
         else:
             self.best = narrowed(best, found, self._sizes)
 
-    def _within(self, bound: Bound, found: Bracket) -> Bracket:
+    def _within(self, bound: BucketBound, found: Bracket) -> Bracket:
         """Add what is known for certain of the evidence, and allow for rounding."""
         ceiling, is_exact = bound.least, bound.partition.is_exact
         if is_exact:
@@ -195,7 +195,7 @@ class _Run:
         log_high = min(found.log_high, ceiling) + slack
         return found._replace(log_low=found.log_low - slack, log_high=log_high)
 
-    def _beliefs(self, bound: Bound) -> FloatArray:
+    def _beliefs(self, bound: BucketBound) -> FloatArray:
         return bound.beliefs()[self._problem.cells]
 
     def _shares(self, weights: FloatArray) -> FloatArray:
@@ -208,5 +208,5 @@ class _Run:
         return weights
 
 
-def _sums(sampler: Sampler) -> Sums:
-    return Sums(*sampler.totals(), np.empty(0), np.empty(0))
+def _sums(sampler: Sampler) -> DrawSums:
+    return DrawSums(*sampler.totals(), np.empty(0), np.empty(0))

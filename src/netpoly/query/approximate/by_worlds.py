@@ -9,7 +9,7 @@ import numpy as np
 from netpoly import costs
 from netpoly.anytime import Clock
 from netpoly.errors import ImpossibleEvidence
-from netpoly.query.approximate.intervals import RISK, Bracket, Sums, bracket
+from netpoly.query.approximate.intervals import RISK, Bracket, DrawSums, bracket
 from netpoly.query.case import Case
 from netpoly.query.worlds.sampler import WorldSampler, count
 
@@ -53,7 +53,7 @@ class WorldCounts:
         """Return what the worlds show. What the evidence itself says is exact."""
         case, (drawn, kept, held) = self._case, self._counts
         states = np.column_stack([held, kept - held]).ravel()
-        sums = Sums.of_counts(drawn, kept, states, self._sampler.log_scale)
+        sums = DrawSums.of_counts(drawn, kept, states, self._sampler.log_scale)
         found = bracket(sums, np.full(len(held), 2), risk)
         for place, name in enumerate(case.query):
             if name in case.observed:

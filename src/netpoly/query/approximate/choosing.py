@@ -9,12 +9,13 @@ import numpy as np
 
 from netpoly import costs
 from netpoly.anytime import check_time, time_left
-from netpoly.compile.minibuckets.bound import Bound
+from netpoly.compile.minibuckets.bound import BucketBound
 from netpoly.compile.minibuckets.partition import Partition
 from netpoly.compile.minibuckets.sampler import count_bytes
 from netpoly.errors import ImpossibleEvidence
 from netpoly.graph.tables import Tables
-from netpoly.query.approximate.problem import NO_WORLD, Orders, Problem
+from netpoly.query.approximate.orders import Orders
+from netpoly.query.approximate.problem import NO_WORLD, ReducedTables
 from netpoly.settings import Settings
 
 
@@ -35,13 +36,13 @@ class Chooser:
         work_left: What the last choice has not spent.
     """
 
-    def __init__(self, problem: Problem, settings: Settings) -> None:
+    def __init__(self, problem: ReducedTables, settings: Settings) -> None:
         self._problem, self._settings = problem, settings
         self._orders, self._each = Orders(problem.tables), partition_work(problem.tables)
         self._directed = self._orders.directed()
         self._limit, self.work_left = 2.0**6, 0.0
 
-    def choose(self, work: float) -> Bound:
+    def choose(self, work: float) -> BucketBound:
         """Return tightened mini-buckets that leave about half of some work for draws.
 
         Raises:
@@ -81,7 +82,7 @@ class Chooser:
             needed / max(costs.TIGHTENING_SHARE * work, least), bytes_of(partition) / (room + 1)
         )
 
-    def _tightest(self, partitions: list[Partition]) -> Bound:
+    def _tightest(self, partitions: list[Partition]) -> BucketBound:
         """Only one bound is held at a time, so the best is made again unless it came last."""
         bound, values = None, []
         for partition in partitions:
@@ -97,11 +98,11 @@ class Chooser:
             bound = self._bound(best)
         return self._tightened(bound, costs.FINAL_ROUNDS)
 
-    def _bound(self, partition: Partition) -> Bound:
+    def _bound(self, partition: Partition) -> BucketBound:
         self.work_left -= sum(partition.sweep_works) + self._each
-        return Bound(partition, self._problem.log_entries)
+        return BucketBound(partition, self._problem.log_entries)
 
-    def _tightened(self, bound: Bound, rounds: int) -> Bound:
+    def _tightened(self, bound: BucketBound, rounds: int) -> BucketBound:
         for _ in range(0 if bound.partition.is_exact else rounds):
             self.work_left -= bound.partition.round_work
             gain = bound.tighten()

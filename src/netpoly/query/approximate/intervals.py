@@ -26,7 +26,7 @@ _STAKES = 1 / (1 + 2.0 ** np.arange(-3, 21))
 _PENALTIES = -np.log1p(-_STAKES) - _STAKES
 
 
-class Sums(NamedTuple):
+class DrawSums(NamedTuple):
     """What intervals need to know of some independent draws. Weights are in `exp(log_unit)`.
 
     Attributes:
@@ -45,7 +45,9 @@ class Sums(NamedTuple):
     state_squares: FloatArray
 
     @classmethod
-    def of_counts(cls, draws: int, kept: int, states: FloatArray, log_scale: float = 0.0) -> Sums:
+    def of_counts(
+        cls, draws: int, kept: int, states: FloatArray, log_scale: float = 0.0
+    ) -> DrawSums:
         """Return the sums of draws that are either kept, with weight `exp(log_scale)`, or not."""
         return cls(draws, log_scale, log_scale, kept, kept, states, states)
 
@@ -85,7 +87,7 @@ def rounding(log_value: float) -> float:
     return 1e-10 * (abs(log_value) + 1)
 
 
-def bracket(sums: Sums, sizes: IntArray, risk: float = RISK) -> Bracket:
+def bracket(sums: DrawSums, sizes: IntArray, risk: float = RISK) -> Bracket:
     """Return what some draws show. With no weight at all, states are taken as equally likely.
 
     Args:
@@ -132,7 +134,7 @@ def _moved_within(
     return np.clip(clipped + lack * room / np.maximum(totals(room), 1e-300), lows, highs)
 
 
-def log_evidence_bounds(sums: Sums, risk: float) -> tuple[float, float]:
+def log_evidence_bounds(sums: DrawSums, risk: float) -> tuple[float, float]:
     """Return bounds on the logarithm of the mean weight. The lower one needs no ceiling."""
     count, weight, square, risk = sums.draws, sums.weight, sums.square, risk / 3
     low = float(_least_ratio(count, count, weight, weight, square, risk))
@@ -144,7 +146,7 @@ def log_evidence_bounds(sums: Sums, risk: float) -> tuple[float, float]:
     return min(sums.log_unit + math.log(low), log_high) if low > 0 else -math.inf, log_high
 
 
-def _state_bounds(sums: Sums, risk: float) -> tuple[FloatArray, FloatArray]:
+def _state_bounds(sums: DrawSums, risk: float) -> tuple[FloatArray, FloatArray]:
     unit, risk = _unit(sums), risk / max(2 * len(sums.states), 1)
     weight, square = unit * sums.weight, unit**2 * sums.square
 
@@ -157,7 +159,7 @@ def _state_bounds(sums: Sums, risk: float) -> tuple[FloatArray, FloatArray]:
     return least(sums.states, sums.state_squares), 1 - others
 
 
-def _unit(sums: Sums) -> float:
+def _unit(sums: DrawSums) -> float:
     """Return the unit of the weights as a share of their ceiling."""
     return math.exp(sums.log_unit - sums.log_ceiling) if sums.weight > 0 else 0.0
 

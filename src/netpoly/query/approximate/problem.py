@@ -1,33 +1,27 @@
-"""A question as plain tables with the evidence in them, and the orders worth trying on those."""
+"""A question as plain tables with the evidence in them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
 from netpoly.anytime import check_time
-from netpoly.arrays import FloatArray, IntArray, int_array, offsets_of, ranges
+from netpoly.arrays import FloatArray, int_array, offsets_of, ranges
 from netpoly.circuit import Job, Result
-from netpoly.compile.elimination import OrderSearch, leaf_scopes
-from netpoly.compile.minibuckets.partition import Buckets
 from netpoly.compile.restricted import Restricted, fixed_states, roots_of
 from netpoly.errors import ImpossibleEvidence
 from netpoly.graph import Evidence
-from netpoly.graph.ordering import GreedyOrders
-from netpoly.graph.restriction import relevant_tables, restrict
 from netpoly.graph.tables import Tables
-from netpoly.graph.walks import Component, strong_components
 from netpoly.query.approximate.intervals import Bracket, rounding
+from netpoly.query.approximate.orders import ancestral_order
 
 NO_WORLD = "impossible evidence: every world that agrees with it has weight 0"
 _ROW_ROUNDING = 1e-14
 
 
-class Problem:
+class ReducedTables:
     """The tables that a job of marginals needs. Their product sums to Pr(e).
 
     Attributes:
@@ -90,56 +84,6 @@ class Problem:
         return search.log_range[0] if search else -math.inf
 
 
-class Orders:
-    """Elimination orders to choose from. The cheapest for exact work is often not the best here.
-
-    All start with the barren variables, which then cost the bound nothing.
-    """
-
-    def __init__(self, tables: Tables) -> None:
-        is_relevant, backwards = relevant_tables(tables, int_array()), _children_first(tables)
-        is_barren = ~np.append(is_relevant, True)[tables.defining[backwards]]
-        self._tables, self._barren = tables, backwards[is_barren]
-        self._backwards = backwards[~is_barren]
-        self._core, numbers = restrict(tables, {}, is_relevant)
-        self._free, self._kept = self._backwards[numbers[self._backwards] < 0], numbers >= 0
-        self._search = OrderSearch(self._core) if self._kept.any() else None
-
-    def directed(self) -> list[Buckets]:
-        """Return the order that draws causes before effects, if the tables have a direction."""
-        return [self._buckets(self._backwards, True)] if len(self._core.defined) else []
-
-    def narrow(self, work: float, others: int) -> Iterator[Buckets]:
-        """Yield the best order of a search with so much work, and then some greedy ones."""
-        if self._search is None:
-            yield self._buckets(self._free)
-            return
-        check_time()
-        self._search.improve(1, work)
-        greedy, seen = GreedyOrders(leaf_scopes(self._core, int_array())), set()
-        for order in chain([self._search.order], (greedy.attempt(n)[0] for n in range(others))):
-            if order.tobytes() not in seen:
-                seen.add(order.tobytes())
-                yield self._buckets(np.append(self._free, np.flatnonzero(self._kept)[order]))
-
-    def _buckets(self, order: IntArray, is_directed: bool = False) -> Buckets:
-        check_time()
-        return Buckets(self._tables, np.append(self._barren, order), len(self._barren), is_directed)
-
-
-def _children_first(tables: Tables) -> IntArray:
-    return int_array([v for each in _families(tables) for v in each.nodes])[::-1]
-
-
-def _families(tables: Tables) -> list[Component]:
-    scopes, offsets = tables.scopes.tolist(), tables.scope_offsets.tolist()
-    parents: dict[int, list[int]] = {
-        variable: scopes[offsets[table] : offsets[table + 1] - 1] if table >= 0 else []
-        for variable, table in enumerate(tables.defining.tolist())
-    }
-    return strong_components(parents)
-
-
 def _with_direction(tables: Tables) -> Tables:
     """Take potentials whose rows sum to one as conditional: many networks are saved that way."""
     lasts = np.append(tables.scopes, -1)[tables.scope_offsets[1:] - 1]
@@ -150,7 +94,7 @@ def _with_direction(tables: Tables) -> Tables:
     children[replace(tables, children=children).defining[children] != np.arange(len(tables))] = -1
     if (children < 0).all():
         return tables
-    families = _families(replace(tables, children=children))
+    families = ancestral_order(replace(tables, children=children))
     children[np.isin(children, [v for each in families if each.cyclic for v in each.nodes])] = -1
     return replace(tables, children=children)
 

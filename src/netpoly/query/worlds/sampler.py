@@ -27,7 +27,7 @@ _draw = Kernel(kernels.draw, compile_seconds=0.7)
 _solve = Kernel(kernels.solve, compile_seconds=1.5)
 
 
-class Block(NamedTuple):
+class Worlds(NamedTuple):
     """Worlds as bits: those that are `kept`, and for each name those of them in which it `held`."""
 
     kept: IntArray
@@ -70,7 +70,7 @@ class WorldSampler:
         self.least_work = costs.WORLD_BLOCK_WORK + costs.WORK_PER_WORLD_WORD * words * drawn
         self.least_work += 16 * self._row_work * (len(names) + len(tests))
 
-    def blocks(self, expected: float) -> Iterator[Block]:
+    def blocks(self, expected: float) -> Iterator[Worlds]:
         """Yield blocks without end, by kernels if those pay for so many.
 
         Raises:
@@ -95,7 +95,7 @@ class WorldSampler:
                 raise self._lowered.undefined(result)
             kept = np.bitwise_and.reduce(self._rows(self._tests) | self._bits[self._reprieves])
             work = self.least_work + self._row_work * int(progress[kernels.ROWS])
-            yield Block(kept, self._rows(self._asked) & kept, work)
+            yield Worlds(kept, self._rows(self._asked) & kept, work)
 
     def _rows(self, literals: IntArray) -> IntArray:
         rows: IntArray = self._bits[literals >> 1] ^ -(literals & 1)[:, None]

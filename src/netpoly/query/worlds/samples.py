@@ -11,7 +11,7 @@ from netpoly import costs
 from netpoly.arrays import StateArray
 from netpoly.progress import Progress
 from netpoly.query.case import Case
-from netpoly.query.worlds.sampler import Block, WorldSampler, count, truths
+from netpoly.query.worlds.sampler import Worlds, WorldSampler, count, truths
 
 _CHUNK_CELLS = 2**22
 
@@ -33,7 +33,7 @@ def kept_worlds(
     return _chunks(chain([first], blocks), rows, case.circuits.settings.progress)
 
 
-def _chunks(blocks: Iterator[Block], rows: int, progress: Progress) -> Iterator[StateArray]:
+def _chunks(blocks: Iterator[Worlds], rows: int, progress: Progress) -> Iterator[StateArray]:
     done, gathered, pieces = 0, 0, []
     for kept, held, _ in blocks:
         pieces.append(truths(~held).compress(truths(kept), axis=1))
