@@ -123,6 +123,9 @@ FEW_SETTINGS = 64
 CHUNK_SECONDS = 2e-3
 """A thread's turn: long enough to hide a call, and short enough to share evenly and to stop."""
 
+FEW_PLAIN_ROWS = 12
+"""Up to so many rows are quicker on a standby, one by one, than planned as a batch."""
+
 # Orders
 
 ORDER_ATTEMPT_WORK = 400.0
@@ -181,6 +184,23 @@ LOGICAL_ZERO_SHARE = 0.05
 FIRST_TRY_WORK = 1e10
 """d-DNNF gets this much before a thorough search for an order."""
 
+MOST_RACED_WORK = 1.6e11
+"""About what the limits on steps allow d-DNNF, so that no larger budget is worth a turn."""
+
+HOPELESS_SHARE = 0.003
+"""Of `max_work`, where it is hopeless for tables: a few seconds for decision diagrams."""
+
+HOPELESS_SEARCH_SHARES = 0.015, 0.01
+"""The same for d-DNNF on a program, alone and beside diagrams: a refusal takes under 15 s."""
+
+FRESH_BYTE_WORK = 1
+"""The system hands over and clears a byte of memory in about the time of a multiply-add."""
+
+MOST_CASES = 2**10
+"""Each case of conditioning repeats most of the work, so beyond this a refusal is kinder."""
+
+# d-DNNF
+
 WORK_PER_SEARCH_STEP = 30
 """A step of d-DNNF search costs about 15 multiply-adds, and may take half of their time."""
 
@@ -199,25 +219,15 @@ STEPS_BEFORE_ANNEALING = 40_000_000
 TREE_ANNEALING_WORK = 1e9
 RESTART_GAIN = 3
 """After half a second a model's search spends about as much on annealing its tree, and starts
-again if that has become so many times smaller. Simplified formulas gained nothing by it."""
+again if that has become so many times smaller. A simplified formula's tree is not worth it."""
 
 JOBS_TO_COMPILE_WHOLE = 4
 """Until then d-DNNF is compiled for each job's evidence, which is easier."""
 
-MOST_RACED_WORK = 1.6e11
-"""About what the limits on steps allow d-DNNF, so that no larger budget is worth a turn."""
-
-HOPELESS_SHARE = 0.003
-"""Of `max_work`, where it is hopeless for tables: a few seconds for decision diagrams."""
-
-HOPELESS_SEARCH_SHARES = 0.015, 0.01
-"""The same for d-DNNF on a program, alone and beside diagrams: a refusal takes under 15 s."""
-
 PAUSED_SEARCH_SHARE = 0.25
 """Of the memory: what a d-DNNF search may hold during another route's turn, to go on afterwards."""
 
-FRESH_BYTE_WORK = 1
-"""The system hands over and clears a byte of memory in about the time of a multiply-add."""
+# Decision diagrams
 
 WIRED_GATE_SHARE = 0.25
 """With fewer gates among its tables, a model is no small function of its draws."""
@@ -254,26 +264,61 @@ WIRING_WORK = 2000
 WIRING_BYTES = 200
 """What Python spends on an entry of a table, to turn it into gates."""
 
-MOST_CASES = 2**10
-"""Each case of conditioning repeats most of the work, so beyond this a refusal is kinder."""
+# Diagrams of ground rules, and splitting a query
+
+WORK_PER_GRAPH = 3e7
+"""Grounding, lowering and planning a small query of a program."""
+
+LOWERING_WORK = 1.5e4
+"""Lowering, flattening and ordering, for each atom of each ground rule."""
+
+LEAST_DIRECT_WORK = 9e6
+"""A program that takes less to lower is seldom wide, and mostly needs no kernel at all."""
+
+RACE_WORK = 2e6
+"""The Python around one compilation to decision diagrams."""
+
+DIRECT_SHARE = 0.25
+AMPLE_DIRECT_WORK = 4e8
+"""Of lowering: enough for diagrams that grow with the rules. Up to the second, they get half."""
+
+MANY_DIRECT_FINDINGS = 64
+"""The diagram of so many findings together seldom grows just as the rules do."""
+
+FEW_DIRECT_ROWS = 64
+NODE_ROW_WORK = 5
+"""So many rows on the circuit of diagrams cost less than lowering, at this for a node and row."""
+
+MOST_WORK_BEFORE_SPLITTING = 1.5e8
+"""Decision diagrams get this for a whole query, or as much as lowering its parts would take."""
+
+MOST_QUARTERED = 64
+"""Up to so many names with evidence are split in four, and more by the root of their number."""
 
 # Mini-buckets
 
 BUCKET_ENTRY_WORK = 7.0, 0.7
 BUCKET_WORK = 200
 """One sweep of a mini-bucket: for each entry, and for each entry and input; and to begin it."""
+
 BUCKET_TURN_WORK = 2e7
 """What is swept between two looks at the clock."""
+
 PARTITION_WORK = 6000
 """Python partitions the buckets once, for each table and variable."""
+
 OPEN_MINI_BUCKETS = 16
 """A table is tried in so many, which keeps a variable with thousands of tables quick."""
+
 PARTICLE_WORK = 5.5, 1.0, 0.2
 """For a particle: each state that it may draw, each entry that it reads, and each axis of those."""
+
 RESAMPLING_WORK = 15, 0.6
 """For each particle, and for each state that it has drawn."""
+
 VISIT_WORK = 15, 1.5
 """Bounding a variable by its neighbours: for each table, and for each pass over an entry."""
+
 CALL_WORK = 2e4
 """The Python around one call of a kernel."""
 
@@ -281,43 +326,75 @@ CALL_WORK = 2e4
 
 EXACT_SHARE = 0.6, 0.65
 """Of the time limit: the work that an exact route may take on, and when it is stopped."""
+
 APPROXIMATE_SHARE = 0.6
 """Of the time limit: the work that is planned. A slower machine too ends it, and so agrees."""
+
 LATE_SHARE = 0.4
 """Of that, for a program or after an exact route was stopped. It fits however long that took."""
+
 GRACE_SECONDS = 0.5
 FIRST_STAGE_PARTITIONS = 5
 """What a first answer may take, even if the time is up; and what it takes, in partitions."""
+
 NEIGHBOURHOOD_SHARES = 0.85, 0.2
 WIDE_BOUNDS = 0.05
 """Of the planned work, if neighbourhoods can bound a marginal: what the stages get, and what the
 neighbourhoods get if the bounds are then wider than this on average."""
+
 FIRST_STAGE_WORK = 2e7
 STAGE_GROWTH = 10
 """A first answer comes at once. Each later stage starts afresh, with so many times the work."""
+
 ONE_WORLD_SHARE, LEAST_ONE_WORLD_WORK = 0.25, 1e9
 """Of the planned work: a search for any possible world, if the first stage has drawn none."""
+
 ORDER_SHARE = 0.08
 CANDIDATE_SHARE = 0.12
 MOST_CANDIDATES = 16
 """Of a stage: searching for a narrow order, and counting the splits of up to so many others."""
+
 TRIED_ORDERS, TRIAL_ROUNDS, FINAL_ROUNDS = 2, 2, 8
 """Those with the fewest splits are tightened a little, and the best of them further."""
+
 TIGHTENING_SHARE = 0.45
 LEAST_GAIN = 0.01
 """Of a stage: what all rounds may take. They end once the log of the bound moves less than this."""
+
 LEAST_TIGHTENING = 1500
 """They may take this much in any case, for each variable and each entry of the model."""
+
 PILOT_SHARE = 0.1
 EVEN_SHARE = 0.05
 FEW_DRAWS = 20
 """After that share of the drawing, half of the rest is resampled unless this share of the draws is
 effective, and all of it if so few are. With so few, the beliefs have a say in the estimates."""
+
 PLAIN_PARTICLES = 512
 RESAMPLED_PARTICLES = 2**6, 2**14
 RESAMPLED_DRAWS = 128
 """Plain particles stay in the cache. Resampled ones are as many as leaves so many draws."""
+
 PARTICLE_MEMORY_SHARE = 0.1
+
+# A program's drawn worlds
+
+WORLD_BLOCK_WORK = 3e4
+WORK_PER_WORLD_WORD = 18
+"""The calls for a block of a program's worlds, and drawing one outcome in 64 of them."""
+
+CACHED_WORLD_ROWS = 2**14
+WORLD_ROWS = {True: (32, 5), False: (8, 3)}
+"""By whether there are at most so many: the words in a signal's row, and the work to read one."""
+
+INTERPRETED_WORLD_FACTOR = 200
+LEAST_KEPT_SHARE = 1 / 256
+"""If evidence keeps a smaller share of the worlds, a graph is worth its lowering."""
+
+HUB_FACTORS, FEW_HUBS = 16, 64
+TANGLED_WORK = 3e5
+"""A variable in more factors is a hub. Planning takes this for each variable of a factor that joins
+hubs, unless those are few."""
 
 # Bounding
 
@@ -353,6 +430,8 @@ PROPAGATION_WORK = 150
 MOST_FORBIDDEN_ENTRIES = 2**21
 """A SAT solver: importing it, giving it a clause, and one step; and the most clauses worth that."""
 
+# The search for an MPE or a MAP
+
 ATTEMPT_SHARE = 0.4
 """Of a time limit: the most for any one pass, whose time is only an estimate."""
 
@@ -380,37 +459,6 @@ LOWERED_SHARE = 0.5
 DRAWS_FOR_A_MAP = 4096
 """The worlds among which the commonest setting is sought, if they cannot be lowered."""
 
-# Queries
-
-WORK_PER_GRAPH = 3e7
-"""Grounding, lowering and planning a small query of a program."""
-
-LOWERING_WORK = 1.5e4
-"""Lowering, flattening and ordering, for each atom of each ground rule."""
-
-LEAST_DIRECT_WORK = 9e6
-"""A program that takes less to lower is seldom wide, and mostly needs no kernel at all."""
-
-RACE_WORK = 2e6
-"""The Python around one compilation to decision diagrams."""
-
-DIRECT_SHARE = 0.25
-AMPLE_DIRECT_WORK = 4e8
-"""Of lowering: enough for diagrams that grow with the rules. Up to the second, they get half."""
-
-MANY_DIRECT_FINDINGS = 64
-"""The diagram of so many findings together seldom grows just as the rules do."""
-
-FEW_DIRECT_ROWS = 64
-NODE_ROW_WORK = 5
-"""So many rows on the circuit of diagrams cost less than lowering, at this for a node and row."""
-
-MOST_WORK_BEFORE_SPLITTING = 1.5e8
-"""Decision diagrams get this for a whole query, or as much as lowering its parts would take."""
-
-MOST_QUARTERED = 64
-"""Up to so many names with evidence are split in four, and more by the root of their number."""
-
 SMALL_MAP_WORK = 3e7
 """This takes less time than branch and bound needs to get going."""
 
@@ -426,12 +474,11 @@ logarithms. Python makes its table with that work."""
 ROWS_OF_A_MIXED_PASS = 400
 """NumPy bounds every state of a MAP's targets in the time that a kernel takes for so many rows."""
 
+# Queries
+
 JOB_WORK = 3e5
 CELL_WORK = 10
 """The Python around one batch, and around each variable of each of its rows."""
-
-FEW_PLAIN_ROWS = 12
-"""Up to so many rows are quicker on a standby, one by one, than planned as a batch."""
 
 FEW_FINDINGS = 32
 """A row without each of so many findings costs less than planning their derivatives."""
@@ -452,79 +499,81 @@ MOST_INTEGER_WORK = 1e8
 
 WHOLE_GATE_ROWS = 8
 """Up to three Boolean inputs, a chain of gates is no smaller than one table."""
+
 GUARD_CELLS = 16
 """A choice's guard is tabulated in full, so a larger one goes through a gate."""
+
 CELLS_PER_RULE = 16
 """A table with more cells than this for each of its rules is mostly empty: gates are cheaper."""
+
 MOST_TABULATED_ENTRIES = 2**24
 """A larger table takes longer to fill than its rules took to ground."""
-MANY_ANSWERS = 256
-"""From here on, a layer whose answers are conjunctions of a few atoms lowers only those atoms."""
-COARSENING_GAIN = 4
-"""A layer reads a parent's states by class if that saves so many terms for each one it adds."""
-LAYER_CELLS = 2**20
-"""The likelihoods in one job of a layer that needs a row for each answer."""
+
 LOWERED_RULE_BYTES = 700
 LOWERED_ENTRY_BYTES = 32
 """The objects that a rule gives rise to; an entry's slot and value, with a copy of each."""
+
 KEPT_RULE_BYTES = 1600
 KEPT_QUESTIONS_SHARE = 0.25
 """A ground rule with its part of a graph and its plans; and the memory for earlier questions."""
+
 FEWEST_FACTORED = 8
 """Fewer bodies are not worth a look."""
+
 BODIES_PER_TEST = 2
 """With fewer, bodies have goals of their own. Factoring then saves little, and its groups cut
 across the chain that would suit the graph."""
+
 MANY_READERS = 256
 """With fewer tests of one variable's single states, their tables are small without digits."""
+
+# Lowering cycles
+
 TANGLED_INPUTS = 8
 """Cycles that share fewer inputs cost little more together than apart."""
+
 NARROW_NEIGHBOURS = 2
 """Eliminating an atom of a cycle makes a gate for each pair of neighbours; tables pay for each."""
+
 NARROW_FEEDBACK = 1
 """Unfolding makes a copy of the cycle for each atom of the feedback set, and one more."""
+
 WIDEST_ELIMINATION = 32
 """Beyond so many neighbours, unfolding makes fewer gates."""
+
 MESHED_ATOMS = 8
 MESHED_QUERIES = 4
 """With fewer atoms on a cycle, or fewer asked, their joint distribution is cheap."""
+
 MOST_SWEEP_WORDS = 2**28
 """The 64-bit words of all nodes that a sweep hashes: some seconds of work, and up to a GiB."""
+
 SWEEP_ESTIMATES = 1e6, 2e9
 """With fewer nodes expected, a sweep is not worth an order along a tree; with more, gates are the
 better way through a graph that is like a tree. Its cliques make the estimate far too high."""
+
 SWEEP_ATTEMPTS = ((2**21, 0.005), (2**24, 0.06), (2**28, 0.6))
 """The words after which a sweep gives up, and the seconds of search for its order beforehand."""
+
 MINIMIZING_WORK = 8
 """Merging a diagram's equal nodes takes about as long as so many passes over it."""
-WORLD_BLOCK_WORK = 3e4
-WORK_PER_WORLD_WORD = 18
-"""The calls for a block of a program's worlds, and drawing one outcome in 64 of them."""
-CACHED_WORLD_ROWS = 2**14
-WORLD_ROWS = {True: (32, 5), False: (8, 3)}
-"""By whether there are at most so many: the words in a signal's row, and the work to read one."""
-INTERPRETED_WORLD_FACTOR = 200
-LEAST_KEPT_SHARE = 1 / 256
-"""If evidence keeps a smaller share of the worlds, a graph is worth its lowering."""
-HUB_FACTORS, FEW_HUBS = 16, 64
-TANGLED_WORK = 3e5
-"""A variable in more factors is a hub. Planning takes this for each variable of a factor that joins
-hubs, unless those are few."""
-FEW_CONDITIONS = 6
-"""A findall with no more among its solutions makes a list for each subset, which is one table."""
+
 CLAUSES_PER_SHARED_INPUT = 3
 SWEEP_BYTES_PER_CASE = 48
 """A sweep reads an input of many clauses again and again. It then gives way to a truth table once
 it has cost as much."""
+
 MOST_TRUTH_CASES = 2**22
 MOST_TRUTH_WORK = 2**35
 MOST_TRUTH_BITS = 2**31
 MOST_TRUTH_OUTPUT_BITS = 2**28
 """A cycle's truth table: the joint states of its inputs; those times its clauses, which is some
 seconds; times its atoms, for the tables; and times its outputs."""
+
 MOST_DIAGRAM_ENTRIES = 2**26
 MOST_DIAGRAM_WORK = 2**32
 """The potentials of one decision diagram: half a GiB of slots, and some seconds to fill them."""
+
 DIAGRAM_ENTRY_WORK = 8
 DIAGRAM_TABLE_WORK = 4096
 """Storing an entry of such a potential and using it later, and planning for one more potential."""
@@ -537,49 +586,79 @@ SMALL_PROGRAM_HEADS = 40
 """A body keeps its order unless that makes so many calls and solutions, and so many times more than
 another would. Estimates are rough. A small program should ground as it reads, so there the first
 figure is squared."""
+
 MOST_ORDERED_GOALS = 32
 MOST_ESTIMATED_RULES = 2_000
 """To order a longer body, or to size a predicate with more rules, costs as much as solving it."""
+
 MOST_ESTIMATED_ROWS = 1e30
 STEPS_WORTH_DIRECTING = 24
 """A closure over fewer steps is quick from either end."""
+
 WORK_WORTH_SHARING = 24
 """A call that goes through fewer answers costs less than finding a more general one."""
+
+FEW_CONDITIONS = 6
+"""A findall with no more among its solutions makes a list for each subset, which is one table."""
+
 # Decisions of programs
 
 FEW_DECISION_ROWS = 2**10
 """So many settings are tried with no look at what a row costs."""
+
 DECISION_TABLE_WORK = 2e9
 """A second or two of rows side by side. Past it, a search that can skip settings takes over."""
+
+# Layers
+
+MANY_ANSWERS = 256
+"""From here on, a layer whose answers are conjunctions of a few atoms lowers only those atoms."""
+
+COARSENING_GAIN = 4
+"""A layer reads a parent's states by class if that saves so many terms for each one it adds."""
+
+LAYER_CELLS = 2**20
+"""The likelihoods in one job of a layer that needs a row for each answer."""
 
 # Examples
 
 CHARACTERS_WORTH_ARROW = 2**16
 """Python's `csv` parses fewer sooner than Arrow is imported."""
+
 SPARSE_EXAMPLES = 8
 """Examples that observe less than one in so many of the atoms are not grounded all together."""
+
 FEW_VARIABLES = 50
 """A graph with fewer is not worth planning twice."""
+
 WIDE_ROW_WORK = 1e6
 FAR_NARROWER = 100
 PATTERNS_TRIED = 4
 """Past the first, a row costs more than grounding it by itself. Rows are then taken apart if each
 is so many times narrower than all together, judging by so many patterns of observed atoms."""
+
 PASS_ENTRIES = 50_000
 LARGE_PIECE_ENTRIES = 20 * PASS_ENTRIES
 """Starting a pass takes as long as so many entries of one row. A large piece hides that."""
+
 LEAST_PASS_ROWS = 32
 """A pass over fewer rows is no cheaper."""
+
 PACKED_VARIABLES = 2_000
 """Small pieces share a graph up to this size: ordering one takes more than linear time."""
+
 LENGTH_RATIO = 2.0
 """Sequences share a graph if the longest is at most so many times the shortest."""
+
 MOST_FORMULA_LEVELS = 48
 """Each level of a closed form is a few calls of NumPy in every pass; a circuit has no such cost."""
+
 MOST_FORMULA_VISITS = 20_000
 """Splitting an event on its choices ends at about the cost of compiling a small circuit."""
+
 WORK_FOR_A_LIKELIHOOD = 5e8
 """Of a row. Whoever asks for RIB alone should not wait for a circuit."""
+
 RULES_TO_TRY_BOOLEAN = 5_000
 """To encode more as clauses takes longer than RIB, whatever the work."""
 
@@ -589,20 +668,26 @@ SORTED_ROW_SECONDS = 2.5e-9
 COUNTED_BYTE_SECONDS = 2e-11
 TERM_SECONDS = 5e-9
 """Counting a set against all variables: each row, each of its one-hot bytes, and each term."""
+
 REFINED_ROW_SECONDS = 2e-9
 SUBSET_SECONDS = 2e-8
 """The exact method: each row of each subset, and each variable of each subset."""
+
 QUICK_EXACT_SECONDS = 0.05
 """A search over so few variables takes as long."""
+
 INTERPRETED_COUNTING_FACTOR = 300
 INTERPRETED_MOVE_SECONDS = 2e-6
 """Plain Python counts so many times more slowly, and scores one place of an order in this time."""
+
 INTERPRETED_ENTRY_SECONDS = 1e-7
 MIXTURE_LOOP_STATES = 8
 MIXTURE_PASS_ENTRIES = 200_000
 """A pass for one hidden variable: an entry in plain Python; and compiled, the states that take as
 long as starting a loop over them, and the entries that take as long as the Python around it."""
+
 INTERACTION_SECONDS = 0.2
 """What goes into looking for triples in which no pair shows a dependence."""
+
 UNINTERRUPTED_SECONDS = 0.2
 """A single thread counts this long before Python can notice Ctrl-C."""
