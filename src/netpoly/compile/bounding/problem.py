@@ -51,6 +51,12 @@ class CostNetwork(NamedTuple):
         """Its bytes."""
         return sum(field.nbytes for field in self[2:])
 
+    @property
+    def is_only_constraints(self) -> bool:
+        """Whether its tables forbid some settings, and all others cost the same."""
+        parts = self.costs, self.unary
+        return bool(self.costs.any() and all(((p == 0) | (p == np.inf)).all() for p in parts))
+
     def cost_of(self, states: IntArray) -> float:
         """Return the cost of a setting."""
         unary = self.unary[self.state_offsets[:-1] + states]

@@ -54,7 +54,7 @@ def _literals(problem: CostNetwork) -> IntArray:
 
 def _clauses(problem: CostNetwork, literals: IntArray, dead: IntArray) -> list[list[int]]:
     """Each variable needs some state. It may have several, since every other clause forbids."""
-    clauses = [own.tolist() for own in np.split(literals, problem.state_offsets[1:-1])]
+    clauses = [own.tolist() for own in np.split(literals, problem.state_offsets[1:])[:-1]]
     clauses += (-literals[problem.unary == np.inf, None]).tolist()
     tables = int_array(problem.entry_offsets.searchsorted(dead, side="right") - 1)
     widths = np.diff(problem.scope_offsets)[tables]

@@ -66,8 +66,7 @@ class BoundedSearch:
         each = problem.work + costs.NODE_WORK / 10
         head_start = min(costs.TREE_HEAD_START_PASSES * each, costs.LEAST_BOUNDED_WORK)
         self._spent = [0.0, head_start, 2.0 * head_start]
-        parts = problem.costs, problem.unary
-        if all(((part == 0) | (part == np.inf)).all() for part in parts):  # any setting is a best
+        if problem.is_only_constraints:  # any setting is a best one, so the SAT solver goes first
             self._spent[2] = -costs.EASY_WORK
         self._gained_at = [0.0] * len(self._turns)
         self._gaps: deque[tuple[float, float]] = deque()  # by work, since a quarter of it
