@@ -80,7 +80,7 @@ class Course:
         bench.bounding = self.bounding
         if stage == Stage.WHOLE and not bench.nodes and bench.settings.compiler != "ddnnf":
             self._workshop.stand_by(bench, bench.settings.max_work)
-        result = bench.part.restore(job, self._follow_distinct(bench))
+        result = bench.part.restore(job, self._follow_hasty(bench) or self._follow_distinct(bench))
         if len(left := np.isnan(result.log_value).nonzero()[0]):
             if stage == self.stages[-1]:
                 raise LimitExceeded(self._refusal(bench))
@@ -104,7 +104,7 @@ class Course:
         """Plan a batch on an order that its length pays for. A short one follows its last plan."""
         job = bench.job
         if len(job.evidence) == 1 or job.can_tie:
-            return (bench := _hasty(bench) or bench), self.plan(bench)
+            return bench, self.plan(bench)
         usual = bench.entries.plans.get(job.outline, list)
         if usual:
             return bench, usual.pop()
@@ -118,6 +118,13 @@ class Course:
             if (ahead := replace(bench, seconds_ahead=first.seconds)).order is not bench.order:
                 return ahead, self.plan(ahead)
         return bench, plan
+
+    def _follow_hasty(self, bench: Bench) -> Result | None:
+        """Let a row plan for itself before any search for an order, if its zeros leave little."""
+        hasty = _hasty(bench)
+        gambles = [each for each in self.plan(hasty).attempts if each.is_gamble] if hasty else []
+        results = (attempt.run(attempt, hasty) for attempt in gambles)
+        return next((result for result in results if not np.isnan(result.log_value[0])), None)
 
     def _follow_distinct(self, bench: Bench) -> Result:
         """Follow a plan for the distinct rows, if a row takes far longer than finding its equals.
@@ -184,7 +191,7 @@ class Course:
 
 
 def _hasty(bench: Bench) -> Bench | None:
-    """Return a row's bench with no search for an order, if its zeros leave other tables anyway."""
+    """Return a row's bench with one greedy order, if its zeros make that far cheaper."""
     job, settings = bench.job, bench.settings
     if bench.stage != Stage.OWN or job.can_tie or not bench.is_logical or not settings.simplify:
         return None
