@@ -78,6 +78,23 @@ def _ignored(size: int) -> Given:
     return given
 
 
+def _raw(rows: int) -> pd.DataFrame:
+    """A table as people have it: measurements, words, a name for each row, and some gaps."""
+    rng = np.random.default_rng(0)
+    codes = shapes.grid(12).sample(rows).codes
+    table = pd.DataFrame(codes + rng.normal(0, 0.3, codes.shape)).add_prefix("V")
+    table["V0"], table["Name"] = np.array(["no", "yes"])[codes[:, 0]], table.index.map("n{}".format)
+    table["V5"] = table["V5"].mask(rng.random(rows) < 0.1)
+    return table
+
+
+def _classes(rows: int) -> Given:
+    """The leaves of a star, whose centre is hidden."""
+    given = _given(shapes.star(12), rows)
+    given.rows = given.complete.drop(columns="V0")
+    return given
+
+
 def _steps(size: int) -> Any:
     """Noises in one sequence, and in sequences of ten steps."""
     noises = np.random.default_rng(0).choice(["s0", "s1"], size)
@@ -162,6 +179,15 @@ _DISCOVERY: dict[str, Call] = {
     "discover, target": lambda x: netpoly.discover(x.complete, "V0", threads=1),
     **commands("discover complete.csv --threads 1 -o out.bif"),
 }
+_RAW: dict[str, Call] = {
+    "discover": lambda table: netpoly.discover(table, threads=1),
+    "discover, target, cv": lambda table: netpoly.discover(table, "V0", cv=3, threads=1),
+    "discover, bootstrap": lambda table: netpoly.discover(table, bootstrap=3, threads=1),
+}
+_HIDDEN: dict[str, Call] = {
+    "fit, ib": lambda x: x.model.fit(x.rows, "ib", restarts=1),
+    "discover, hidden": lambda x: netpoly.discover(x.rows, hidden="auto", threads=1),
+}
 _CASE_COMMANDS = commands(
     "infer model.xdsl --evidence case.json",
     "infer model.xdsl --families --json",
@@ -217,6 +243,8 @@ FAMILIES = (
     Family("rows", 20_000, _long, _MANY | _DICTS | _ROW_COMMANDS | _DISCOVERY),
     Family("ignored", 400, _ignored, _IGNORING),
     Family("columns", 40, lambda size: _given(shapes.grid(size), 2000), _DISCOVERY, 2),
+    Family("raw rows", 3000, _raw, _RAW),
+    Family("classes", 1000, _classes, _HIDDEN),
     Family("steps", 2000, _steps, _TIME),
     Family("decisions", 25, partial(_diagram, shapes.many_decisions), _DECISIONS),
     Family("utilities", 200, partial(_diagram, shapes.many_utilities), _DECISIONS),

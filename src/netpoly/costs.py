@@ -13,8 +13,9 @@ LOAD_SECONDS = 0.05
 LINK_SECONDS = 0.002
 """Linking one more."""
 
-EXPECTED_BATCHES = 200
-"""A Python program that runs one batch is taken to run this many, and so to be worth compiling."""
+EXPECTED_BATCHES = 40
+"""A Python program that runs one batch is taken to run this many, and so to be worth compiling.
+NumPy is about so many times faster than the peers, so that batch ends no later than theirs."""
 
 EXPECTED_PATTERNS = 1, 25
 """It is taken to run so many of the same pattern, which a sparse program serves: at its first, and

@@ -239,7 +239,7 @@ class _Evaluation:
         tape, job = self.tape, self.task.job
         tables = range(len(tape.tables) if job.reads_parameters else 0)
         targets = range(len(tape.tables), len(tape.tables) + len(job.targets))
-        weights = possible * (1.0 if job.weights is None else job.weights)
+        weights = np.where(possible, 1.0 if job.weights is None else job.weights, 0.0)
         sums_early = job.traits.is_summed and not self.in_logs and weights.any()
         derivatives = self._leaf_derivatives([*tables, *targets], weights if sums_early else None)
         positions = [tape.leaf_entries(table).ravel() for table in tables]
