@@ -95,13 +95,13 @@ def _classes(rows: int) -> Given:
     return given
 
 
-def _steps(size: int) -> Any:
-    """Noises in one sequence, and in sequences of ten steps."""
-    noises = np.random.default_rng(0).choice(["s0", "s1"], size)
-    rows = pd.DataFrame({"Noise": noises})
+def _steps(steps: int = 300, states: int = 2, sensors: int = 2) -> Given:
+    """Readings in one sequence, and in sequences of ten steps."""
+    readings = np.random.default_rng(0).choice(["s0", "s1"], (steps, sensors))
+    rows, model = pd.DataFrame(readings).add_prefix("O"), shapes.hidden_chain(states, sensors)
     rows.to_csv("rows.csv", index=False)
-    shapes.pump().save("model.xdsl")
-    return Given(shapes.pump(), {}, rows.assign(Run=np.arange(size) // 10), rows, "Noise")
+    model.configured().save("model.xdsl")
+    return Given(model, {}, rows.assign(Run=np.arange(steps) // 10), rows, "O0")
 
 
 def _diagram(shape: shapes.Shape, size: int) -> Any:
@@ -246,6 +246,8 @@ FAMILIES = (
     Family("raw rows", 3000, _raw, _RAW),
     Family("classes", 1000, _classes, _HIDDEN),
     Family("steps", 2000, _steps, _TIME),
+    Family("sensors", 10, lambda size: _steps(sensors=size), _TIME),
+    Family("step states", 25, lambda size: _steps(states=size), _TIME, 2),
     Family("decisions", 25, partial(_diagram, shapes.many_decisions), _DECISIONS),
     Family("utilities", 200, partial(_diagram, shapes.many_utilities), _DECISIONS),
     Family("information", 20, partial(_diagram, shapes.many_utilities), _INFORMATION, 2),

@@ -64,11 +64,13 @@ def markov(size: int) -> netpoly.Network:
     return network
 
 
-def pump() -> netpoly.Network:
-    """A dynamic network: a machine that ages and is heard."""
-    network = netpoly.Network(threads=1)
-    network.add("Pump", _BINARY, [[0.8, 0.2], [0.1, 0.9]], "Pump[t-1]", initial=[0.5, 0.5])
-    return network.add("Noise", _BINARY, [[0.9, 0.1], [0.25, 0.75]], "Pump")
+def hidden_chain(states: int, sensors: int) -> netpoly.Network:
+    """A dynamic network: one hidden variable with some sensors."""
+    rng, network, ones = np.random.default_rng(0), netpoly.Network(threads=1), np.ones(states)
+    network.add("H", range(states), rng.dirichlet(ones, states), "H[t-1]", initial=ones / states)
+    for sensor in range(sensors):
+        network.add(f"O{sensor}", _BINARY, rng.dirichlet([1, 1], states), "H")
+    return network
 
 
 def many_decisions(size: int) -> netpoly.Network:

@@ -98,8 +98,8 @@ search then takes about a tenth of the time."""
 MERGING_ENTRY_SECONDS = 5e-11
 """What a row is taken to need for each entry of the tables, before there is a plan."""
 
-MANY_FINDINGS = 500
-"""Rows with fewer columns are not worth a look at whether they will underflow."""
+MANY_FINDINGS = 64, 500
+"""Fewer rows, or fewer columns, are not worth a look at whether they will underflow."""
 
 BATCH_ROWS = 8
 """Fewer rows do not fill enough lanes, and are not worth a look at what their evidence saves."""
@@ -123,6 +123,9 @@ FEW_SETTINGS = 64
 
 CHUNK_SECONDS = 2e-3
 """A thread's turn: long enough to hide a call, and short enough to share evenly and to stop."""
+
+UNROLLING_WORK = 4000, 10
+"""Unrolling a node, and an entry of its table, in entries of the matrix of one step."""
 
 FEW_PLAIN_ROWS = 12
 """Up to so many rows are quicker on a standby, one by one, than planned as a batch."""

@@ -72,12 +72,31 @@ def test_a_belief_comes_back_from_far_below_the_smallest_double():
         assert_allclose(network.track(rows, "Coin", smooth=smooth)["Coin"][-1], [0.1, 0.9])
 
 
+@pytest.mark.parametrize(("size", "error"), [(20, 0.1), (20, 1e-150), (3, 1e-150)])
+def test_many_states_and_strong_evidence_agree_with_the_unrolled_network(size, error):
+    rng, network = np.random.default_rng(size), Network()
+    onward = 0.7 * np.eye(size) + 0.3 * np.eye(size, k=1)  # there is no way back
+    onward[-1, -1] = 1
+    network.add("Place", range(size), onward, "Place[t-1]", initial=np.ones(size) / size)
+    seen = np.where(np.arange(size)[:, None] % 3 == np.arange(3), 1 - 2 * error, error)
+    network.add("Sign", range(3), seen, "Place")
+    signs = [None, *rng.integers(3, size=30).tolist(), None]
+    known = {f"Sign[{t}]": sign for t, sign in enumerate(signs) if sign is not None}
+    for smooth, steps in ((True, range(32)), (False, [31])):
+        found = network.track({"Sign": signs}, smooth=smooth)
+        for name in ("Place", "Sign"):
+            expected = network.unroll(32).infer([f"{name}[{t}]" for t in steps], known)
+            rows = [list(expected[f"{name}[{t}]"].values()) for t in steps]
+            np.testing.assert_allclose(found[name][list(steps)], rows, atol=1e-11)
+        assert found.log_evidence[-1] == pytest.approx(expected.log_evidence)
+
+
 def test_an_impossible_step_is_named():
     network = Network().add("X", ["a", "b"], np.eye(2), "X[t-1]", initial=[0.5, 0.5])
     rows = {"X": ["a", None, "a", "b", "b"]}
     with pytest.raises(ImpossibleEvidence, match="row 4"):
         network.track(rows)
-    with pytest.raises(ImpossibleEvidence, match=r"X\[3\]=b"):
+    with pytest.raises(ImpossibleEvidence, match="row 4"):
         network.track(rows, smooth=True)
 
 

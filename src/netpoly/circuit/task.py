@@ -117,7 +117,8 @@ class Task(NamedTuple):
     def surely_underflows(self) -> bool:
         """Whether a typical row observes so much that plain numbers cannot be trusted with it."""
         evidence, tables = self.job.evidence, self.entries.tables
-        if len(evidence.variables) < costs.MANY_FINDINGS:
+        rows, columns = costs.MANY_FINDINGS
+        if len(evidence) < rows or len(evidence.variables) < columns:
             return False
         cells = evidence.states[:: math.ceil(len(evidence) / costs.PROBED_ROWS)]
         logs = self.entries.log_peaks[offsets_of(tables.sizes)[evidence.variables] + cells]
