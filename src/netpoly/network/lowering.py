@@ -63,18 +63,21 @@ class LoweredNetwork(Lowered):
         return tuple([self.variables[name] for name in names])
 
     def _lower_potentials(self) -> list[Factor]:
-        return [
-            Table(self._numbers(*potential.scope), self._slots(index), conditional=False)
-            for index, potential in enumerate(self.definition.potentials)
-        ]
+        pairs = zip(self.definition.potentials, self._slots(), strict=True)
+        return [Table(self._numbers(*potential.scope), slots, False) for potential, slots in pairs]
 
-    def _slots(self, index: int) -> IntArray:
-        starts, factor = self.definition.starts, self.definition.weighted[index]
-        return np.arange(starts[index], starts[index + 1]).reshape(factor.values.shape)
+    def _slots(self) -> list[IntArray]:
+        """Return those of each factor that has parameters."""
+        starts = self.definition.starts.tolist()
+        every, spans = (
+            np.arange(starts[-1]),
+            zip(self.definition.weighted, pairwise(starts), strict=True),
+        )
+        return [every[start:end].reshape(factor.values.shape) for factor, (start, end) in spans]
 
     def _lower_nodes(self) -> list[Factor]:
         indices = self.definition.weighted_index
-        slots = list(map(self._slots, range(len(self.definition.weighted))))
+        slots = self._slots()
         factors: list[Factor] = []
         for name in self.definition.order:
             node = self.definition.nodes[name]

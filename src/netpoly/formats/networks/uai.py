@@ -150,8 +150,12 @@ def _read_scope(
     length = words.count("the size of a scope")
     if not (length or markov):
         raise InputError("a function of a BAYES network needs at least one variable")
-    scope = tuple([words.one_of(names, "a variable of a scope") for _ in range(length)])
-    checks.shape_of(scope, words.draft.variables)
+    scope = tuple(words.all[words.taken : words.taken + length])
+    if len(words.draft.variables.keys() & scope) == length > 0:  # each is its variable's name
+        words.take(length, "a scope")
+    else:
+        scope = tuple([words.one_of(names, "a variable of a scope") for _ in range(length)])
+        checks.shape_of(scope, words.draft.variables)
     return scope, words.draft.reserve(scope)
 
 
