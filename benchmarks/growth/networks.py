@@ -147,7 +147,7 @@ _TABLES: dict[str, Call] = {
     ],
     "labelled_table": lambda x: x.model.labelled_table(x.last).to_frame(),
     "with_table": lambda x: x.model.with_table(x.last, x.model.table(x.last)),
-    "with_edge": lambda x: x.model.with_edge("V1", x.last),
+    "without_edge": lambda x: x.model.without_edge(x.model.parents(x.last)[0], x.last),
     "without": lambda x: x.model.without(x.last),
 }
 _ANY_ROWS: dict[str, Call] = {
@@ -170,6 +170,7 @@ _FILES: dict[str, Call] = {
         for e in (*_FORMATS, "pl", "cnf", "wcnf")
     },
     "pyagrum": lambda x: netpoly.Network.from_pyagrum(x.model.to_pyagrum()),
+    "pgmpy": lambda x: netpoly.Network.from_pgmpy(x.model.to_pgmpy()),
     "from_edges": lambda x: netpoly.Network.from_edges(x.model.edges, x.complete),
 }
 _DISCOVERY: dict[str, Call] = {
@@ -227,8 +228,11 @@ _DECISIONS: dict[str, Call] = {
 _INFORMATION: dict[str, Call] = {
     "decide, information": lambda model: model.decide(information=True)
 }
+_SEARCHED = {name: (_CASE | _MANY)[name] for name in ("max_marginals", "mpe_many")}
+_UNSEARCHED = {name: call for name, call in (_CASE | _MANY).items() if name not in _SEARCHED}
 _ASKED = _CASE | _TABLES | _MANY | _DICTS
 _ALL = _ASKED | _FILES | _CASE_COMMANDS | _ROW_COMMANDS
+_ALL["with_edge"] = lambda x: x.model.with_edge("V1", x.last)
 _IGNORING = {name: (_MANY | _ROW_COMMANDS)[name] for name in ("infer_many", "fit, em")}
 _IGNORING |= commands("predict model.xdsl --threads 1 --data rows.csv -q V0")
 
@@ -237,7 +241,8 @@ FAMILIES = (
     Family("star", 500, partial(_of, shapes.star, formats=_FORMATS), _ASKED | _FILES),
     Family("grid", 400, partial(_of, shapes.grid), _ASKED),
     Family("scattered", 500, partial(_of, shapes.scattered), _ASKED),
-    Family("noisy-or", 400, partial(_of, shapes.noisy_or), _CASE | _MANY),
+    Family("noisy-or", 400, partial(_of, shapes.noisy_or), _UNSEARCHED),
+    Family("few causes", 6, partial(_of, shapes.noisy_or), _SEARCHED),
     Family("states", 50, partial(_of, shapes.many_states, formats=_FORMATS), _ASKED | _FILES, 2),
     Family("markov", 500, partial(_of, shapes.markov, formats=("npc",)), _ANY_CASE | _ANY_ROWS),
     Family("rows", 20_000, _long, _MANY | _DICTS | _ROW_COMMANDS | _DISCOVERY),
