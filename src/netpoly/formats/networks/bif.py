@@ -19,19 +19,18 @@ from netpoly.formats.networks.blocks import (
     unquote,
 )
 from netpoly.formats.networks.draft import parse_point
-from netpoly.formats.networks.scanner import Scanner
+from netpoly.formats.networks.scanner import CURLY_QUOTES, Scanner
 from netpoly.formats.networks.writing import IDENTIFIER, format_point, format_rows, table_rows
 from netpoly.network import Definition, Variable
 
 _HEADER = re.compile(rf"(?i:(network|variable|probability))\b({TEXT})\{{")
-_BARE = re.compile(r'(?:(?!/[/*])[^\s,;|"(){}\[\]])+')
+_BARE = re.compile(rf'(?:(?!/[/*])[^\s,;|"{CURLY_QUOTES}(){{}}\[\]])+')
 
 
 def read(path: PathLike) -> Definition:
     """Read a network."""
     scanner = Scanner(path)
-    if "/" in scanner.text:
-        scanner.blank(COMMENT)
+    scanner.blank(COMMENT, "/")
     with scanner.draft.reading():
         tables = BlockReader(scanner)
         for block in _read_declarations(scanner):

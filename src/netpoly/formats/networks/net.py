@@ -57,8 +57,7 @@ class _Other(NamedTuple):
 def read(path: PathLike) -> Definition:
     """Read a network, or a class that has no instances of other classes."""
     scanner = Scanner(path)
-    if "%" in scanner.text:
-        scanner.blank(_COMMENT)
+    scanner.blank(_COMMENT, "%")
     draft = scanner.draft
     with draft.reading():
         scanner.more()

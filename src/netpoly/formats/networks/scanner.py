@@ -10,6 +10,8 @@ from netpoly.formats.networks.draft import Draft, shorten
 
 _SPACE = re.compile(r"\s*")
 _VISIBLE = re.compile(r"[^\n]")
+CURLY_QUOTES = "\u201c\u201d\u201e"
+_CURLY_STRING = rf'[{CURLY_QUOTES}](?<!\w.)[^{CURLY_QUOTES}"\n]*+[{CURLY_QUOTES}"]'
 
 
 class Scanner:
@@ -27,13 +29,24 @@ class Scanner:
         column = offset - self.text.rfind("\n", 0, offset)
         return Position(self.file, self.text.count("\n", 0, offset) + 1, column)
 
-    def blank(self, pattern: str) -> None:
-        """Turn comments into spaces. The pattern matches them and, to protect them, strings."""
+    def blank(self, pattern: str, mark: str = "") -> None:
+        """Turn comments into spaces, and straighten the quotes that a word processor has curled.
+
+        Args:
+            pattern: Matches comments and, to protect them, strings.
+            mark: A text that every comment holds.
+        """
+        if any(quote in self.text for quote in CURLY_QUOTES):
+            pattern += f"|{_CURLY_STRING}"
+        elif mark not in self.text:
+            return
 
         def blanked(match: re.Match[str]) -> str:
             found = match[0]
             if found[0] == '"':
                 return found
+            if found[0] in CURLY_QUOTES:
+                return f'"{found[1:-1]}"'
             return _VISIBLE.sub(" ", found) if "\n" in found else " " * len(found)
 
         self.text = re.sub(pattern, blanked, self.text)
