@@ -125,11 +125,11 @@ def test_what_is_left_out_is_said(text, said, recwarn):
     assert [said in str(note.message) for note in recwarn] == [True] * bool(said)
 
 
-def test_a_programs_own_evidence_goes_beside_a_uai_file(tmp_path):
+@pytest.mark.parametrize("name", ["m.uai", "m.bif", "m.net", "m.dsc", "m.xdsl", "m.xml", "m.dne"])
+def test_a_programs_own_evidence_goes_beside_a_network(tmp_path, name):
     program = netpoly.Program("0.5::a. 0.3::b :- a. query(a). evidence(\\+ b).")
-    with pytest.warns(netpoly.DataWarning):
-        program.save(tmp_path / "m.uai")
-    found = run_json("infer", tmp_path / "m.uai", "--evidence", tmp_path / "m.uai.evid")
+    with pytest.warns(netpoly.DataWarning, match="the evidence is in"):
+        program.save(tmp_path / name)
+    [beside] = tmp_path.glob(f"{name}.*")
+    found = run_json("infer", tmp_path / name, "--evidence", beside)
     assert found["log_evidence"] == pytest.approx(program.infer().log_evidence)
-    with pytest.warns(netpoly.DataWarning, match="each question: b=false"):
-        program.save(tmp_path / "m.bif")

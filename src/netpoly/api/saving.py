@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from netpoly.arrays import int_array
-from netpoly.errors import check_choice, listed, warn
-from netpoly.files import PathLike, extension
+from netpoly.errors import check_choice
+from netpoly.files import PathLike
 from netpoly.formats import catalog
 from netpoly.network import Definition, Deterministic
 from netpoly.query.case import Case, Circuits, Inquiry
@@ -36,13 +36,7 @@ def save_network(
     definition: Definition, path: PathLike, given: Inquiry, own: Sequence[tuple[str, str]]
 ) -> None:
     """Write a network under its interventions, with its evidence and a program's `own`."""
-    if extension(path) == ".uai":
-        given = given._replace(evidence=[*own, *given.evidence])
-    elif own:
-        findings = listed([f"{name}={state}" for name, state in own])
-        warn(
-            f"this format holds no evidence; give the program's own with each question: {findings}"
-        )
+    given = given._replace(evidence=[*own, *given.evidence])
     definition, observed = with_findings(definition, given)
     catalog.write_network(definition, path, observed)
 

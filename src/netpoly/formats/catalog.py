@@ -6,13 +6,15 @@ A format of networks is a module of `networks` with `read(path) -> Definition` a
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, cast
 
 from netpoly.collector import paused
 from netpoly.errors import Error, InputError, Position, warn
-from netpoly.files import PathLike, extension, write_text
+from netpoly.files import PathLike, extension, is_gzip_name, read_bytes, write_text
 from netpoly.files.extensions import PROGRAM_EXTENSIONS
 
 if TYPE_CHECKING:
@@ -99,11 +101,30 @@ def write_network(
         error.position = Position(str(path))
         raise
     if observed:
-        from netpoly.formats.networks.uai import write_with_evidence
-
-        write_with_evidence(path, text, definition, observed)
+        _write_with_evidence(path, text, definition, observed)
     else:
         write_text(path, text)
+
+
+def _write_with_evidence(
+    path: PathLike, network: str, definition: Definition, observed: Sequence[tuple[str, str]]
+) -> None:
+    """Write a network's text, and a file beside it. Nobody named that, so other evidence stays."""
+    from netpoly.formats.networks.uai import format_evidence
+
+    stem = Path(path).with_suffix("") if is_gzip_name(path) else path
+    if extension(path) == ".uai":
+        beside, text = f"{stem}.evid", format_evidence(definition, observed)
+    else:
+        beside, text = f"{stem}.json", json.dumps({"evidence": dict(observed)}, indent=2) + "\n"
+    exists = Path(beside).exists()
+    if exists and read_bytes(beside).split() != text.encode().split():
+        cause = "this file holds other evidence; remove it, or choose another name for the model"
+        raise InputError(cause, Position(beside))
+    write_text(path, network)
+    if not exists:
+        write_text(beside, text)
+    warn(f"the evidence is in {beside}; give that to --evidence with each question")
 
 
 def _unknown_extension(path: PathLike) -> InputError:

@@ -7,13 +7,12 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
 from netpoly.arrays import BoolArray, FloatArray
 from netpoly.errors import InputError, Position, warn
-from netpoly.files import PathLike, is_gzip_name, read_bytes, write_text
+from netpoly.files import PathLike
 from netpoly.formats.networks.draft import (
     RESIDUE,
     Draft,
@@ -224,19 +223,3 @@ def write(definition: Definition) -> str:
         rows = values.reshape(-1, values.shape[-1] if scope else 1)
         lines += ["", str(values.size), *format_rows(rows)]
     return "\n".join([*lines, ""])
-
-
-def write_with_evidence(
-    path: PathLike, network: str, definition: Definition, observed: Sequence[tuple[str, str]]
-) -> None:
-    """Write a network's text, and OUT.evid. Nobody named that file, so other evidence stays."""
-    text = format_evidence(definition, observed)
-    beside = f"{Path(path).with_suffix('') if is_gzip_name(path) else path}.evid"
-    exists = Path(beside).exists()
-    if exists and read_bytes(beside).split() != text.encode().split():
-        cause = "this file holds other evidence; remove it, or choose another name for the model"
-        raise InputError(cause, Position(beside))
-    write_text(path, network)
-    if not exists:
-        write_text(beside, text)
-    warn(f"the evidence is in {beside}")
