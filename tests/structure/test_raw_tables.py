@@ -102,7 +102,7 @@ def test_letter_case_that_means_something_is_kept(values):
     assert set(netpoly.discover({"X": values * 10}).states["X"]) == set(values)
 
 
-def test_dates_and_amounts_are_left_out_though_they_repeat():
+def test_dates_are_left_out_though_they_repeat():
     rows = np.arange(300)
     frame = patients()[["Age", "Ill"]].assign(
         Day=(np.datetime64("2020-01-01") + rows % 30).astype(str),
@@ -113,7 +113,7 @@ def test_dates_and_amounts_are_left_out_though_they_repeat():
         Form=[f"{row % 10}{'ABC'[row % 3]}" for row in rows],
     )
     found = netpoly.discover(frame, "Ill")
-    assert found.ignored == ["Day", "Share", "PatientNo", "Ticked"]
+    assert found.ignored == ["Day", "PatientNo", "Ticked"]
     assert found.reasons["Ticked"] == "constant but for its missing cells"
     assert len(found.model.predict(frame.assign(Day="2021-06-01"), "Ill")) == 300
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netpoly.arrays import StateArray
+from netpoly.arrays import FloatArray, IntArray, StateArray
 from netpoly.errors import InputError, suggestion
 from netpoly.graph import UNOBSERVED
-from netpoly.graph.intervals import intervals_of
+from netpoly.graph.intervals import Intervals, intervals_of
 from netpoly.graph.states import no_such_state
-from netpoly.rows.numerals import may_have_thousands, number_of, numbers_of
+from netpoly.rows.numerals import may_have_thousands, number_of, numbers_of, unit_of
 
 BAD = -2
 _MARKERS = frozenset({"", "na", "?", "*", "none", "nan", "null", "n/a", "<na>", "#n/a"})
@@ -35,6 +35,7 @@ _TRUTH_PAIRS = (
 _TRUTH = {word: value for pair in _TRUTH_PAIRS for value, word in enumerate(pair)}
 _END = r"\s*([+-]?(?:\d+(?:\.\d*)?(?:e[+-]?\d+)?|inf))\s*"
 _INTERVAL = re.compile(rf"([(\[]){_END},{_END}([)\]])", re.ASCII | re.I)
+_FAR_BEYOND = 10
 _FORMULA = re.compile(r"[=@\t\r]|[+-].*[^\d\s.,_+-]", re.DOTALL)
 
 
@@ -90,8 +91,19 @@ def match_state(text: str, states: Sequence[str]) -> int:
     if is_missing(text):
         return UNOBSERVED
     if intervals := intervals_of(tuple(states)):
-        return index if (index := int(intervals.holding(numbers_of([text]))[0])) >= 0 else BAD
+        return int(_holding(intervals, [text], numbers_of([text]))[0])
     return _match_truth(text, states)
+
+
+def _holding(intervals: Intervals, texts: Sequence[str], numbers: FloatArray) -> IntArray:
+    """Return each number's state, or BAD. `40%` is in none if the states are of fractions."""
+    held = intervals.holding(numbers)
+    if "%" in "".join(texts):
+        ends = np.abs([*intervals.lows, *intervals.highs])
+        if (reach := ends[ends < np.inf].max(initial=0).round(9)) and reach <= 1:
+            is_far = np.abs(numbers) > max(_FAR_BEYOND * reach, 1)
+            held[is_far & np.array(["%" in text for text in texts])] = BAD
+    return np.where(held < 0, BAD, held)
 
 
 def _has_other_reading(text: str, states: Sequence[str]) -> bool:
@@ -140,7 +152,10 @@ def state_map(texts: tuple[str, ...], states: tuple[str, ...]) -> StateMap:
 def _state_map(texts: tuple[str, ...], states: tuple[str, ...]) -> StateMap:
     exact = {state: number for number, state in enumerate(states)}
     if intervals := intervals_of(states):  # such a column may have a text for every row
-        held = intervals.holding(numbers_of(texts)).tolist()
+        numbers = numbers_of(texts)
+        held = _holding(intervals, texts, numbers).tolist()
+        unread = (texts[index] for index in np.flatnonzero(np.isnan(numbers)).tolist())
+        exact = dict.fromkeys(filter(unit_of, unread), BAD) | exact  # they are in mixed units
         exact |= {text: state for text, state in zip(texts, held, strict=True) if state >= 0}
     matches = [exact[text] if text in exact else match_state(text, states) for text in texts]
     identity = matches == list(range(len(texts)))
@@ -157,6 +172,8 @@ def bad_cell(name: str, text: str, states: Sequence[str]) -> InputError:
         hint = "; write the state as the model does, or leave the cell empty if it is unobserved"
     elif intervals_of(tuple(states)) and may_have_thousands(text):
         hint = "; its comma may mark decimals or thousands, so write it without one"
+    elif intervals_of(tuple(states)) and unit_of(text):
+        hint = "; write the column as plain numbers, all on the scale of the states"
     elif intervals_of(tuple(states)) and number_of(text.strip()) is not None:
         hint = "; no single one of these holds that number"
     elif number_of(text.strip()) is not None:

@@ -12,13 +12,14 @@ from netpoly.rows.cells import fold, is_missing
 from netpoly.rows.columns import Column
 from netpoly.rows.numerals import numbers_of
 from netpoly.rows.table import CaseTable
+from netpoly.rows.totals import CAUSE, TotalsWatch
 
 _FEW_ROWS = 5
-_TOTALS = ("total", "totals", "grand total", "sum")
+_TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 def refuse_margins(table: CaseTable, columns: Mapping[str, Column], labels: Column) -> None:
-    """Refuse a repeated header, a first row of units, or a last one that `labels` calls totals."""
+    """Refuse a repeated header, a first row of units, or one of sums or that `labels` calls so."""
     if len(columns) > 1 and all(name in column.texts for name, column in columns.items()):
         heads = (column.codes == column.texts.index(name) for name, column in columns.items())
         if (again := reduce(np.logical_and, heads)).any():
@@ -30,8 +31,9 @@ def refuse_margins(table: CaseTable, columns: Mapping[str, Column], labels: Colu
         cause = "this row has words above columns of numbers; if they are units, remove it"
         raise InputError(cause, table.position(0))
     if fold(_alone(labels, -1)).rstrip(":") in _TOTALS:
-        cause = "this row seems to hold totals, and not a case; remove it"
-        raise InputError(cause, table.position(len(labels.codes) - 1))
+        raise InputError(CAUSE, table.position(len(labels.codes) - 1))
+    if (row := TotalsWatch(range(len(columns))).find(list(columns.values()))) is not None:
+        raise InputError(CAUSE, table.position(row))
 
 
 def _alone(column: Column, row: int) -> str:

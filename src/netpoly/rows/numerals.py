@@ -12,9 +12,10 @@ import numpy as np
 
 from netpoly.arrays import FloatArray
 from netpoly.graph.intervals import NUMBER
+from netpoly.rows import units
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+|\d+,(?!\d{3}$)\d+)(e[+-]?\d{1,4})?", re.A | re.I)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d\d)*(,\d{3})+(\.\d*)?", re.ASCII)
 _POINTED = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})++(,\d+)?", re.ASCII)
 _SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([ ']\d{3})++([.,]\d+)?", re.ASCII)
 _OWED = re.compile(r"\((\d[\d.,' ]*+)\)|(\d[\d.,' ]*+)-", re.ASCII)
@@ -35,13 +36,16 @@ def numbers_of(texts: Sequence[str]) -> FloatArray:
     """Return the number that each text of a column spells, or NaN.
 
     `1,250` is NaN, unless other cells show whether their commas mark decimals or thousands.
-    `1.250` has decimals, unless they show that it has not.
+    `1.250` has decimals, unless they show that it has not. `$5` and `5%` are 5, unless the
+    column mixes units.
     """
     lines = "\n".join(texts)
     if "_" not in lines and not _points_mark_thousands(lines):
         with suppress(ValueError):
             return np.array([text or "nan" for text in texts], dtype=np.float64)
-    texts = [(text if text.isascii() else _narrowed(text)).strip() for text in texts]
+    texts = _plain(texts)
+    if units.may_have_units("\n".join(texts)) and not units.clash(texts):
+        texts = [units.split_unit(text)[0] for text in texts]
     if _DRESSED.search("\n".join(texts)):
         texts = list(map(_undressed, texts))
     if _points_mark_thousands("\n".join(texts)):
@@ -57,7 +61,22 @@ def numbers_of(texts: Sequence[str]) -> FloatArray:
 
 def may_have_thousands(text: str) -> bool:
     """Return whether a text is like `1,250`, which is either of two numbers."""
-    return _GROUPED.fullmatch(text.strip()) is not None and not _shows_thousands(text)
+    text = units.split_unit(*_plain([text]))[0]
+    return _GROUPED.fullmatch(text) is not None and not _shows_thousands(text)
+
+
+def unit_of(text: str) -> str:
+    """Return the currency or other unit of an amount, or "" if it has none."""
+    return units.split_unit(*_plain([text]))[1]
+
+
+def mixed_units(texts: Sequence[str]) -> tuple[str, str] | None:
+    """Return two amounts of a column that are on different scales."""
+    return units.clash(_plain(texts))
+
+
+def _plain(texts: Sequence[str]) -> list[str]:
+    return [(text if text.isascii() else _narrowed(text)).strip() for text in texts]
 
 
 def _shows_thousands(text: str) -> bool:

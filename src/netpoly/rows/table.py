@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache, partial
-from itertools import chain, count
+from itertools import chain, count, groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -16,6 +17,7 @@ import numpy as np
 from netpoly.arrays import FloatArray, IntArray, StateArray, int_array
 from netpoly.errors import InputError, Position, suggestion
 from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.graph.intervals import intervals_of
 from netpoly.rows.cells import BAD, bad_cell, fold, state_map
 from netpoly.rows.columns import EMPTY, Chunk, Column, Partition, Rows, Vocabulary
 from netpoly.rows.frames import Likeness
@@ -24,6 +26,7 @@ from netpoly.rows.indices import IndexWatch
 from netpoly.rows.misspelling import Absent
 from netpoly.rows.numerals import number_of
 from netpoly.rows.sources import File, open_partition, partitions_of
+from netpoly.rows.totals import CAUSE, TotalsWatch
 
 if TYPE_CHECKING:
     from netpoly.rows.typed import Typed
@@ -219,7 +222,7 @@ class CaseTable:
     def batches(self, lowered: Numbering, rows: int = BATCH_ROWS) -> Iterator[Batch]:
         """Yield the rows in batches of at most so many; an empty table gives one empty batch."""
         variables, states = self._resolve(lowered)
-        chunks, watch = self._chunks(rows), IndexWatch(self.names, states)
+        chunks, watch = self._cases(rows, states), IndexWatch(self.names, states)
         held: list[Batch] = []
         for partition, chunk in chain([next(chunks, None) or self._no_rows()], chunks):
             yield from held
@@ -228,6 +231,16 @@ class CaseTable:
                 yield held.pop()
         watch.refuse_doubtful(self._first.partition.position(None))  # before the last batch is used
         yield from held
+
+    def _cases(self, rows: int, states: list[tuple[str, ...]]) -> Iterator[tuple[Partition, Chunk]]:
+        """Yield the chunks, but refuse a row of totals, whose sums some intervals would hold."""
+        numeric = [index for index, known in enumerate(states) if intervals_of(known)]
+        for partition, chunks in groupby(self._chunks(rows), itemgetter(0)):
+            watch = TotalsWatch(numeric)
+            for _, chunk in chunks:
+                if numeric and (row := watch.find(chunk.columns[: len(states)])) is not None:
+                    raise InputError(CAUSE, partition.position(chunk.numbers[row]))
+                yield partition, chunk
 
     def _no_rows(self) -> tuple[Partition, Chunk]:
         empty = [Column.of([])]

@@ -7,6 +7,7 @@ import math
 import tempfile
 import traceback
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time, timedelta
@@ -22,7 +23,9 @@ from netpoly.files.temporaries import temporary_folder
 from netpoly.rows.cells import text_of, written
 from netpoly.rows.columns import Chunk, Column, Indices, Partition, Values
 from netpoly.rows.header import HEADER_ROWS, Names
+from netpoly.rows.sheet_gaps import Axis, close_gaps
 
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, SyntaxError, ValueError
 _DIGITS = 15  # of a number in a sheet
 _CELL_CHARACTERS = 32767
 _FIRST_DAY = date(1900, 3, 1)  # before it, spreadsheets disagree on the calendar
@@ -41,7 +44,7 @@ class Sheet(Partition):
 
     def __init__(self, path: Path, names: Names) -> None:
         self.name = str(path)
-        sheets = _read_sheets(path)
+        sheets, moved = _read_sheets(path)
         tops = [[list(map(text_of, row)) for row in rows[:HEADER_ROWS]] for rows in sheets.values()]
         found = [names.find_header(top) for top in tops]
         most = max((count for count, _ in found), default=0)
@@ -56,11 +59,15 @@ class Sheet(Partition):
         place = found[best[0]][1]
         self.header = tops[best[0]][place]
         self._line = place + 1
-        self._rows = sheets[titles[0]][self._line :]
+        self._rows = list(sheets[titles[0]][self._line :])
+        self._numbering = moved.get(titles[0], Axis())
+        width = max(index for index, text in enumerate(self.header, 1) if text.strip())
+        while self._rows and _is_blank(self._rows[-1][:width]):
+            self._rows.pop()  # a note below the table and to its side is no case
 
     def position(self, number: int | None) -> Position:
         """Return the place of a row of the sheet, or of the header."""
-        return Position(self.name, self._line if number is None else number)
+        return Position(self.name, self._numbering.old(self._line if number is None else number))
 
     def first_value(self, column: int) -> object:
         """Return the first cell of a column that is neither empty nor #N/A."""
@@ -84,7 +91,8 @@ class Sheet(Partition):
         return chunk.split(rows)
 
 
-def _read_sheets(path: Path) -> dict[str, Sequence[Sequence[object]]]:
+def _read_sheets(path: Path) -> tuple[dict[str, Sequence[Sequence[object]]], dict[str, Axis]]:
+    """Return each sheet's rows and, if some were moved up, their numbering."""
     try:
         import python_calamine as calamine
     except ImportError:
@@ -93,17 +101,18 @@ def _read_sheets(path: Path) -> dict[str, Sequence[Sequence[object]]]:
     try:
         with zipfile.ZipFile(content) as archive:
             size = sum(member.file_size for member in archive.infolist())
-        if size > limits.MAX_FILE_BYTES:
-            cause = f"the workbook holds {size} bytes, over the limit of {limits.MAX_FILE_BYTES}"
-            raise LimitExceeded(cause, Position(str(path)))
+            if size > (most := limits.MAX_FILE_BYTES):
+                cause = f"the workbook holds {size} bytes, over the limit of {most}"
+                raise LimitExceeded(cause, Position(str(path)))
+            content, moved = close_gaps(archive) or (content, {})
         content.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(content)
         return {
             sheet.name: _cells_of(book.get_sheet_by_name(sheet.name, load_merged_cells=True))
             for sheet in book.sheets_metadata
             if sheet.typ == calamine.SheetTypeEnum.WorkSheet
-        }
-    except (calamine.CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        }, moved
+    except (calamine.CalamineError, *_DAMAGE) as error:
         cause = f"cannot read the file as an xlsx workbook: {error}"
         raise InputError(cause, Position(str(path))) from None
 

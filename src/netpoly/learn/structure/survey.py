@@ -30,7 +30,7 @@ from netpoly.network.checks import check_state_count
 from netpoly.rows import CaseTable, Column
 from netpoly.rows.cells import fold, is_missing, state_map
 from netpoly.rows.margins import refuse_margins
-from netpoly.rows.numerals import may_have_thousands, number_of, numbers_of
+from netpoly.rows.numerals import may_have_thousands, mixed_units, number_of, numbers_of, unit_of
 from netpoly.rows.table import Census
 
 _FEW_NUMBERS = 5  # so many are states, whatever they are
@@ -286,6 +286,7 @@ class _Reader:
         if not self._is_wanted and not self.census.is_categorical:
             cases = max(cells.total(), self._table.weights[self._column.filled()].sum())
             if reason := why_no_states(used, cases):
+                self._refuse_mixed_units(used)
                 raise _Useless(reason)
         elif not self._is_wanted and len(used) == cells.total() > FEW_TEXTS:
             raise _Useless("an identifier")
@@ -295,6 +296,14 @@ class _Reader:
         return _States(
             states, np.maximum(state_map(texts, states).states, UNOBSERVED)[codes + np.int64(1)]
         )
+
+    def _refuse_mixed_units(self, texts: Sequence[str]) -> None:
+        amounts = sum(bool(unit_of(text)) for text in texts) + np.isfinite(self._numbers).sum()
+        if amounts >= column_states.MOSTLY * len(texts) and (pair := mixed_units(texts)):
+            raise InputError(
+                f"the column {self._name!r} mixes units, as in {pair[0]!r} and {pair[1]!r}; "
+                "write it in one, or leave it out with --ignore"
+            )
 
     def _one_spelling_each(self, cells: dict[str, int]) -> list[str]:
         """Return the texts less those that are another retyped, and say which those are."""
