@@ -17,7 +17,7 @@ from netpoly.learn.networks import NetworkTask
 from netpoly.learn.task import SharedTable, Summary
 from netpoly.network import Definition
 from netpoly.network.sequences import read_sequences
-from netpoly.network.unrolling import template_slots, timeline_of, unroll
+from netpoly.network.unrolling import template_slots, unroll
 from netpoly.rows import Rows
 
 
@@ -35,7 +35,7 @@ class SequenceTask(NetworkTask):
         fixed: Sequence[str],
         column: str | None,
     ) -> None:
-        self._timeline = timeline = timeline_of(definition)
+        self._timeline = timeline = definition.require_timeline()
         table = open_examples(rows, definition.vocabulary(), weights, keep_others=True)
         tables = [t for name in fixed for t in timeline.repeated.get(name, {0: name}).values()]
         super().__init__(definition, table, weights, tables)

@@ -29,7 +29,7 @@ from netpoly.network.nodes import (
     split_causes,
     tabulate_noisy_max,
 )
-from netpoly.network.timeline import timeline_of
+from netpoly.network.timeline import Timeline, timeline_of
 
 _FIRST_SLOT = 2  # after ZERO and ONE
 _STRUCTURE = (
@@ -166,6 +166,14 @@ class CheckedNetwork:
                 f"netpoly writes no decisions or utilities as {holder}; "
                 "use .xdsl, .net, .xml, .dne or .npc"
             )
+
+    def require_timeline(self) -> Timeline:
+        """Return the timeline, or refuse a network that is not dynamic."""
+        if self.timeline is None:
+            raise InputError(
+                "the network is not dynamic, so it has no steps: no parent is like X[t-1]"
+            )
+        return self.timeline
 
     def variable(self, name: str) -> Variable:
         """Return a variable, or raise InputError with the nearest name."""

@@ -14,7 +14,6 @@ from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.network.definition import Definition
 from netpoly.network.lowering import LoweredNetwork
 from netpoly.network.timeline import split_lag
-from netpoly.network.unrolling import timeline_of
 from netpoly.rows import CaseTable
 from netpoly.rows.cells import fold
 from netpoly.rows.numerals import numbers_of
@@ -92,7 +91,7 @@ def read_sequences(
     Steps are in the order of the rows. With no column, all rows are one sequence; unless it
     `is_single`, a column that might name several is then refused.
     """
-    timeline, numbering = timeline_of(network), LoweredNetwork(network, {})
+    timeline, numbering = network.require_timeline(), LoweredNetwork(network, {})
     batches = list(table.batches(numbering))
     headers = [header for header in batches[0].others if header.strip()]
     clocks = [header for header in headers if fold(header) in _CLOCKS and header != column]

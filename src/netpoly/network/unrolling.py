@@ -10,7 +10,7 @@ import numpy as np
 from netpoly import limits
 from netpoly.arrays import IntArray, int_array, ranges
 from netpoly.collector import paused
-from netpoly.errors import InputError, LimitExceeded, wrong_kind
+from netpoly.errors import LimitExceeded, wrong_kind
 from netpoly.graph import ONE, ZERO
 from netpoly.network.definition import Definition
 from netpoly.network.nodes import Conditional, Node, NoisyMax, Part, Utility, Variable
@@ -19,16 +19,9 @@ from netpoly.network.timeline import Timeline, at_step
 _GAP = 150  # between the drawings of two steps
 
 
-def timeline_of(network: Definition) -> Timeline:
-    """Return the timeline of a network that must be dynamic."""
-    if network.timeline is None:
-        raise InputError("the network is not dynamic, so it has no steps: no parent is like X[t-1]")
-    return network.timeline
-
-
 def unroll(network: Definition, steps: int | None) -> Definition:
     """Return the static variables, then those of each step in turn, then the final ones."""
-    timeline = timeline_of(network)
+    timeline = network.require_timeline()
     if steps is None or isinstance(steps, bool) or not isinstance(steps, Integral) or steps < 1:
         raise wrong_kind("the number of steps", "a whole number, 1 or more", steps)
     _check_size(network, timeline, steps)
@@ -76,7 +69,7 @@ class Copier:
     """Makes the parts that a dynamic network has at any one step."""
 
     def __init__(self, network: Definition) -> None:
-        self._network, self._timeline = network, timeline_of(network)
+        self._network, self._timeline = network, network.require_timeline()
         variables = (network.variables[name] for name in self._timeline.repeated)
         across = [variable.position[0] for variable in variables if variable.position] or [0]
         self._width = max(across) - min(across) + _GAP

@@ -20,7 +20,7 @@ from netpoly.graph import Evidence, Graph, Table
 from netpoly.graph.factors import certain_slots
 from netpoly.graph.merging import merge_rows
 from netpoly.network import Decision, Definition, Variable
-from netpoly.network.unrolling import Copier, timeline_of
+from netpoly.network.unrolling import Copier
 from netpoly.settings import Settings
 
 _NUMBERS_AT_ONCE = 2**22  # posteriors held for some steps: 32 MiB
@@ -34,7 +34,7 @@ Place = tuple[str, int]
 
 def carried(network: Definition, step: int, asked: Sequence[str]) -> list[Place]:
     """Return what later steps need of this one and the earlier ones."""
-    timeline = timeline_of(network)
+    timeline = network.require_timeline()
     reach = dict.fromkeys((name for name in timeline.static if name in asked), 1)
     for tables in timeline.repeated.values():
         for name in [*tables.values()][len(tables) > 1 :]:
@@ -49,7 +49,7 @@ class Step:
     def __init__(
         self, network: Definition, step: int, asked: list[str], settings: Settings
     ) -> None:
-        timeline, copier = timeline_of(network), Copier(network)
+        timeline, copier = network.require_timeline(), Copier(network)
         before = carried(network, step - 1, asked) if step else []
         own = [(name, step) for name in (*(() if step else timeline.static), *timeline.repeated)]
         given: list[Variable] = [copier.variable(*place) for place in before]

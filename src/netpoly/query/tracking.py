@@ -18,7 +18,7 @@ from netpoly.errors import ImpossibleEvidence, InputError, LimitExceeded, check_
 from netpoly.graph import UNOBSERVED
 from netpoly.network import Definition
 from netpoly.network.sequences import Sequences, read_sequences
-from netpoly.network.unrolling import Copier, timeline_of, unroll
+from netpoly.network.unrolling import Copier, unroll
 from netpoly.query.batch import Posteriors
 from netpoly.query.case import Case, Circuits
 from netpoly.query.names import ByName
@@ -41,7 +41,7 @@ def track(
     settings: Settings,
 ) -> Posteriors:
     """Return posteriors for each row of a table of steps, and for some steps after its end."""
-    timeline = timeline_of(network)
+    timeline = network.require_timeline()
     check_number("ahead", ahead, whole=True)
     network.require_numbers()
     usual = (*timeline.static, *timeline.repeated, *(timeline.final if smooth else ()))
@@ -94,12 +94,12 @@ def _unrolled(
 
 
 def _carried_states(network: Definition, asked: Sequence[str]) -> int:
-    places = carried(network, max(timeline_of(network).settled, 1), asked)
+    places = carried(network, max(network.require_timeline().settled, 1), asked)
     return math.prod(network.shape(name for name, _ in places))
 
 
 def _is_quicker_by_steps(network: Definition, carries: int) -> bool:
-    nodes = len(timeline_of(network).repeated)
+    nodes = len(network.require_timeline().repeated)
     by_node, by_entry = costs.UNROLLING_WORK
     unrolling = by_node * nodes + by_entry * len(network.parameters)
     return carries <= limits.MAX_CARRIED_STATES and carries * (carries + 10 * nodes) <= unrolling
@@ -111,7 +111,7 @@ def _spans(
     """Yield runs of steps that share a circuit, with their cells."""
     cells = np.full((steps, found.steps.shape[1]), UNOBSERVED, np.int16)
     cells[: len(found.steps)] = found.steps
-    settled = max(timeline_of(network).settled, 1)
+    settled = max(network.require_timeline().settled, 1)
     for step in range(min(settled + 1, steps)):
         places = [name for name, _ in carried(network, step, names)]
         if (count := math.prod(network.shape(places))) > limits.MAX_CARRIED_STATES:
