@@ -27,6 +27,7 @@ from netpoly.learn.parameters.priors import Block
 from netpoly.learn.slots import FIRST, Parameters
 from netpoly.learn.task import LearningTask, SharedTable, Summary
 from netpoly.network import Definition, NoisyMax, Potential
+from netpoly.network.checks import describe_states
 from netpoly.network.lowering import LoweredNetwork
 from netpoly.network.sequences import with_decisions
 from netpoly.rows import CaseTable, Rows
@@ -118,8 +119,7 @@ class NetworkTask(LearningTask):
 
     def _entry(self, slot: int) -> dict[str, str]:
         entry: Any = self._names.describe_parameter(slot)
-        given = ", ".join(f"{parent}={state}" for parent, state in entry["given"].items())
-        return {**entry, "given": given}
+        return {**entry, "given": describe_states(entry["given"])}
 
 
 def _is_uniform(definition: Definition) -> bool:

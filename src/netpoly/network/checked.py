@@ -196,6 +196,10 @@ class CheckedNetwork:
         hint = suggestion(written, [*self.display_names, *self.variables])
         raise InputError(f"unknown variable {written!r}{hint}")
 
+    def resolve(self, name: str) -> str:
+        """Return the variable that has a name or a display name."""
+        return self.variable(self.name_of(name)).name
+
     @cached_property
     def display_names(self) -> dict[str, str]:
         """The variable that each display name stands for, where that is in no doubt."""

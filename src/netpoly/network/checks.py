@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
@@ -269,6 +270,4 @@ def describe_states(states: Mapping[str, str]) -> str:
 
 
 def _repeated(names: Sequence[str]) -> str:
-    from collections import Counter
-
     return Counter(names).most_common(1)[0][0]

@@ -37,10 +37,6 @@ class Definition(CheckedNetwork):
                 )
         return lowered
 
-    def resolve(self, name: str) -> str:
-        """Return the variable that has a name or a display name."""
-        return self.variable(self.name_of(name)).name
-
     def lower_open(self, forced: dict[str, int] | None = None) -> LoweredNetwork:
         """Return the same, in which a decision that is not forced weighs 1 in every state."""
         if self.timeline:

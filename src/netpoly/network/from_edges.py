@@ -7,10 +7,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from netpoly import limits
-from netpoly.errors import InputError, LimitExceeded, suggestion
+from netpoly.errors import InputError, suggestion
 from netpoly.network import Conditional, Definition, Variable
-from netpoly.network.checks import check_table_size
+from netpoly.network.checks import check_state_count, check_table_size
 from netpoly.network.column_states import lookalike_notes, missing_notes, states_of
 from netpoly.rows import Rows, open_table
 from netpoly.rows.margins import refuse_margins
@@ -76,10 +75,7 @@ def _hidden_states(name: str, declared: int | Sequence[object]) -> tuple[str, ..
         return tuple(map(str, declared))
     if not isinstance(declared, int | np.integer) or declared < 1:
         raise InputError(f"the hidden variable {name!r} needs 1 state or more, not {declared!r}")
-    if declared > limits.MAX_STATES:
-        raise LimitExceeded(
-            f"{declared} states of {name!r} are over the limit of {limits.MAX_STATES}"
-        )
+    check_state_count(name, int(declared))
     return numbered_states(int(declared))
 
 

@@ -112,9 +112,7 @@ class LoweredNetwork(Lowered):
 
     def resolve(self, name: str) -> str:
         # A UAI file's variables are named by numbers, which Python users pass as such.
-        if name in self.variables:
-            return name
-        return self.definition.variable(self.definition.name_of(str(name))).name
+        return name if name in self.variables else self.definition.resolve(str(name))
 
     def states(self, name: str) -> tuple[str, ...]:
         return self.definition.variables[name].states

@@ -54,12 +54,9 @@ def tying_slots(definition: Definition, hidden: Iterable[str]) -> BoolArray:
     From tables whose rows are equal, EM could never tell those states apart. Any other uniform
     table may well be what its author believes.
     """
-    children: dict[str, list[str]] = {name: [] for name in hidden}
-    for name, node in definition.nodes.items():
-        for parent in children.keys() & node.parents:
-            children[parent].append(name)
     names: set[str] = set()
-    for own in children.values():
+    for variable in hidden:
+        own = [name for name in definition.children[variable] if name in definition.nodes]
         flat = [name for name in own if _has_equal_rows(definition, name)]
         if len(flat) == len(own):
             names.update(flat)
