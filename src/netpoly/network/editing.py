@@ -18,7 +18,9 @@ from netpoly.network.nodes import (
     Decision,
     Deterministic,
     Earlier,
+    Node,
     NoisyMax,
+    Numbers,
     Utility,
     Variable,
     certain,
@@ -31,7 +33,7 @@ Distribution: TypeAlias = Callable[[str, Sequence[str]], FloatArray]
 """Gives Pr(a variable | some others), with an axis for each of those and a last for itself."""
 
 Child: TypeAlias = Conditional | Deterministic | NoisyMax | Decision | Utility
-"""A part that may have parents. Its first field is its name."""
+"""A part that may have parents."""
 
 
 def with_table(
@@ -39,7 +41,7 @@ def with_table(
 ) -> Definition:
     """Return the network with another table for a part, and perhaps with other parents."""
     old = _child(network, name)
-    name, names = old[0], []
+    name, names = _name(old), []
     for written in old.parents if parents is None else parents:
         network, parent = _parent(network, written, name)
         names.append(parent)
@@ -54,16 +56,16 @@ def with_table(
 def with_edge(network: Definition, parent: str, child: str) -> Definition:
     """Return the network with a further, last parent of a part, which has no effect on it."""
     old = _child(network, child)
-    network, parent = _parent(network, parent, old[0])
+    network, parent = _parent(network, parent, _name(old))
     if parent in old.parents:
-        raise InputError(f"the network has the edge {parent} -> {old[0]} already")
+        raise InputError(f"the network has the edge {parent} -> {_name(old)} already")
     return _replaced(network, old, _widened(network, old, parent))
 
 
 def _replaced(network: Definition, old: Child, new: Child) -> Definition:
     """The steps that lack one of the new parents keep the old table."""
     timeline = network.timeline
-    if timeline and old[0] in timeline.repeated and not isinstance(old, Decision | Utility):
+    if timeline and _name(old) in timeline.repeated and not isinstance(old, Decision | Utility):
         start = max(timeline.repeated[old.child])
         if timeline.longest_lag(new.parents) > start:
             opening = network.variables[old.child]._replace(name=at_step(old.child, start))
@@ -76,23 +78,23 @@ def without_edge(network: Definition, parent: str, child: str, given: Distributi
     """Return the network with a part's tables averaged over one of its parents."""
     old = _child(network, child)
     network, parent = _parent(network, parent, None)
-    parts = [_child(network, name) for name in _tables_of(network, old[0])]
+    parts = [_child(network, name) for name in _tables_of(network, _name(old))]
     new = [_averaged(network, part, parent, given) for part in parts if parent in part.parents]
     if not new:
         others = f"the parents {listed(old.parents)}" if old.parents else "no parents"
-        raise InputError(f"there is no edge {parent} -> {old[0]}, which has {others}")
+        raise InputError(f"there is no edge {parent} -> {_name(old)}, which has {others}")
     return _edited(network, new)
 
 
 def without(network: Definition, name: str, given: Distribution) -> Definition:
     """Return the network less a variable or utility, with each child's table averaged over it."""
-    name, timeline = _child(network, name)[0], network.timeline
+    name, timeline = _name(_child(network, name)), network.timeline
     earlier = [
         n for n, (source, _) in (timeline.lags if timeline else {}).items() if source == name
     ]
     gone, new = {*_tables_of(network, name), *earlier}, []
     for old in network.factors:
-        if isinstance(old, Child) and old[0] not in gone and gone.intersection(old.parents):
+        if isinstance(old, Child) and _name(old) not in gone and gone.intersection(old.parents):
             part = old
             for parent in gone.intersection(old.parents):
                 part = _averaged(network, part, parent, given)
@@ -108,6 +110,10 @@ def _child(network: Definition, written: str) -> Child:
     if isinstance(part, Earlier):
         raise InputError(f"{name!r} is an earlier step's value; edit {split_lag(name)[0]!r}")
     return part
+
+
+def _name(part: Node | Utility) -> str:
+    return part.name if isinstance(part, Utility) else part.child
 
 
 def _parent(network: Definition, written: str, child: str | None) -> tuple[Definition, str]:
@@ -157,7 +163,7 @@ def _edited(
     gone: Collection[str] = (),
 ) -> Definition:
     """Stand-ins that no part reads any more go too."""
-    by_name = {**network.nodes, **network.utilities, **{part[0]: part for part in new}}
+    by_name = {**network.nodes, **network.utilities, **{_name(part): part for part in new}}
     read = {parent for name, part in by_name.items() if name not in gone for parent in part.parents}
     kept = {
         name: part
@@ -197,7 +203,11 @@ def _widened(network: Definition, part: Child, parent: str) -> Child:
     own = [] if isinstance(part, Utility) else [part.child]
     checks.check_table_size(checks.describe(part), network.shape([*parents, *own]))
     axis = len(part.parents)
-    return _with_array(part, parents, np.expand_dims(part[2], axis).repeat(count, axis))
+    return _with_array(part, parents, np.expand_dims(_array(part), axis).repeat(count, axis))
+
+
+def _array(part: Conditional | Deterministic | Utility) -> Numbers:
+    return part.outcomes if isinstance(part, Deterministic) else part.values
 
 
 def _with_array(
@@ -213,14 +223,14 @@ def _averaged(network: Definition, part: Child, parent: str, given: Distribution
     others = part.parents[:axis] + part.parents[axis + 1 :]
     if isinstance(part, Decision):
         return part._replace(parents=others)
-    if not isinstance(part, NoisyMax) and (part[2] == part[2].take([0], axis)).all():
-        return _with_array(part, others, part[2].take([0], axis).squeeze(axis))
-    if part[0] in network.placeholders:
-        return Conditional(part[0], others, np.zeros(network.shape([*others, part[0]])))
-    _require_distribution(network, part[0], parent, others)
+    if not isinstance(part, NoisyMax) and (_array(part) == _array(part).take([0], axis)).all():
+        return _with_array(part, others, _array(part).take([0], axis).squeeze(axis))
+    if _name(part) in network.placeholders:
+        return Conditional(_name(part), others, np.zeros(network.shape([*others, _name(part)])))
+    _require_distribution(network, _name(part), parent, others)
     if isinstance(part, NoisyMax) and not _share_ancestors(network, [parent], others):
         return _into_leak(network, part, axis, given(parent, ()))
-    shares, table = given(parent, others), network.table(part[0])
+    shares, table = given(parent, others), network.table(_name(part))
     if isinstance(part, Utility):
         values = np.asarray((shares * np.moveaxis(table, axis, -1)).sum(axis=-1))
         return part._replace(parents=others, values=values)
