@@ -5,12 +5,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 from netpoly.arrays import int_array, offsets_of
+from netpoly.graph import FIRST_SLOT
 from netpoly.learn.likelihood.expectation import Measure, Request
 from netpoly.learn.relational.closed_form import ClosedForms
 from netpoly.learn.relational.entangled import Disentangler
 from netpoly.learn.relational.formulas import Formulas, FormulaTerms
 from netpoly.learn.relational.shapes import IndexedProgram
-from netpoly.learn.slots import FIRST, LOCAL
+from netpoly.learn.slots import LOCAL
 from tests.logic.worlds import Builder, Worlds, random_program
 
 
@@ -19,7 +20,7 @@ class Closed:
 
     def __init__(self, program, fixed=False):
         rows = [[1 - sum(d.probabilities), *d.probabilities] for d in program.distributions]
-        self.first = FIRST + offsets_of([len(row) for row in rows])[:-1]
+        self.first = FIRST_SLOT + offsets_of([len(row) for row in rows])[:-1]
         self.values = np.array([0, 1, *(p for row in rows for p in row)], dtype=float)
         self.formulas = Formulas()
         self.program = IndexedProgram(program, np.where(fixed, LOCAL, self.first))
@@ -92,7 +93,7 @@ def test_nothing_underflows():
         builder.rule("either", *(f"{side}{index}" for index in range(500)))
     totals = Closed(builder.build()).totals(builder.atom("either"), True)
     assert totals.log_value == pytest.approx(np.log(2) + 500 * np.log(0.01))
-    assert_allclose(totals.counts[FIRST:], [495, 505])
+    assert_allclose(totals.counts[FIRST_SLOT:], [495, 505])
 
 
 def test_events_that_are_drawn_alike_have_one_formula():

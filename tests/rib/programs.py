@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netpoly.graph import UNOBSERVED
+from netpoly.graph import FIRST_SLOT, UNOBSERVED
 from netpoly.learn.likelihood.ground import GroundExamples
 from netpoly.learn.parameters.rib.layout import lay_out
 from netpoly.learn.parameters.rib.mean_field import LOG_ZERO, Coupling, MeanField
-from netpoly.learn.slots import FIRST, Parameters
+from netpoly.learn.slots import Parameters
 from netpoly.logic.ground_program import Distribution, GroundChoice, GroundProgram, Rule
 
 
@@ -22,8 +22,8 @@ class Clause(NamedTuple):
 def parameters_of(head_counts, prior=0.0):
     sizes = np.array(head_counts) + 1
     values = np.r_[0.0, 1.0, np.repeat(1 / sizes, sizes)]
-    free = np.arange(len(values)) >= FIRST
-    return Parameters(FIRST + np.r_[0, np.cumsum(sizes)], values, free, free, prior * free)
+    free = np.arange(len(values)) >= FIRST_SLOT
+    return Parameters(FIRST_SLOT + np.r_[0, np.cumsum(sizes)], values, free, free, prior * free)
 
 
 def shape_of(clauses, parameters, states, weights):

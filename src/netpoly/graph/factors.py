@@ -22,6 +22,9 @@ ZERO = 0
 ONE = 1
 """The slot that always holds 1."""
 
+FIRST_SLOT = 2
+"""The first slot that holds a parameter."""
+
 
 class Literal(NamedTuple):
     """A variable read through a map: its state `s` counts as `levels[s]`, with 0 for false."""

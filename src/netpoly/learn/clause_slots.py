@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from netpoly.arrays import BoolArray, FloatArray, IntArray, int_array
-from netpoly.learn.slots import FIRST, LOCAL, Parameters
+from netpoly.graph import FIRST_SLOT
+from netpoly.learn.slots import LOCAL, Parameters
 from netpoly.logic.distributions import probabilities_for, varying_terms
 from netpoly.logic.ground_program import GroundProgram
 from netpoly.logic.learned.marks import Entry, learnable_heads
@@ -40,7 +41,7 @@ class ClauseParameters:
         self._learning = learning
         self._outcomes: list[_Outcomes] = []
         self._entries: dict[tuple[int, str], Entry] = {}
-        self._size = FIRST
+        self._size = FIRST_SLOT
         for index in self._free:
             if not varying_terms(self._clauses[index]):
                 self._first_slot(index, "")
@@ -64,7 +65,7 @@ class ClauseParameters:
         met = {index for index, _ in self._entries}
         for index in self._free.keys() - met:
             self._first_slot(index, "")
-        no = np.zeros(FIRST, dtype=np.bool_)
+        no = np.zeros(FIRST_SLOT, dtype=np.bool_)
         columns = zip(_Outcomes(np.array([0.0, 1.0]), no, no), *self._outcomes, strict=True)
         values, free, unset = map(np.concatenate, columns)
         starts = int_array([*(entry.first for entry in self._entries.values()), self._size])

@@ -12,7 +12,7 @@ import numpy as np
 
 from netpoly.arrays import BoolArray
 from netpoly.errors import InputError, listed, suggestion
-from netpoly.graph import ONE, UNOBSERVED, Evidence, Table
+from netpoly.graph import FIRST_SLOT, ONE, UNOBSERVED, Evidence, Table
 from netpoly.graph.labels import Axis
 from netpoly.learn.data.tables import (
     column_notes,
@@ -24,7 +24,7 @@ from netpoly.learn.data.tables import (
 from netpoly.learn.likelihood.problem import Group, Problem
 from netpoly.learn.parameters.keeping import slots_of, tables_say_something, tying_slots
 from netpoly.learn.parameters.priors import Block
-from netpoly.learn.slots import FIRST, Parameters
+from netpoly.learn.slots import Parameters
 from netpoly.learn.task import LearningTask, SharedTable, Summary
 from netpoly.network import Definition, NoisyMax, Potential
 from netpoly.network.checks import describe_states
@@ -155,7 +155,7 @@ def table_parameters(definition: Definition) -> Parameters:
     return Parameters(
         definition.distributions,
         definition.parameters,
-        free=np.arange(count) >= FIRST,
+        free=np.arange(count) >= FIRST_SLOT,
         unset=np.zeros(count, dtype=np.bool_),
         prior=np.zeros(count),
     )

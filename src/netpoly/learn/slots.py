@@ -8,9 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from netpoly.arrays import BoolArray, FloatArray, IntArray
-
-FIRST = 2
-"""The first slot of a distribution. The two before it hold 0 and 1, as in a graph."""
+from netpoly.graph import FIRST_SLOT
 
 LOCAL = -1
 """In a map to these slots: what is not learned, and keeps the value that its own graph gives it."""
@@ -18,7 +16,7 @@ LOCAL = -1
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
-    """Distributions end to end from slot FIRST. All arrays but the first have one entry a slot.
+    """Distributions end to end from slot FIRST_SLOT. All arrays but the first have one entry a slot.
 
     Attributes:
         distributions: Where each distribution starts, and then where the last one ends.
@@ -79,7 +77,7 @@ class Parameters:
 
     @cached_property
     def _owners(self) -> IntArray:
-        lengths = np.concatenate([np.ones(FIRST, dtype=np.int64), np.diff(self.distributions)])
+        lengths = np.concatenate([np.ones(FIRST_SLOT, dtype=np.int64), np.diff(self.distributions)])
         return np.repeat(np.arange(len(lengths)), lengths)
 
     @cached_property

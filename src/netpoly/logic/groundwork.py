@@ -16,7 +16,7 @@ import numpy as np
 
 from netpoly import costs
 from netpoly.errors import Error
-from netpoly.graph import ONE, Graph, Scope, Table
+from netpoly.graph import FIRST_SLOT, Graph, Scope, Table
 from netpoly.logic.clauses import Clause, Kind
 from netpoly.logic.distributions import head_probabilities, probabilities_for, varying_terms
 from netpoly.logic.ground_program import Distribution, GroundProgram
@@ -89,8 +89,8 @@ class Groundwork:
             outcomes = (outcome_probabilities(d.probabilities) for d in program.distributions)
             values, end = earlier.graph.parameters.copy(), _end_of_clauses(earlier.graph)
             new = np.concatenate([[], *outcomes])
-            if np.array_equal(new > 0, values[ONE + 1 : end] > 0):
-                values[ONE + 1 : end] = new
+            if np.array_equal(new > 0, values[FIRST_SLOT:end] > 0):
+                values[FIRST_SLOT:end] = new
                 graph = earlier.graph.with_parameters(values)
                 return replace(earlier, graph=graph, distributions=program.distributions)
         lowered = lower()
@@ -100,7 +100,7 @@ class Groundwork:
 
 
 def _end_of_clauses(graph: Graph) -> int:
-    return int(graph.distributions.max(initial=ONE + 1))
+    return int(graph.distributions.max(initial=FIRST_SLOT))
 
 
 def _structure(graph: Graph) -> tuple[object, ...]:

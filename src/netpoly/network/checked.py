@@ -11,6 +11,7 @@ import numpy as np
 
 from netpoly.arrays import FloatArray, IntArray, offsets_of
 from netpoly.errors import InputError, Position, listed, suggestion
+from netpoly.graph import FIRST_SLOT
 from netpoly.network import checks
 from netpoly.network.checks import InvalidPart
 from netpoly.network.nodes import (
@@ -31,7 +32,6 @@ from netpoly.network.nodes import (
 )
 from netpoly.network.timeline import Timeline, timeline_of
 
-_FIRST_SLOT = 2  # after ZERO and ONE
 _STRUCTURE = (
     *("name", "markov", "variables", "order", "starts", "distributions", "weighted_index"),
     *("decisions", "utilities", "timeline", "steps", "_origin"),
@@ -88,9 +88,9 @@ class CheckedNetwork:
         }
         usable = list(map(checks.filled, self.weighted)) if self.placeholders else self.weighted
         values, rows = checks.rescaled(usable, declared)
-        self.starts = offsets_of([factor.values.size for factor in self.weighted]) + _FIRST_SLOT
+        self.starts = offsets_of([factor.values.size for factor in self.weighted]) + FIRST_SLOT
         self.parameters = _after_constants(values)
-        self.distributions: IntArray = rows + _FIRST_SLOT
+        self.distributions: IntArray = rows + FIRST_SLOT
         self._origin = self
         self._written: FloatArray
 
@@ -312,7 +312,7 @@ class CheckedNetwork:
             sums = np.add.reduceat(written, rows[:-1])
             if checks.is_near_one(sums).all():
                 totals = sums.repeat(rows[1:] - rows[:-1])
-                twin.parameters = _after_constants(written[_FIRST_SLOT:] / totals)
+                twin.parameters = _after_constants(written[FIRST_SLOT:] / totals)
                 return twin
         # The full check finds the fault, or rescales counts.
         twin = type(self)(self.variables.values(), twin.factors, self.name, self.markov, self.steps)

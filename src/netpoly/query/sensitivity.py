@@ -15,7 +15,7 @@ import numpy as np
 from netpoly.arrays import FloatArray
 from netpoly.circuit import Job, Pass
 from netpoly.errors import check_number, wrong_kind
-from netpoly.graph import ONE, Evidence
+from netpoly.graph import FIRST_SLOT, ONE, Evidence
 from netpoly.query.case import Case
 from netpoly.query.covariation import Covariation
 from netpoly.query.tabular import Listing, Tabular
@@ -185,7 +185,7 @@ def sensitivity(case: Case, name: str, state: int) -> Sensitivity:
             whole = np.exp(case.circuit.run(Job(Pass.DERIVATIVES, evidence)).parameters[0])
             difference = whole - partials[1 - empty]
             partials[empty] = np.where(difference > _ROUNDING * whole, difference, 0.0)
-        partials[:, : ONE + 1] = 0.0
+        partials[:, :FIRST_SLOT] = 0.0
         derivatives = Covariation.of(graph).follow(np.array([rest, -share]) @ partials)
     return Sensitivity(share, derivatives, partials, sides, case)
 

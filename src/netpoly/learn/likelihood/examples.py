@@ -12,7 +12,7 @@ from netpoly.arrays import FloatArray, IntArray
 from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.errors import LimitExceeded
-from netpoly.graph import Evidence
+from netpoly.graph import FIRST_SLOT, Evidence
 from netpoly.learn.data.origins import impossible_example
 from netpoly.learn.likelihood.expectation import (
     CircuitTerms,
@@ -24,7 +24,6 @@ from netpoly.learn.likelihood.expectation import (
 )
 from netpoly.learn.likelihood.prepare import prepare
 from netpoly.learn.likelihood.problem import Group, Problem, Terms
-from netpoly.learn.slots import FIRST
 from netpoly.query.case import minimal_conflict
 from netpoly.settings import Settings
 
@@ -53,7 +52,7 @@ def expected_counts(groups: Sequence[Group], values: FloatArray, settings: Setti
     """Return the uses of each slot that some values lead one to expect in the rows, unseen."""
     counts = np.zeros(len(values))
     for group in groups:
-        graph, learned = group.graph_at(values), group.slots >= FIRST
+        graph, learned = group.graph_at(values), group.slots >= FIRST_SLOT
         job = Job(Pass.COUNTS, Evidence.single(), parameters=graph.parameters)
         uses = PlannedCircuit(graph, settings).run(job).parameters
         np.add.at(counts, group.slots[learned], group.weights.sum() * uses[learned])

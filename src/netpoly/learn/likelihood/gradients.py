@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike
 from netpoly.arrays import FloatArray, IntArray
 from netpoly.circuit import Job, Pass
 from netpoly.errors import InputError, wrong_kind
-from netpoly.graph import Lowered
+from netpoly.graph import FIRST_SLOT, Lowered
 from netpoly.learn.likelihood.expectation import e_step
-from netpoly.learn.slots import FIRST
 from netpoly.query.batch import case_batches, with_case
 from netpoly.query.case import Case
 from netpoly.query.sensitivity import parameter_label
@@ -47,12 +46,12 @@ class Gradients(Tabular):
     @property
     def distributions(self) -> IntArray:
         """Where each run of parameters that sums to one starts, and where the last one ends."""
-        return self.lowered.graph.distributions - FIRST
+        return self.lowered.graph.distributions - FIRST_SLOT
 
     @cached_property
     def parameters(self) -> list[dict[str, object] | None]:
         """What each parameter is; None for one such as a clause's chance of choosing no head."""
-        return [self.lowered.describe_parameter(FIRST + i) for i in range(len(self.values))]
+        return [self.lowered.describe_parameter(FIRST_SLOT + i) for i in range(len(self.values))]
 
     def listing(self) -> Listing:
         entries = zip(self.parameters, self.values.tolist(), self.total.tolist(), strict=True)
@@ -71,12 +70,12 @@ def gradients(
 ) -> Gradients:
     """Differentiate at the model's own parameters, or at `values`, which need not be normalised."""
     own = case.lowered.graph.parameters
-    replaced = None if values is None else np.concatenate([own[:FIRST], _checked(values, own)])
+    replaced = None if values is None else np.concatenate([own[:FIRST_SLOT], _checked(values, own)])
     parameters = own if replaced is None else replaced
     # A count is its parameter times the derivative, so it tells nothing where that may vanish.
-    by_counts = not by_row and bool((parameters[FIRST:] > 1e-100).all())
+    by_counts = not by_row and bool((parameters[FIRST_SLOT:] > 1e-100).all())
     kind = Pass.COUNTS if by_counts else Pass.DERIVATIVES
-    total = np.zeros(len(parameters) - FIRST)
+    total = np.zeros(len(parameters) - FIRST_SLOT)
     logs, rows = [np.empty(0)], [np.empty((0, len(total)))]
     for batch in (with_case(case, b.evidence) for b in case_batches(case, table, case.lowered)):
         if by_row:
@@ -86,14 +85,16 @@ def gradients(
         for _, result in e_step(case.circuit, Job(kind, batch, parameters=replaced), len(own)):
             logs.append(result.log_value)
             if by_counts:
-                total += result.parameters[FIRST:] / parameters[FIRST:]
+                total += result.parameters[FIRST_SLOT:] / parameters[FIRST_SLOT:]
                 continue
             with np.errstate(over="ignore"):
-                slopes = np.exp(result.parameters[:, FIRST:])
+                slopes = np.exp(result.parameters[:, FIRST_SLOT:])
             total += slopes[result.log_value > -np.inf].sum(axis=0)
             rows += [slopes] if by_row else []
     each = np.concatenate(rows) if by_row else None
-    return Gradients(np.concatenate(logs), total, each, parameters[FIRST:].copy(), case.lowered)
+    return Gradients(
+        np.concatenate(logs), total, each, parameters[FIRST_SLOT:].copy(), case.lowered
+    )
 
 
 def _checked(values: ArrayLike, own: FloatArray) -> FloatArray:
@@ -101,8 +102,10 @@ def _checked(values: ArrayLike, own: FloatArray) -> FloatArray:
         vector = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError):
         raise wrong_kind("values", "a number for each parameter", values) from None
-    if vector.shape != own[FIRST:].shape:
-        raise InputError(f"expected {len(own) - FIRST} parameters, got the shape {vector.shape}")
+    if vector.shape != own[FIRST_SLOT:].shape:
+        raise InputError(
+            f"expected {len(own) - FIRST_SLOT} parameters, got the shape {vector.shape}"
+        )
     if not (np.isfinite(vector) & (vector >= 0)).all():
         raise InputError("parameters must be finite and not negative")
     return vector

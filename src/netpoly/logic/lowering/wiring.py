@@ -9,7 +9,7 @@ from operator import itemgetter
 import numpy as np
 
 from netpoly.arrays import IntArray, offsets_of, ranges
-from netpoly.graph import ONE
+from netpoly.graph import FIRST_SLOT
 from netpoly.graph.netlist import AND, OR, Netlist
 from netpoly.logic.ground_program import CERTAIN, GroundProgram
 from netpoly.logic.lowering.choices import outcome_probabilities
@@ -25,7 +25,7 @@ def netlist_of(program: GroundProgram) -> Netlist:
     counts = np.fromiter(map(len, weights), np.int64, len(weights))
     sizes = counts[drawn]
     values = np.fromiter(chain([0.0, 1.0], chain.from_iterable(weights)), np.float64)
-    slots = ONE + 1 + ranges(offsets_of(counts)[drawn], sizes)
+    slots = FIRST_SLOT + ranges(offsets_of(counts)[drawn], sizes)
 
     # A rule reads its choice and then its body. An impossible outcome is a disjunction of nothing.
     is_drawn = chosen != CERTAIN
