@@ -16,7 +16,7 @@ from netpoly.learn.likelihood.expectation import Measure, Request
 from netpoly.learn.likelihood.problem import Group, Problem
 from netpoly.learn.options import Options
 from netpoly.learn.parameters.bottleneck import SMOOTHING, Bottleneck
-from netpoly.learn.parameters.em import Lane
+from netpoly.learn.parameters.em import Start
 from netpoly.learn.programs import InterpretationTask
 from netpoly.learn.slots import LOCAL, Parameters
 from netpoly.progress import silent
@@ -42,8 +42,8 @@ def five_rules(rows=ROWS):
     return problem.parameters, LocalExamples(problem, Settings())
 
 
-def lane_of(values, learner, number=0):
-    return Lane(number, values, np.random.default_rng(number), learner.uniform)
+def start_of(values, learner, number=0):
+    return Start(number, values, np.random.default_rng(number), learner.uniform)
 
 
 def test_one_em_pass_of_five_rules():
@@ -79,11 +79,11 @@ def test_each_row_of_five_rules(row, probability, posterior, z, q):
 def test_one_bottleneck_pass_of_five_rules():
     parameters, examples = five_rules()
     learner = Bottleneck(parameters, examples, Options(), silent)
-    lane = lane_of(parameters.values, learner)
-    learner.tempered_pass([lane], 0.5, smoothing=0)
+    start = start_of(parameters.values, learner)
+    learner.tempered_pass([start], 0.5, smoothing=0)
     expected = [0.25, 0.25, 0.5] * 2 + [0, 0, 1, 0.633975, 0.366025, 0.422650, 0.577350, 0]
-    assert_allclose(lane.values[2:], expected, atol=1e-6)
-    assert lane.marginals[0] == pytest.approx(0.433013, abs=1e-6)
+    assert_allclose(start.values[2:], expected, atol=1e-6)
+    assert start.marginals[0] == pytest.approx(0.433013, abs=1e-6)
 
 
 def random_problem(seed, rows=12, zeros=0.2):
@@ -174,25 +174,25 @@ def test_objectives_never_fall_and_lanes_are_independent(seed):
     parameters, examples = problem.parameters, LocalExamples(problem, Settings())
     learner = Bottleneck(parameters, examples, Options(tol=0, max_iter=8), silent)
     start = parameters.start(rng, random=True)
-    lane, twin, other = (lane_of(v, learner) for v in (start, start, parameters.values))
+    start, twin, other = (start_of(v, learner) for v in (start, start, parameters.values))
     gamma, sizes = 0.6, np.repeat(examples.hidden_sizes, examples.hidden_sizes)
     objectives = []
     for _ in range(8):
-        spread = (np.log(lane.marginals) / sizes).sum() * problem.examples
-        rest = gamma * parameters.log_prior(lane.values)
+        spread = (np.log(start.marginals) / sizes).sum() * problem.examples
+        rest = gamma * parameters.log_prior(start.values)
         rest += (1 - gamma) * SMOOTHING / (1 - SMOOTHING) * spread
-        objectives.append(learner.tempered_pass([lane], gamma)[0].log_value + rest)
+        objectives.append(learner.tempered_pass([start], gamma)[0].log_value + rest)
         learner.tempered_pass([other, twin], gamma)
     assert np.diff(objectives).min() > -1e-10
-    assert_allclose(twin.values, lane.values, atol=1e-10)
+    assert_allclose(twin.values, start.values, atol=1e-10)
 
     objectives = []
     for _ in range(8):
-        rest = parameters.log_prior(lane.values)
-        objectives.append(learner.tempered_pass([lane], 1.0)[0].log_value + rest)
+        rest = parameters.log_prior(start.values)
+        objectives.append(learner.tempered_pass([start], 1.0)[0].log_value + rest)
     assert np.diff(objectives).min() > -1e-10
     learner.converge([twin], 0)
-    assert_allclose(twin.values, lane.values, atol=1e-12)
+    assert_allclose(twin.values, start.values, atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -1,4 +1,4 @@
-"""Exact EM. Each start is a lane, and the lanes advance together."""
+"""Exact EM. All the starts of a run advance together."""
 
 from __future__ import annotations
 
@@ -26,8 +26,8 @@ class Checkpoint(NamedTuple):
     objective: float
 
 
-class Lane:
-    """One start. `counts` are from its latest E-step. `passes` count towards `max_iter`."""
+class Start:
+    """One climb. `counts` are from its latest E-step. `passes` count towards `max_iter`."""
 
     def __init__(
         self, number: int, values: FloatArray, rng: np.random.Generator, marginals: FloatArray
@@ -41,7 +41,7 @@ class Lane:
 
 
 class Learner:
-    """Moves lanes uphill."""
+    """Moves starts uphill."""
 
     def __init__(
         self, parameters: Parameters, examples: Examples, options: Options, progress: Progress
@@ -55,82 +55,82 @@ class Learner:
         self._owners = np.repeat(np.arange(len(hidden_sizes)), hidden_sizes)
         self.uniform: FloatArray = 1 / hidden_sizes[self._owners]
 
-    def converge(self, lanes: Sequence[Lane], enough: float) -> None:
+    def converge(self, starts: Sequence[Start], enough: float) -> None:
         """Climb until about `enough` nats are left. At a tolerance of 0, make every pass of EM."""
-        self._iterate(lanes)
-        self.accelerate(lanes, enough)
+        self._iterate(starts)
+        self.accelerate(starts, enough)
 
-    def _iterate(self, lanes: Sequence[Lane]) -> None:
-        """Run plain EM until each lane slows down, runs out of passes or is impossible."""
-        active = list(lanes)
-        budget = max(self._max_iter - max(lane.passes for lane in lanes), 0)
+    def _iterate(self, starts: Sequence[Start]) -> None:
+        """Run plain EM until each start slows down, runs out of passes or is impossible."""
+        active = list(starts)
+        budget = max(self._max_iter - max(start.passes for start in starts), 0)
         for passes in range(budget + 1):
             last = passes == budget
             measure = Measure.VALUE if last and passes else Measure.COUNTS
-            for lane, totals in zip(active, self._run(measure, active), strict=True):
+            for start, totals in zip(active, self._run(measure, active), strict=True):
                 if measure is Measure.COUNTS:
-                    lane.counts = totals.counts
-                gain = self._record(lane, totals.log_value)
-                lane.converged = passes > 0 and self._least_gain > 0 and gain < self._least_gain
-                if not (last or lane.converged or totals.log_value == -np.inf):
-                    self._maximize(lane, totals.counts)
-            active = [lane for lane in active if lane.iterations > lane.trace[-1].iteration]
+                    start.counts = totals.counts
+                gain = self._record(start, totals.log_value)
+                start.converged = passes > 0 and self._least_gain > 0 and gain < self._least_gain
+                if not (last or start.converged or totals.log_value == -np.inf):
+                    self._maximize(start, totals.counts)
+            active = [start for start in active if start.iterations > start.trace[-1].iteration]
             if not active:
                 return
             self._progress("EM", passes + 1, None)
 
-    def _maximize(self, lane: Lane, counts: FloatArray) -> None:
-        values = self._parameters.maximize(counts, lane.values)
-        if self._least_gain > 0 and np.array_equal(values, lane.values):
-            lane.converged = lane.is_stationary = True
+    def _maximize(self, start: Start, counts: FloatArray) -> None:
+        values = self._parameters.maximize(counts, start.values)
+        if self._least_gain > 0 and np.array_equal(values, start.values):
+            start.converged = start.is_stationary = True
         else:
-            lane.values = values
-            lane.iterations += 1
-            lane.passes += 1
+            start.values = values
+            start.iterations += 1
+            start.passes += 1
 
-    def accelerate(self, lanes: Sequence[Lane], enough: float) -> None:
-        """Take the lanes that have slowed down further, until about `enough` nats are left."""
+    def accelerate(self, starts: Sequence[Start], enough: float) -> None:
+        """Take the starts that have slowed down further, until about `enough` nats are left."""
         climbs = {}
-        for lane in lanes:
-            if lane.converged and not lane.is_stationary:
-                lane.converged = False
-                point = Point(lane.values, lane.counts, lane.checkpoint.objective)
+        for start in starts:
+            if start.converged and not start.is_stationary:
+                start.converged = False
+                point = Point(start.values, start.counts, start.checkpoint.objective)
                 trials = Ascent(self._parameters, self._examples.weight, enough).trials(point)
-                climbs[lane] = trials, next(trials)
+                climbs[start] = trials, next(trials)
         while climbs := {k: climb for k, climb in climbs.items() if k.passes < self._max_iter}:
             requests = [Request(Measure.COUNTS, v, self.uniform) for _, v in climbs.values()]
-            for lane, totals in zip(list(climbs), self._examples.run(requests), strict=True):
-                trials, values = climbs.pop(lane)
+            for start, totals in zip(list(climbs), self._examples.run(requests), strict=True):
+                trials, values = climbs.pop(start)
                 try:
-                    climbs[lane] = trials, trials.send(self._offer(lane, values, totals))
+                    climbs[start] = trials, trials.send(self._offer(start, values, totals))
                 except StopIteration:
-                    lane.converged = True
-            self._progress("EM", max(lane.passes for lane in lanes), None)
+                    start.converged = True
+            self._progress("EM", max(start.passes for start in starts), None)
 
-    def _offer(self, lane: Lane, values: FloatArray, totals: Totals) -> Point:
-        """Move a lane to some values, unless they are worse than its own."""
+    def _offer(self, start: Start, values: FloatArray, totals: Totals) -> Point:
+        """Move a start to some values, unless they are worse than its own."""
         objective = totals.log_value + self._parameters.log_prior(values)
-        lane.passes += 1
-        if objective >= lane.checkpoint.objective:
-            lane.values, lane.counts = values, totals.counts
-            lane.iterations += 1
-            self._record(lane, totals.log_value)
+        start.passes += 1
+        if objective >= start.checkpoint.objective:
+            start.values, start.counts = values, totals.counts
+            start.iterations += 1
+            self._record(start, totals.log_value)
         return Point(values, totals.counts, objective)
 
-    def _run(self, measure: Measure, lanes: Sequence[Lane], gamma: float = 1.0) -> list[Totals]:
-        requests = [Request(measure, lane.values, lane.marginals, gamma) for lane in lanes]
+    def _run(self, measure: Measure, starts: Sequence[Start], gamma: float = 1.0) -> list[Totals]:
+        requests = [Request(measure, start.values, start.marginals, gamma) for start in starts]
         return self._examples.run(requests)
 
     def _record(
         self,
-        lane: Lane,
+        start: Start,
         log_likelihood: float,
         gamma: float = 1.0,
         information: float | None = None,
     ) -> float:
-        """Note the likelihood of a lane's values, and return the gain in the objective."""
-        before = lane.checkpoint.objective
-        objective = log_likelihood + self._parameters.log_prior(lane.values)
-        lane.trace.append(Step(lane.iterations, log_likelihood, gamma, information, lane.number))
-        lane.checkpoint = Checkpoint(lane.values, log_likelihood, objective)
+        """Note the likelihood of a start's values, and return the gain in the objective."""
+        before = start.checkpoint.objective
+        objective = log_likelihood + self._parameters.log_prior(start.values)
+        start.trace.append(Step(start.iterations, log_likelihood, gamma, information, start.number))
+        start.checkpoint = Checkpoint(start.values, log_likelihood, objective)
         return objective - before

@@ -10,11 +10,11 @@ from netpoly.arrays import FloatArray
 from netpoly.learn.likelihood.examples import Examples, log_likelihood
 from netpoly.learn.options import Options, Outcome
 from netpoly.learn.parameters.bottleneck import Bottleneck
-from netpoly.learn.parameters.em import Lane
+from netpoly.learn.parameters.em import Start
 from netpoly.learn.slots import Parameters
 from netpoly.progress import Progress, silent
 
-IB_LANES = 4
+IB_STARTS = 4
 ENOUGH = 1e-4
 """The total gain, in nats, that is not worth going on for."""
 
@@ -30,9 +30,9 @@ def fit(
     examples: Examples,
     options: Options,
     progress: Progress = silent,
-    start: FloatArray | None = None,
+    values: FloatArray | None = None,
 ) -> Outcome:
-    """Learn from the model's own values, or from `start`, and then from random ones.
+    """Learn from the model's own values, or from `values`, and then from random ones.
 
     The first start is always plain EM, so the bottleneck never does worse than that. Ctrl-C ends
     the search, and the best values so far are returned.
@@ -42,9 +42,9 @@ def fit(
         options.method == "auto" and examples.has_hidden and not is_kept
     )
     learner = Bottleneck(parameters, examples, options, progress)
-    count = (options.restarts or IB_LANES) + 1 if bottleneck else options.restarts or 1
-    lanes = _starts(parameters, options, count, learner.uniform, start)
-    first, *others = lanes
+    count = (options.restarts or IB_STARTS) + 1 if bottleneck else options.restarts or 1
+    starts = _starts(parameters, options, count, learner.uniform, values)
+    first, *others = starts
     origin = first.values
     enough = ENOUGH if options.tol is None else options.tol * examples.weight
     roughly = max(enough, _ENOUGH_TO_COMPARE * examples.weight) if others else enough
@@ -58,8 +58,8 @@ def fit(
                 learner.anneal(others)
             learner.converge(others, roughly)
         elif examples.has_hidden and first.converged:
-            lanes += _untied(first, origin, parameters, learner, enough)
-        best = _best(lanes)
+            starts += _untied(first, origin, parameters, learner, enough)
+        best = _best(starts)
         if roughly > enough:
             learner.accelerate([best], enough)
         _tidy(best, parameters, examples, learner)
@@ -67,7 +67,7 @@ def fit(
         if first.checkpoint.log_likelihood == -np.inf:
             raise
         interrupted = True
-    best = _best(lanes)
+    best = _best(starts)
     trace = best.trace
     if bottleneck and best is first:
         trace = _best(others).trace + trace
@@ -88,60 +88,62 @@ def _starts(
     options: Options,
     count: int,
     marginals: FloatArray,
-    start: FloatArray | None,
-) -> list[Lane]:
+    values: FloatArray | None,
+) -> list[Start]:
     """Return the first start and then random ones, which keep its zeros."""
     rngs = [np.random.default_rng([options.seed, number]) for number in range(count)]
-    first = parameters.start(rngs[0], options.init == "random") if start is None else start
+    first = parameters.start(rngs[0], options.init == "random") if values is None else values
     movable = parameters.free & (first > 0)
     return [
-        Lane(number, parameters.draw(rng, first, movable) if number else first, rng, marginals)
+        Start(number, parameters.draw(rng, first, movable) if number else first, rng, marginals)
         for number, rng in enumerate(rngs)
     ]
 
 
 def _untied(
-    lane: Lane, origin: FloatArray, parameters: Parameters, learner: Bottleneck, enough: float
-) -> list[Lane]:
-    """Return a lane that goes on from a saddle, if this one stopped on one.
+    start: Start, origin: FloatArray, parameters: Parameters, learner: Bottleneck, enough: float
+) -> list[Start]:
+    """Return a start that goes on from a saddle, if this one stopped on one.
 
     Hidden causes or states that start with the same numbers stay alike under EM, however much
     telling them apart would gain. So numbers that began and ended equal get a nudge.
     """
-    slots = np.flatnonzero(parameters.free & (lane.counts > _SOME_COUNT) & (lane.values < 1))
-    paths = origin[slots] + 1j * lane.values[slots].round(_TIED_DIGITS)
+    slots = np.flatnonzero(parameters.free & (start.counts > _SOME_COUNT) & (start.values < 1))
+    paths = origin[slots] + 1j * start.values[slots].round(_TIED_DIGITS)
     _, kinds, sizes = np.unique(paths, return_inverse=True, return_counts=True)
     tied = np.zeros(len(origin))
     tied[slots[sizes[kinds] > 1]] = 1
-    among = (parameters.totals(tied) > 0) & parameters.free & (lane.values > 0)
-    values = lane.values + _NUDGE * (parameters.draw(lane.rng, lane.values, among) - lane.values)
-    if np.allclose(values, lane.values):
+    among = (parameters.totals(tied) > 0) & parameters.free & (start.values > 0)
+    values = start.values + _NUDGE * (
+        parameters.draw(start.rng, start.values, among) - start.values
+    )
+    if np.allclose(values, start.values):
         return []
-    onward = Lane(lane.number, values, lane.rng, lane.marginals)
-    onward.iterations, onward.passes = lane.iterations + 1, lane.passes + 1
+    onward = Start(start.number, values, start.rng, start.marginals)
+    onward.iterations, onward.passes = start.iterations + 1, start.passes + 1
     learner.converge([onward], enough)
-    if onward.checkpoint.objective < lane.checkpoint.objective + _CLEARLY * enough:
+    if onward.checkpoint.objective < start.checkpoint.objective + _CLEARLY * enough:
         return []
-    saddle = lane.checkpoint.log_likelihood
+    saddle = start.checkpoint.log_likelihood
     rest = [step for step in onward.trace if (step.log_likelihood or 0.0) >= saddle]
-    onward.trace = lane.trace + (rest or onward.trace[-1:])
+    onward.trace = start.trace + (rest or onward.trace[-1:])
     return [onward]
 
 
-def _best(lanes: Sequence[Lane]) -> Lane:
-    """Return the lane with the best objective. Rounding alone does not displace an earlier one."""
-    top = max(lane.checkpoint.objective for lane in lanes)
-    return next(lane for lane in lanes if lane.checkpoint.objective >= top - 1e-12 * abs(top))
+def _best(starts: Sequence[Start]) -> Start:
+    """Return the start with the best objective. Rounding alone does not displace an earlier one."""
+    top = max(start.checkpoint.objective for start in starts)
+    return next(start for start in starts if start.checkpoint.objective >= top - 1e-12 * abs(top))
 
 
-def _tidy(lane: Lane, parameters: Parameters, examples: Examples, learner: Bottleneck) -> None:
+def _tidy(start: Start, parameters: Parameters, examples: Examples, learner: Bottleneck) -> None:
     """Give back the model's own values to what nothing bore on, and complete the last step."""
-    idle = parameters.untouched(lane.counts + parameters.prior)
-    if (lane.values != parameters.values)[idle].any():
-        lane.values = np.where(idle, parameters.values, lane.values)
-        total = log_likelihood(examples, lane.values)
-        lane.checkpoint = lane.checkpoint._replace(values=lane.values, log_likelihood=total)
-    lane.trace[-1] = lane.trace[-1]._replace(
-        log_likelihood=lane.checkpoint.log_likelihood,
-        information=learner.information([lane], 1.0)[0],
+    idle = parameters.untouched(start.counts + parameters.prior)
+    if (start.values != parameters.values)[idle].any():
+        start.values = np.where(idle, parameters.values, start.values)
+        total = log_likelihood(examples, start.values)
+        start.checkpoint = start.checkpoint._replace(values=start.values, log_likelihood=total)
+    start.trace[-1] = start.trace[-1]._replace(
+        log_likelihood=start.checkpoint.log_likelihood,
+        information=learner.information([start], 1.0)[0],
     )
