@@ -73,7 +73,7 @@ def run_chunks(
     """
     spans = [(first, min(first + rows.step, rows.stop)) for first in rows]
     for (_, end), (by_state, by_entry) in zip(
-        spans, _map(run, spans, resources.threads), strict=True
+        spans, map_spans(run, spans, resources.threads), strict=True
     ):
         if result.states.ndim == 1:
             result.states[:] += by_state
@@ -82,9 +82,10 @@ def run_chunks(
             resources.progress("rows", end, rows.stop)
 
 
-def _map(
+def map_spans(
     run: Callable[[int, int], Space], spans: list[tuple[int, int]], threads: int
 ) -> Iterator[Space]:
+    """Yield `run(first, end)` for each span in order, working ahead on some threads."""
     if threads == 1 or len(spans) < 2:
         yield from (run(*span) for span in spans)
         return

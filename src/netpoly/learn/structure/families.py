@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
 
 import numpy as np
 
 from netpoly import costs, limits
 from netpoly.arrays import FloatArray, int_array, offsets_of
-from netpoly.circuit.threads import Pool
+from netpoly.circuit.threads import Pool, map_spans
 from netpoly.errors import LimitExceeded
 from netpoly.learn.structure import counting
 from netpoly.learn.structure.constraints import Constraints
@@ -36,19 +35,10 @@ def share_out(work: Callable[[int, int], object], count: int, each: float, threa
     step = math.ceil(costs.CHUNK_SECONDS / each)
     if threads == 1 or count <= step:
         step = math.ceil(costs.UNINTERRUPTED_SECONDS / each)
-    bounds = [*range(0, count, step), count]
-    if threads == 1 or len(bounds) < 3:
-        for first, end in pairwise(bounds):
-            work(first, end)
-        return
-    workers = ThreadPoolExecutor(threads)
-    try:
-        list(workers.map(work, bounds, bounds[1:]))
-    finally:
-        workers.shutdown(cancel_futures=True)
+    list(map_spans(work, list(pairwise([*range(0, count, step), count])), threads))
 
 
-class Counter:
+class SetCounter:
     """Sums the terms of a score over tables of some complete rows."""
 
     def __init__(self, sample: Sample, criterion: Criterion, settings: Settings) -> None:
@@ -97,7 +87,7 @@ class Families:
     ) -> None:
         self.sample, self.criterion = sample, criterion
         self.constraints, self.settings = constraints, settings
-        self._counter = Counter(sample, criterion, settings)
+        self._counter = SetCounter(sample, criterion, settings)
         self._sizes = np.append(sample.sizes, 1)
         self._kept: dict[_Set, FloatArray] = {}
         self._room = min(_KEPT_BYTES, settings.memory_budget // 4) // self._sizes.nbytes

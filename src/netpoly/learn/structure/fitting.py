@@ -25,9 +25,9 @@ from netpoly.settings import Settings
 WEIGHTS = "\0weight"
 
 
-def normalised(counts: FloatArray, smoothing: float = SMOOTHING) -> FloatArray:
+def normalised(counts: FloatArray) -> FloatArray:
     """Return a table of probabilities over the last axis of some counts."""
-    smoothed = counts + smoothing
+    smoothed = counts + SMOOTHING
     return np.asarray(smoothed / smoothed.sum(axis=-1, keepdims=True))
 
 

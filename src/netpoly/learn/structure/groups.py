@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netpoly.arrays import FloatArray
-from netpoly.learn.structure.families import Counter
+from netpoly.learn.structure.families import SetCounter
 from netpoly.learn.structure.mixture import Mixture
 from netpoly.learn.structure.sample import Dag, Family, Sample
 from netpoly.learn.structure.scores import Criterion
@@ -68,7 +68,7 @@ def best_groups(
 def _shared_information(complete: Sample, among: Family, settings: Settings) -> FloatArray:
     """Return the mutual information of each pair, as a share of their joint entropy."""
     rows = complete.only(among)
-    counter = Counter(rows, Criterion("bic", rows.weight), settings)
+    counter = SetCounter(rows, Criterion("bic", rows.weight), settings)
     pairs, singles, nothing = counter.pair_sums()
     return np.asarray(
         (pairs - singles - singles[:, None] + nothing) / np.maximum(nothing - pairs, 1e-9)

@@ -10,7 +10,7 @@ import numpy as np
 
 from netpoly import costs
 from netpoly.learn.structure import counting
-from netpoly.learn.structure.families import Counter, Families
+from netpoly.learn.structure.families import Families, SetCounter
 from netpoly.learn.structure.sample import Family, Sample
 from netpoly.learn.structure.scores import Criterion
 
@@ -27,11 +27,11 @@ def interaction_hints(families: Families, rng: np.random.Generator) -> list[tupl
         return []
     sample = _some_rows(whole, max(_FEWEST_ROWS, int(2 * _ROWS_IN_ALL / count**2)), rng)
     bic = Criterion("bic", sample.weight)
-    counter, sizes = Counter(sample, bic, families.settings), sample.sizes
+    counter, sizes = SetCounter(sample, bic, families.settings), sample.sizes
     pairs, singles, nothing = counter.pair_sums()
     shared = pairs - singles - singles[:, None] + nothing
     np.fill_diagonal(shared, 0)
-    each = Counter.seconds(len(sample), counting.row_bytes(sample), float(sizes.mean()) ** 2)
+    each = SetCounter.seconds(len(sample), counting.row_bytes(sample), float(sizes.mean()) ** 2)
     left, hints = costs.INTERACTION_SECONDS / each, []
     waiting = [v for v in np.argsort(-shared.max(axis=1), kind="stable").tolist() if sizes[v] > 1]
     while len(waiting) > 2 and left > 0:
