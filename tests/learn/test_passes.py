@@ -169,12 +169,12 @@ def test_groups_repeats_and_local_slots_change_nothing(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_objectives_never_fall_and_lanes_are_independent(seed):
+def test_objectives_never_fall_and_starts_are_independent(seed):
     problem, _, rng = random_problem(seed, zeros=0)
     parameters, examples = problem.parameters, LocalExamples(problem, Settings())
     learner = Bottleneck(parameters, examples, Options(tol=0, max_iter=8), silent)
-    start = parameters.start(rng, random=True)
-    start, twin, other = (start_of(v, learner) for v in (start, start, parameters.values))
+    drawn = parameters.start(rng, random=True)
+    start, twin, other = (start_of(v, learner) for v in (drawn, drawn, parameters.values))
     gamma, sizes = 0.6, np.repeat(examples.hidden_sizes, examples.hidden_sizes)
     objectives = []
     for _ in range(8):

@@ -16,7 +16,7 @@ LOCAL = -1
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
-    """Distributions end to end from slot FIRST_SLOT. All arrays but the first have one entry a slot.
+    """Distributions end to end from FIRST_SLOT. All arrays but the first have one entry a slot.
 
     Attributes:
         distributions: Where each distribution starts, and then where the last one ends.
