@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from netpoly import InputError
 from netpoly.logic.clauses import Kind
 from netpoly.logic.program import read_program
-from netpoly.logic.syntax.reader import SEPARATOR, parse_term, read_text
+from netpoly.logic.syntax.reader import SEPARATOR, parse_sentences, parse_term
 from netpoly.logic.syntax.writer import term_key, term_text
 from netpoly.logic.terms import String, compound, detached, list_items, make_list, real, variable
 
@@ -83,7 +83,7 @@ def test_kinds_of_constant_differ():
 
 def test_plain_facts_read_as_the_full_parser_reads_them():
     facts = ["0.5::e(a, -1,2.0)", "neg(e(a,b))", "e(a,1):0.25", "1::e(x_1,1e-3)"]
-    fast = list(read_text("".join(f"{fact}.\r\n" for fact in facts)))
+    fast = list(parse_sentences("".join(f"{fact}.\r\n" for fact in facts)))
     assert all(sentence.spans is None for sentence in fast)
     assert [each.term for each in fast] == [parse_term(f.replace(",", " ,")) for f in facts]
     assert [each.position.line for each in fast] == [1, 2, 3, 4]
@@ -145,7 +145,7 @@ def test_deep_terms_need_no_stack():
 
 
 def test_separators_operators_and_pickling():
-    read = read_text(":- op(700, xfx, likes).\n--- one\nX likes f(X).", separators=True)
+    read = parse_sentences(":- op(700, xfx, likes).\n--- one\nX likes f(X).", separators=True)
     _, line, last = (sentence.term for sentence in read)
     assert line == SEPARATOR
     assert pickle.loads(pickle.dumps(last)) == ("likes", variable(0), ("f", variable(0)))
@@ -164,7 +164,7 @@ def test_separators_operators_and_pickling():
 )
 def test_syntax_errors(text, message):
     with pytest.raises(InputError, match=f"x.pl:{message}"):
-        list(read_text(text, "x.pl"))
+        list(parse_sentences(text, "x.pl"))
 
 
 def test_annotations_know_their_places():

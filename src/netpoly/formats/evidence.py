@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from netpoly import files
 from netpoly.errors import Error, InputError, Position
-from netpoly.logic.rewriting import is_negation
-from netpoly.logic.syntax.reader import SEPARATOR, Sentence, read_text
+from netpoly.logic.rewriting import literal
+from netpoly.logic.syntax.reader import SEPARATOR, Sentence, parse_sentences
 from netpoly.logic.syntax.writer import brief
 from netpoly.logic.terms import Term, is_callable, is_ground
 
@@ -38,7 +38,7 @@ def read_examples(path: files.PathLike) -> list[list[Observation]]:
 
 
 def _by_sentence(text: str, file: str) -> list[tuple[_Statement, int | None]]:
-    return [(_statement(s), s.position.line) for s in read_text(text, file, separators=True)]
+    return [(_statement(s), s.position.line) for s in parse_sentences(text, file, separators=True)]
 
 
 def _by_line(text: str) -> list[tuple[_Statement, int | None]] | None:
@@ -63,9 +63,8 @@ def _statement(sentence: Sentence) -> _Statement:
             found = brief(other, sentence.variables)
             cause = f"expected evidence(ATOM, true), evidence(ATOM, false) or ---, not {found}"
             raise InputError(cause, sentence.position)
-    while is_negation(atom):
-        atom, truth = atom[1], None if truth is None else not truth
+    atom, is_positive = literal(atom, True)
     if not (is_callable(atom) and is_ground(atom)):
         cause = f"evidence must be an atom without variables, not {brief(atom, sentence.variables)}"
         raise InputError(cause, sentence.position)
-    return atom, truth
+    return atom, None if truth is None else truth == is_positive

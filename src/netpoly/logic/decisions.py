@@ -13,7 +13,8 @@ from netpoly.logic.engine.tables import matches
 from netpoly.logic.ground_program import CERTAIN
 from netpoly.logic.grounder import Grounding
 from netpoly.logic.lowering.dependencies import relevant_rules
-from netpoly.logic.questions import literal, stated_utilities
+from netpoly.logic.questions import stated_utilities
+from netpoly.logic.rewriting import literal
 from netpoly.logic.source import ProgramSource
 from netpoly.logic.syntax.writer import brief, term_key, term_text
 from netpoly.logic.terms import Term, compound, indicator, is_ground, list_items

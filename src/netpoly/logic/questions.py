@@ -12,7 +12,7 @@ from netpoly.logic.clauses import Clause
 from netpoly.logic.engine.tables import Answer, matches
 from netpoly.logic.options import Dialect
 from netpoly.logic.program import ParsedProgram
-from netpoly.logic.rewriting import goals_in, is_negation
+from netpoly.logic.rewriting import goals_in, literal
 from netpoly.logic.syntax.writer import brief
 from netpoly.logic.terms import (
     Indicator,
@@ -75,13 +75,6 @@ def stated_utilities(parsed: ParsedProgram, solve: Solve) -> list[tuple[Term, fl
             raise InputError(cause, _position(parsed, term))
         utilities.append((detached(term[1]), value))
     return utilities
-
-
-def literal(goal: Term, value: bool) -> tuple[Term, bool]:
-    """Return a goal without the negations around it, and the value that it then has."""
-    while is_negation(goal):
-        goal, value = goal[1], not value
-    return goal, value
 
 
 def where_asked(parsed: ParsedProgram, goal: Term) -> Position:

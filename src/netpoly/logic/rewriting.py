@@ -107,6 +107,13 @@ def is_negation(term: Term) -> bool:
     return isinstance(term, tuple) and len(term) == 2 and term[0] in ("\\+", "not")
 
 
+def literal(goal: Term, value: bool) -> tuple[Term, bool]:
+    """Return a goal without the negations around it, and the value that it then has."""
+    while is_negation(goal):
+        goal, value = goal[1], not value
+    return goal, value
+
+
 def without_negative_heads(clauses: Sequence[Clause]) -> Iterator[Clause]:
     """Explain `\\+a :- ...`: an atom holds if some clause causes it and none prevents it."""
     prevented = {}

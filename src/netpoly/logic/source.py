@@ -31,7 +31,8 @@ from netpoly.logic.lowering import STATES
 from netpoly.logic.options import Shortcut
 from netpoly.logic.program import ParsedProgram, read_program
 from netpoly.logic.projection import projected
-from netpoly.logic.questions import literal, stated_evidence, stated_queries, where_asked
+from netpoly.logic.questions import stated_evidence, stated_queries, where_asked
+from netpoly.logic.rewriting import literal
 from netpoly.logic.spelling import Spelling
 from netpoly.logic.syntax.reader import parse_term
 from netpoly.logic.syntax.writer import atom_text, brief, indicator_text, term_key, term_text

@@ -34,7 +34,7 @@ from netpoly.logic.engine.unification import copying_cost
 from netpoly.logic.engine.widening import Widening
 from netpoly.logic.options import Dialect, GroundingOptions, Shortcut
 from netpoly.logic.rewriting import map_goals
-from netpoly.logic.syntax.reader import read_text
+from netpoly.logic.syntax.reader import parse_sentences
 from netpoly.logic.syntax.writer import brief, indicator_text
 from netpoly.logic.terms import (
     Indicator,
@@ -93,7 +93,9 @@ def _library_clauses() -> list[Clause]:
         if name == "try_call":
             content += f"call_in_scope(S, {arguments}) :- call_in_scope(S, call({arguments})).\n"
     # With no text, an error inside the library is reported at the user's call.
-    return [replace(make_clause(each, Dialect.CPLINT), text=None) for each in read_text(content)]
+    return [
+        replace(make_clause(each, Dialect.CPLINT), text=None) for each in parse_sentences(content)
+    ]
 
 
 @lru_cache(maxsize=16)

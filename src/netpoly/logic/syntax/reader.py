@@ -77,10 +77,10 @@ class Unreadable(Sentence):
 
 def read_file(path: files.PathLike) -> Iterator[Sentence]:
     """Yield the sentences of a file."""
-    return read_text(files.read_text(path), str(path))
+    return parse_sentences(files.read_text(path), str(path))
 
 
-def read_text(
+def parse_sentences(
     content: str, name: str = "<text>", *, separators: bool = False
 ) -> Iterator[Sentence]:
     """Yield the sentences of some text, and with `separators` its lines that start with `---`."""
