@@ -13,9 +13,8 @@ def check_job(job: Job, sizes: IntArray, slots: int) -> None:
     """Raise InputError unless a job fits variables of these sizes, and so many parameter slots."""
     evidence, rows = job.evidence, len(job.evidence)
     named = np.concatenate([evidence.variables, job.targets, [*evidence.soft, 0]])
-    if np.maximum.reduce(named.view(np.uint64)) >= max(
-        len(sizes), 1
-    ):  # a negative number is then huge
+    greatest = np.maximum.reduce(named.view(np.uint64))  # a negative number is then huge
+    if greatest >= max(len(sizes), 1):
         raise InputError(f"the job names a variable that is not among the graph's {len(sizes)}")
     _check_shape("evidence", evidence.states.shape, (rows, len(evidence.variables)))
     highest = evidence.states if rows < 2 else evidence.states.max(axis=0)

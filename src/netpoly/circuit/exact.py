@@ -13,12 +13,8 @@ from netpoly.circuit.tape import Tape
 def integer_value(tape: Tape, entries: Sequence[int]) -> int:
     """Return f with every indicator at 1, given a value for each entry of the tape's tables."""
     sizes, scopes = tape.tables.sizes.tolist(), tape.scopes
-    values = np.array(entries, dtype=object)
-    leaves = [
-        *(values[tape.leaf_entries(table).ravel()] for table in range(len(tape.tables))),
-        *(np.ones(sizes[variable], dtype=object) for variable in tape.indicators.tolist()),
-        np.ones(1, dtype=object),
-    ]
+    ones = np.ones(tape.tables.sizes[tape.indicators].sum() + 1, dtype=object)
+    leaves = tape.leaf_values(np.array(entries, dtype=object), ones, ones[:1])
     tensors = dict(enumerate(leaves))
     for step in tape.contractions:
         left, right = (

@@ -7,11 +7,10 @@ happens, the result is at least what summing first would give (Yuan and Hansen, 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from itertools import pairwise
 
 import numpy as np
 
-from netpoly.arrays import FloatArray, offsets_of
+from netpoly.arrays import FloatArray
 from netpoly.circuit.tape import Tape
 from netpoly.circuit.task import Task, likelihoods
 
@@ -55,6 +54,4 @@ def _leaves(tape: Tape, task: Task) -> list[FloatArray]:
     with np.errstate(divide="ignore"):
         entries = np.log(task.entries.values[0])
         indicators = np.log(likelihoods(task.job.evidence, tape.indicators, sizes)[0])
-    tables = [entries[tape.leaf_entries(table).ravel()] for table in range(len(tape.tables))]
-    spans = pairwise(offsets_of(sizes[tape.indicators]).tolist())
-    return [*tables, *[indicators[start:end] for start, end in spans], np.zeros(1)]
+    return tape.leaf_values(entries, indicators, np.zeros(1))

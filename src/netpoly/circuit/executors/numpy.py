@@ -8,14 +8,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
-from itertools import groupby, pairwise
+from itertools import groupby
 from string import ascii_letters
 from typing import NamedTuple
 
 import numpy as np
 
 from netpoly import costs
-from netpoly.arrays import BoolArray, FloatArray, IntArray, offsets_of
+from netpoly.arrays import BoolArray, FloatArray, IntArray
 from netpoly.circuit.executors.protocol import Cost, Executor, Order, Work
 from netpoly.circuit.protocol import Job, Result
 from netpoly.circuit.tape import Contraction, Shape, Tape
@@ -199,9 +199,7 @@ class _Evaluation:
         one = np.ones((1, 1))
         if self.in_logs:
             entries, indicators, one = np.log(entries), np.log(indicators), np.log(one)
-        spans = pairwise(offsets_of(sizes[tape.indicators]).tolist())
-        tables = [entries[tape.leaf_entries(table).ravel()] for table in range(len(tape.tables))]
-        return [*tables, *[indicators[start:end] for start, end in spans], one]
+        return tape.leaf_values(entries, indicators, one)
 
     def _leaf_derivatives(
         self, leaves: Sequence[int], weights: FloatArray | None

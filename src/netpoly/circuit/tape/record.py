@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netpoly import costs
-from netpoly.arrays import IntArray
+from netpoly.arrays import Buffer, IntArray, offsets_of
 from netpoly.circuit.tape.annealing import anneal, new_tree
 from netpoly.circuit.tape.layout import FLAG_BITS, IN_RESULT, REUSED_ENTRIES, Layout
 from netpoly.graph.greedy import Scopes
@@ -155,6 +155,12 @@ class Tape:
         axes = layout.union[: layout.union_offsets[self.tensor_count]]
         dropped = layout.variable_at[axes[axes & IN_RESULT == 0] >> FLAG_BITS]
         return np.append(np.flatnonzero(self.tables.sizes == 1), dropped)
+
+    def leaf_values(self, entries: Buffer, indicators: Buffer, one: Buffer) -> list[Buffer]:
+        """Return each leaf, flat, given values by entry and by indicator along the first axis."""
+        tables = [entries[positions.ravel()] for positions in self._leaf_entries]
+        spans = pairwise(offsets_of(self.tables.sizes[self.indicators]).tolist())
+        return [*tables, *[indicators[start:end] for start, end in spans], one]
 
     def leaf_entries(self, table: int) -> IntArray:
         """Return a table's positions in `tables.slots`, with the axes of its tensor."""
