@@ -614,6 +614,45 @@ class Network(Model):
         self._builder().add_utility(Utility(str(name), names_of(parents), values, label, position))
         return self
 
+    def add_variable(self, name: str, states: Names) -> Self:
+        """Add a variable of a Markov network.
+
+        Args:
+            name: The new variable.
+            states: The names of its states.
+
+        Returns:
+            This network, so that calls can be chained.
+
+        Raises:
+            InputError: The name is taken, or the states are not distinct.
+
+        >>> Network().add_variable("A", ["on", "off"]).add_potential("A", [3, 1])
+        <Network: Markov, 1 variables>
+        """
+        self._builder().add_variable(_variable(name, states))
+        return self
+
+    def add_potential(self, scope: Names, values: Any) -> Self:
+        """Add a factor of a Markov network.
+
+        Args:
+            scope: Variables that were added before.
+            values: Numbers that are not negative, with an axis for each of them.
+
+        Returns:
+            This network, so that calls can be chained.
+
+        Raises:
+            InputError: A variable is unknown, the numbers are wrong, or the network has tables.
+
+        >>> network = Network().add_variable("A", ["on", "off"]).add_potential("A", [3, 1])
+        >>> round(network.infer()["A"]["on"], 3)
+        0.75
+        """
+        self._builder().add_potential(names_of(scope), values)
+        return self
+
     def decide(
         self,
         evidence: Findings = None,
@@ -694,44 +733,13 @@ class Network(Model):
             table = open_rows(self.source, rows, names, keep_others=True)
             return track(self.source, table, names, smooth, ahead, self.settings)
 
-    def add_variable(self, name: str, states: Names) -> Self:
-        """Add a variable of a Markov network.
-
-        Args:
-            name: The new variable.
-            states: The names of its states.
-
-        Returns:
-            This network, so that calls can be chained.
-
-        Raises:
-            InputError: The name is taken, or the states are not distinct.
-
-        >>> Network().add_variable("A", ["on", "off"]).add_potential("A", [3, 1])
-        <Network: Markov, 1 variables>
-        """
-        self._builder().add_variable(_variable(name, states))
-        return self
-
-    def add_potential(self, scope: Names, values: Any) -> Self:
-        """Add a factor of a Markov network.
-
-        Args:
-            scope: Variables that were added before.
-            values: Numbers that are not negative, with an axis for each of them.
-
-        Returns:
-            This network, so that calls can be chained.
-
-        Raises:
-            InputError: A variable is unknown, the numbers are wrong, or the network has tables.
-
-        >>> network = Network().add_variable("A", ["on", "off"]).add_potential("A", [3, 1])
-        >>> round(network.infer()["A"]["on"], 3)
-        0.75
-        """
-        self._builder().add_potential(names_of(scope), values)
-        return self
+    def info(self) -> dict[str, object]:
+        source = self.source
+        if source.timeline:
+            steps = source.steps or source.timeline.settled + 1
+            warn(f"the network is dynamic, and these figures are for {steps} steps")
+            return self.unroll(steps).info()
+        return summary(Inquiry().resolve(source.lower_open(), self._circuits))
 
     def _name(self, written: object) -> str:
         return self.source.name_of(str(written))
@@ -760,14 +768,6 @@ class Network(Model):
             return inquiry
         made = [each for each in inquiry.evidence if source.name_of(each[0]) in source.decisions]
         return inquiry._replace(do=[*inquiry.do, *made])
-
-    def info(self) -> dict[str, object]:
-        source = self.source
-        if source.timeline:
-            steps = source.steps or source.timeline.settled + 1
-            warn(f"the network is dynamic, and these figures are for {steps} steps")
-            return self.unroll(steps).info()
-        return summary(Inquiry().resolve(source.lower_open(), self._circuits))
 
     def _task(self, lesson: Lesson) -> LearningTask:
         from netpoly.learn.networks import NetworkTask
