@@ -1,4 +1,4 @@
-"""Paths and the command line, for tests."""
+"""Paths, the command line and plain answers, for tests."""
 
 import json
 from pathlib import Path
@@ -26,6 +26,11 @@ def run_json(*arguments):
     result = run(*arguments, "--json")
     assert result.exit_code == 0, result.stderr
     return json.loads(result.stdout)
+
+
+def truths(program, *arguments, **keywords):
+    """Return the probability of each atom that `infer` answers."""
+    return {key: states["true"] for key, states in program.infer(*arguments, **keywords).items()}
 
 
 def local_cluster(workers, **options):

@@ -3,16 +3,11 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
 import netpoly
-from netpoly.cli.main import main
+from tests.support import run
 
 pytestmark = pytest.mark.filterwarnings("error::netpoly.DataWarning")
-
-
-def run(*words):
-    return CliRunner().invoke(main, words)
 
 
 def oven(state):

@@ -231,8 +231,10 @@ def test_any_memory_limit_gives_the_answer_or_a_refusal():
         graph = random_graph(rng, variables=7)
         job = Job(Pass.MARGINALS, random_evidence(rng, graph, 2, soft=True), np.arange(7))
         expected = PlannedCircuit(graph).run(job)
-        for budget in np.geomspace(100, 20_000, 25).astype(int).tolist():
+        budgets, answered = np.geomspace(100, 20_000, 25).astype(int).tolist(), 0
+        for budget in budgets:
             with suppress(LimitExceeded):
-                assert_same(
-                    PlannedCircuit(graph, Settings(compiler, max_memory=budget)).run(job), expected
-                )
+                found = PlannedCircuit(graph, Settings(compiler, max_memory=budget)).run(job)
+                assert_same(found, expected)
+                answered += 1
+        assert 0 < answered < len(budgets)

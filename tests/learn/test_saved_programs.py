@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import netpoly
 from netpoly import InputError, Program
-from tests.support import EXAMPLES, run, run_json
+from tests.support import EXAMPLES, run, run_json, truths
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -30,10 +30,6 @@ BODIES = [
     "person(P,A), member(G,[1,2])",
 ]
 ANNOTATIONS = ["t(_)", "t(0.2)", "t(_,G)", "t(0.3,G)", "t(0.25,G,P)", "0.15", "p(0.1)"]
-
-
-def truths(model, *arguments):
-    return {key: states["true"] for key, states in model.infer(*arguments).items()}
 
 
 def reloaded(model, path):

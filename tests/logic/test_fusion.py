@@ -10,8 +10,9 @@ from netpoly import Program
 from netpoly.logic.fusion import fused
 from netpoly.logic.options import Shortcut
 from netpoly.logic.program import read_program
-from tests.logic.test_order import assert_same, truths
+from tests.logic.test_order import assert_same
 from tests.logic.test_shortcuts import probabilities
+from tests.support import truths
 
 CHOICES = "0.3::d(1,0); 0.5::d(1,1). 0.4::d(2,1); 0.6::d(2,2). d(3,0). d(4,1). 0.5::u(1). "
 MAKERS = [

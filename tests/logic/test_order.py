@@ -11,14 +11,11 @@ import netpoly
 from netpoly import Program
 from netpoly.logic.syntax.reader import parse_term
 from netpoly.logic.terms import Var
+from tests.support import truths
 
 FIRST_PROOF = "0.3::w(sun). 0.5::w(rain). w(sun). today(W) :- w(W), !. query(today(_))."
 VALUES = "abc"
 CUT = object()
-
-
-def truths(model, *arguments, **more):
-    return {key: states["true"] for key, states in model.infer(*arguments, **more).items()}
 
 
 class Prolog:

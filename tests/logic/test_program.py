@@ -7,14 +7,10 @@ import pytest
 
 from netpoly import ImpossibleEvidence, InputError, LimitExceeded, Program
 from netpoly.graph.flatten import flatten
-from tests.support import EXAMPLES, run, run_json
+from tests.support import EXAMPLES, run, run_json, truths
 
 SWITCH = ":- pita. values(c,[h,t]). :- set_sw(c,[0.6,0.4]). q :- msw(c,h), msw(c,h)."
 CHAIN = "n(0). n(N):0.5 :- N > 0, M is N-1, n(M)."
-
-
-def truths(program, *arguments, **more):
-    return {key: states["true"] for key, states in program.infer(*arguments, **more).items()}
 
 
 @pytest.mark.parametrize(

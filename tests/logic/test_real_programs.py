@@ -3,7 +3,7 @@
 import pytest
 
 from netpoly import InputError, LimitExceeded, Program
-from tests.logic.test_order import truths
+from tests.support import truths
 
 LIBRARIES = "".join(f":- use_module(library({name})). " for name in ("lists", "apply", "string"))
 HELPERS = """

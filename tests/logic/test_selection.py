@@ -10,7 +10,8 @@ from netpoly.logic.grounder import solve
 from netpoly.logic.program import read_program
 from netpoly.logic.syntax.reader import parse_term
 from netpoly.logic.terms import detached
-from tests.logic.test_order import assert_same, truths
+from tests.logic.test_order import assert_same
+from tests.support import truths
 
 LONG = str(list(range(20)))
 LEAVES = ["a", "b", "1", "1.0", "[]", LONG, "X", "X", "Y", "_", "_"]

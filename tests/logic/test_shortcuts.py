@@ -12,8 +12,9 @@ from netpoly.logic.engine import procedures, widening
 from netpoly.logic.options import Shortcut
 from netpoly.logic.source import ProgramSource
 from tests.logic import test_order
-from tests.logic.test_order import assert_same, truths
+from tests.logic.test_order import assert_same
 from tests.logic.worlds import Builder, Worlds
+from tests.support import truths
 
 EACH = [Shortcut.NONE, *Shortcut, Shortcut.ALL]
 DOMAIN = "abc"
