@@ -42,7 +42,7 @@ def states_of(name: str, census: Census, notes: list[str]) -> tuple[str, ...]:
         for text in (*usual, *floats):
             del cells[text]
     check_state_count(name, len(cells))
-    return tuple(cells) if census.is_categorical else sorted_states(cells)
+    return tuple(cells) if census.is_categorical else in_order(cells)
 
 
 def state_cells(census: Census) -> Counter[str]:
@@ -89,7 +89,7 @@ def retyping_note(name: str, usual: Mapping[str, str]) -> str:
     return f"in the column {name!r}, letter case and spacing are ignored: {pairs}"
 
 
-def sorted_states(values: Iterable[str]) -> tuple[str, ...]:
+def in_order(values: Iterable[str]) -> tuple[str, ...]:
     """Return intervals or numbers from the lowest up, and other values sorted as text."""
     texts = tuple(sorted(values))
     if intervals := intervals_of(texts):
