@@ -9,7 +9,7 @@ import numpy as np
 
 from netpoly.learn.options import Options, Outcome
 from netpoly.learn.results import Score
-from netpoly.learn.structure.fitting import Fitter, network_of
+from netpoly.learn.structure.fitting import Fitter
 from netpoly.learn.structure.missing import Found, find_graph
 from netpoly.learn.structure.sample import Sample
 from netpoly.learn.structure.search import Searcher
@@ -40,7 +40,7 @@ def learn(sample: Sample, wishes: Wishes, settings: Settings) -> Learned:
         from netpoly.learn.structure.hidden import with_hidden_variables
 
         found, searcher = with_hidden_variables(found, searcher, rng)
-    fitter = Fitter(network_of(found.sample, found.dag, found.tables), found.sample, settings)
+    fitter = Fitter(found.network(), found.sample, settings)
     outcome = fitter.fit(wishes.prior, Options("em", seed=wishes.seed, tol=_ENOUGH))
     return Learned(found, searcher, fitter, outcome)
 

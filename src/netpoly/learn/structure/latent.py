@@ -11,7 +11,7 @@ import numpy as np
 from netpoly.arrays import FloatArray
 from netpoly.graph import UNOBSERVED
 from netpoly.learn.structure.completion import completed, drawn, with_copies
-from netpoly.learn.structure.fitting import counted_tables, network_of, normalised
+from netpoly.learn.structure.fitting import counted_tables, normalised
 from netpoly.learn.structure.missing import Found
 from netpoly.learn.structure.mixture import Mixture
 from netpoly.learn.structure.sample import Dag, Family, Sample
@@ -28,7 +28,7 @@ def children_of(dag: Dag, parent: int) -> dict[int, Family]:
 
 def redrawn(found: Found, rng: np.random.Generator, settings: Settings) -> Found:
     """Return the same network, with all that is unobserved drawn afresh in copies of every row."""
-    network = network_of(found.sample, found.dag, found.tables)
+    network = found.network()
     copies = with_copies(found.sample, np.ones(len(found.sample), dtype=np.bool_))
     return found._replace(complete=completed(copies, found.dag, network, rng, settings))
 

@@ -15,6 +15,7 @@ from netpoly.learn.structure.fitting import Fitter, counted_tables, network_of, 
 from netpoly.learn.structure.sample import Dag, Sample
 from netpoly.learn.structure.scores import SMOOTHING
 from netpoly.learn.structure.search import Searcher
+from netpoly.network import Definition
 
 _ROUNDS = 8
 _FINALISTS = 3
@@ -28,6 +29,10 @@ class Found(NamedTuple):
     complete: Sample
     dag: Dag
     tables: Sequence[FloatArray]
+
+    def network(self) -> Definition:
+        """Return the graph with its tables."""
+        return network_of(self.sample, self.dag, self.tables)
 
 
 def find_graph(sample: Sample, searcher: Searcher, rng: np.random.Generator) -> Found:
@@ -44,7 +49,7 @@ def find_graph(sample: Sample, searcher: Searcher, rng: np.random.Generator) -> 
     finalists: dict[tuple[tuple[int, ...], ...], Found] = {}
     for done in range(_ROUNDS):
         settings.progress("structural EM", done, _ROUNDS)
-        complete = completed(copies, found.dag, network_of(sample, *found[2:]), rng, settings)
+        complete = completed(copies, found.dag, found.network(), rng, settings)
         start = found.dag if done else None
         dag = searcher.graph(complete, rng, start, brief=done != _ROUNDS - _FINALISTS)
         found = Found(sample, complete, dag, counted_tables(complete, dag))
@@ -66,7 +71,7 @@ class Verdict(NamedTuple):
 
 def judged(found: Found, searcher: Searcher, passes: int) -> Verdict:
     """Score a graph after some passes of EM."""
-    fitter = Fitter(network_of(found.sample, *found[2:]), found.sample, searcher.settings)
+    fitter = Fitter(found.network(), found.sample, searcher.settings)
     outcome = fitter.fit(SMOOTHING, Options("em", max_iter=passes))
     score = fitter.score(searcher.criterion, outcome.values)
     fitted = found._replace(tables=fitter.tables(outcome.values))

@@ -151,9 +151,9 @@ class Mixture:
             if abs(total - before) < enough:
                 break
             before = total
-        return Guess(counts, odds, total, self.evidence(counts) + total - (counts * logs).sum())
+        return Guess(counts, odds, total, self.log_marginal(counts) + total - (counts * logs).sum())
 
-    def evidence(self, counts: FloatArray) -> float:
+    def log_marginal(self, counts: FloatArray) -> float:
         """Return the log marginal likelihood of some counts, under the smoothing prior."""
         own, states = self.own, counts.shape[1]
         totals = np.add.reduceat(counts[own:], self._starts)

@@ -11,7 +11,7 @@ from netpoly.graph import UNOBSERVED
 from netpoly.learn.data.tables import open_examples, row_weights
 from netpoly.learn.options import Options
 from netpoly.learn.structure import latent
-from netpoly.learn.structure.fitting import Fitter, network_of
+from netpoly.learn.structure.fitting import Fitter
 from netpoly.learn.structure.missing import Found
 from netpoly.learn.structure.sample import Sample
 from netpoly.learn.structure.scores import SMOOTHING, Criterion
@@ -38,7 +38,7 @@ def with_best_states(
     """
     check_number("seed", seed)
     for name in names:
-        if not any(name in network.parents(child) for child in network.variables):
+        if not network.children[name]:
             raise InputError(f"the hidden variable {name!r} has no children to tell its states by")
     sample, rng = _sample(network, rows, weights), np.random.default_rng(seed)
     dag = [tuple(map(sample.names.index, network.parents(name))) for name in sample.names]
@@ -55,12 +55,12 @@ def with_best_states(
         trial = latent.redrawn(found, rng, settings)
         for name in names:
             trial = latent.resized(trial, sample.names.index(name), rng)
-        start = network_of(trial.sample, dag, trial.tables)
+        start = trial.network()
         new, trial = refitted(trial.sample, start, Options("em", max_iter=_PASSES))
         if new < score + _GAIN:
             break
         score, found = new, trial
-    return network_of(found.sample, dag, found.tables)
+    return found.network()
 
 
 def _sample(network: Definition, rows: Rows, weights: str | None) -> Sample:

@@ -15,10 +15,8 @@ _MERGERS_TRIED = 3
 _FIRST_STATES = 4
 _PATIENCE = 2
 _GAIN = 1.0
-_LEAST_WORK, _WORK_PER_CELL = (
-    3e9,
-    4000,
-)  # entries, after which no further round starts: some seconds
+_LEAST_WORK = 3e9  # entries, after which no further round starts: some seconds
+_WORK_PER_CELL = 4000
 
 
 def best_states(mixture: Mixture, start: FloatArray | None, rng: np.random.Generator) -> Guess:
@@ -56,7 +54,7 @@ def _split(mixture: Mixture, guess: Guess, most: int, rng: np.random.Generator) 
         part = mixture.part(rows, shares[rows])
         noise = rng.uniform(0.25, 0.75, len(counts))
         two = fitted(part, np.column_stack([counts * noise, counts * (1 - noise)]), _TRIAL_PASSES)
-        gains.append(two.score - part.evidence(two.counts.sum(axis=1, keepdims=True)))
+        gains.append(two.score - part.log_marginal(two.counts.sum(axis=1, keepdims=True)))
         ratios = (two.counts + 1e-9) / (two.counts + 1e-9).sum(axis=1, keepdims=True)
         halves.append(counts[:, None] * ratios)
     count = max(sum(gain > 0 for gain in gains), 1 + guess.states // 8)
@@ -99,7 +97,9 @@ def mergers(mixture: Mixture, guess: Guess) -> list[tuple[float, tuple[int, int]
 
     def gain(pair: list[int]) -> float:
         counts = guess.counts[:, pair]
-        evidence = mixture.evidence(counts.sum(axis=1, keepdims=True)) - mixture.evidence(counts)
-        return evidence + entropy(posteriors[pair].sum(axis=0)) - entropy(posteriors[pair])
+        joined = mixture.log_marginal(counts.sum(axis=1, keepdims=True)) - mixture.log_marginal(
+            counts
+        )
+        return joined + entropy(posteriors[pair].sum(axis=0)) - entropy(posteriors[pair])
 
     return sorted(((gain(list(pair)), pair) for pair in pairs), reverse=True)

@@ -11,7 +11,6 @@ import numpy as np
 from netpoly.learn.structure.completion import completed
 from netpoly.learn.structure.equivalence import class_marks
 from netpoly.learn.structure.families import share_out
-from netpoly.learn.structure.fitting import network_of
 from netpoly.learn.structure.missing import Found
 from netpoly.learn.structure.search import Searcher
 from netpoly.progress import silent
@@ -36,7 +35,7 @@ def arc_strengths(found: Found, searcher: Searcher, count: int, seed: int) -> li
     """Return the support for the graph's arcs and for all others that occur, strongest first."""
     sample, settings = found.sample, searcher.settings
     alone = replace(searcher, settings=replace(settings, threads=1, progress=silent))
-    network = network_of(sample, found.dag, found.tables)
+    network = found.network()
     cases = round(sample.weight) if not (sample.weights % 1).any() else len(sample)
     marks: dict[int, dict[tuple[int, int], float]] = {}
 

@@ -24,11 +24,13 @@ _LEAST_GAIN = 3.0  # nats; a useless arc seldom gains as much
 def with_predictive_arcs(sample: Sample, dag: Dag, target: int, constraints: Constraints) -> Dag:
     """Return a graph with those arcs into and out of the target that predict it better."""
     sample, result = sample.merged(), list(dag)
-    logs = sum((_evidence(sample, v, own, target) for v, own in enumerate(dag)), np.zeros((1, 1)))
+    logs = sum(
+        (_log_entries(sample, v, own, target) for v, own in enumerate(dag)), np.zeros((1, 1))
+    )
 
     def with_arc(parent: int, child: int) -> tuple[Family, FloatArray]:
         parents = tuple(sorted((*result[child], parent)))
-        old, new = (_evidence(sample, child, own, target) for own in (result[child], parents))
+        old, new = (_log_entries(sample, child, own, target) for own in (result[child], parents))
         return parents, logs - old + new
 
     def gain(arc: tuple[int, int]) -> float:
@@ -55,7 +57,7 @@ def with_predictive_arcs(sample: Sample, dag: Dag, target: int, constraints: Con
     return result
 
 
-def _evidence(sample: Sample, child: int, parents: Family, target: int) -> FloatArray:
+def _log_entries(sample: Sample, child: int, parents: Family, target: int) -> FloatArray:
     """Return the log of a family's entry for each state of the target and each row, or zeros."""
     family = (*parents, child)
     if target not in family:
