@@ -15,7 +15,7 @@ from netpoly.cluster import connection
 from netpoly.cluster.shares import sharing
 from netpoly.rows import open_table
 from netpoly.settings import Settings
-from tests.rows.test_batch import PROGRAM, clinic
+from tests.rows.models import PROGRAM, clinic
 from tests.support import local_cluster, run, run_json
 
 

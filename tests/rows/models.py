@@ -1,7 +1,8 @@
-"""Names and states for tables to be read against."""
+"""Names, states and models for tables to be read against."""
 
 from types import SimpleNamespace
 
+import netpoly
 from netpoly.rows import open_table
 
 CLINIC = {
@@ -10,6 +11,20 @@ CLINIC = {
     "Dose": ("1", "2", "2.5"),
 }
 ATOMS = {"alarm": ("true", "false"), "edge(_)": ("true", "false")}
+PROGRAM = """
+0.3::edge(a,b). 0.6::edge(b,c). 0.5::edge(a,c). 0.2::storm.
+path(X,Y) :- edge(X,Y).
+path(X,Y) :- edge(X,Z), path(Z,Y).
+evidence(storm, false).
+query(path(a,c)).
+"""
+
+
+def clinic():
+    network = netpoly.Network().configured(executor="numpy")  # no waiting for kernels to compile
+    network.add("Flu", ["yes", "no"], [0.2, 0.8])
+    network.add("Fever", ["none", "mild", "high"], [[0.1, 0.3, 0.6], [0.9, 0.1, 0]], ["Flu"])
+    return network.add("Home", ["yes", "no"], [[0.1, 0.9], [0.5, 0.5], [1, 0]], ["Fever"])
 
 
 def lowered_for(table):

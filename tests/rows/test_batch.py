@@ -10,22 +10,8 @@ from numpy.testing import assert_allclose
 import netpoly
 from netpoly.query import batch
 from tests.oracle import Enumeration
+from tests.rows.models import PROGRAM, clinic
 from tests.support import run, run_json
-
-PROGRAM = """
-0.3::edge(a,b). 0.6::edge(b,c). 0.5::edge(a,c). 0.2::storm.
-path(X,Y) :- edge(X,Y).
-path(X,Y) :- edge(X,Z), path(Z,Y).
-evidence(storm, false).
-query(path(a,c)).
-"""
-
-
-def clinic():
-    network = netpoly.Network().configured(executor="numpy")  # no waiting for kernels to compile
-    network.add("Flu", ["yes", "no"], [0.2, 0.8])
-    network.add("Fever", ["none", "mild", "high"], [[0.1, 0.3, 0.6], [0.9, 0.1, 0]], ["Flu"])
-    return network.add("Home", ["yes", "no"], [[0.1, 0.9], [0.5, 0.5], [1, 0]], ["Fever"])
 
 
 def every_case(model):

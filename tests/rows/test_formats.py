@@ -20,8 +20,7 @@ from pyarrow import parquet
 import netpoly
 from netpoly import InputError
 from netpoly.rows import writing_table
-from tests.rows.models import decoded
-from tests.rows.test_batch import clinic
+from tests.rows.models import clinic, decoded
 from tests.rows.test_sources import COLUMNS, MEANING
 from tests.support import run
 

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 import netpoly
 from netpoly import InputError
 from netpoly.query import explanation
-from tests.rows.test_batch import PROGRAM, clinic
+from tests.rows.models import PROGRAM, clinic
 from tests.support import run
 
 YES_NO = ["yes", "no"]
