@@ -33,7 +33,7 @@ class Occurrences:
     targets: Sequence[Term] = ()
 
 
-def count(
+def add_tally(
     tallies: dict[Any, Occurrences], key: Hashable, tally: Occurrences, targets: Sequence[Term]
 ) -> None:
     """Add a tally to the one under a key."""
@@ -75,7 +75,9 @@ def by_context(
     for example, labels in examples:
         if labels and example.weight:
             labellings = contexts.setdefault(theory.context(example), {})
-            count(labellings, tuple(labels.items()), Occurrences(example.weight, 1, example), ())
+            add_tally(
+                labellings, tuple(labels.items()), Occurrences(example.weight, 1, example), ()
+            )
     return list(contexts.values())
 
 
@@ -97,7 +99,7 @@ class Collector:
         rows: dict[Term, Rows] = defaultdict(dict)
         for labelling, tally in labellings.items():
             for target, label in labelling:
-                count(rows[stand_ins[target]], (label,), tally, (target,))
+                add_tally(rows[stand_ins[target]], (label,), tally, (target,))
         atoms, forms = self._ground(example, list(rows))
         for target, atom in atoms.items():
             self._add(forms, [atom], rows[target])
@@ -114,7 +116,7 @@ class Collector:
                 names = [targets[index] for index in group]
                 rows: Rows = {}
                 for labels, tally in labelled:
-                    count(rows, tuple(labels[name] for name in names), tally, names)
+                    add_tally(rows, tuple(labels[name] for name in names), tally, names)
                 self._add(forms, [atoms[name] for name in names], rows)
 
     def _ground(
@@ -130,13 +132,13 @@ class Collector:
             formula = forms.formula(targets[0])
             if formula is not None:
                 for (label,), tally in rows.items():
-                    count(self.terms.closed, (formula, label), tally, tally.targets)
+                    add_tally(self.terms.closed, (formula, label), tally, tally.targets)
                 return
         cut = program.cut(targets)
         if cut.key not in self.terms.shapes:
             self.terms.shapes[cut.key] = ShapeRows(program.shape(cut), {})
         for labels, tally in rows.items():
-            count(self.terms.shapes[cut.key].rows, labels, tally, tally.targets)
+            add_tally(self.terms.shapes[cut.key].rows, labels, tally, tally.targets)
 
 
 def _first_example(labellings: dict[Labelling, Occurrences]) -> MegaExample:
