@@ -170,8 +170,8 @@ def test_the_plan_is_what_runs(monkeypatch):
         asked = Job(Pass.MARGINALS, evidence, np.arange(25))
         expected = circuit.plan(asked).expected.executor
         circuit.run(asked)
-        assert ran.pop() == expected
-        assert not ran
+        assert set(ran) == {expected}  # a standby takes a few rows one at a time
+        ran.clear()
 
 
 def test_an_order_does_not_depend_on_whether_its_search_is_compiled(monkeypatch):
