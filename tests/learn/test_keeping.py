@@ -212,3 +212,11 @@ def test_fixing_a_table_of_bare_edges_says_that_it_stays_uniform(recwarn):
     assert not recwarn
     with pytest.warns(netpoly.DataWarning, match="stay uniform: A"):
         assert bare.fit(rows, fixed="A").model.table("A").tolist() == [0.5, 0.5]
+
+
+def test_a_table_is_fixed_by_its_display_name():
+    network = netpoly.Network().add("A", ["y", "n"], [0.3, 0.7], label="An alarm")
+    network = network.add("B", ["y", "n"], [0.5, 0.5])
+    learned = network.fit({"A": ["y"] * 4, "B": ["y"] * 3 + ["n"]}, fixed="An alarm").model
+    assert learned.infer()["A"]["y"] == pytest.approx(0.3)
+    assert learned.infer()["B"]["y"] == pytest.approx(0.75)

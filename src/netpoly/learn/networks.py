@@ -46,6 +46,7 @@ class NetworkTask(LearningTask):
     def __init__(
         self, definition: Definition, rows: Rows, weights: str | None, fixed: Sequence[str] = ()
     ) -> None:
+        fixed = [definition.display_names.get(name, name) for name in fixed]
         _check_fixed(definition, fixed)
         self._fixed, self._blank = set(fixed), definition.placeholders
         self.definition = (
