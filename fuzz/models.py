@@ -13,9 +13,9 @@ import netpoly
 from fuzz.target import EXAMPLES, Seed, Target, example, example_model
 from netpoly.cli.evidence_files import read_findings
 from netpoly.files import read_text
+from netpoly.files.extensions import NETWORK_FORMATS
 from netpoly.formats import formulas
 from netpoly.formats.boolean import ace, dimacs, nnf, wcnf
-from netpoly.formats.catalog import NETWORK_FORMATS
 from netpoly.formats.edges import read_edges
 from netpoly.formats.evidence import read_examples
 from netpoly.formats.networks import uai

@@ -104,7 +104,8 @@ def test_partitions_of_any_extension_are_read(tmp_path):
     store(tmp_path / "elsewhere" / "a.parquet", 2)
     (folder / "linked").symlink_to(tmp_path / "elsewhere")
     (folder / "loop").symlink_to(folder)
-    for name in ("a.csv", "b.txt", "c", "d.001", "README.txt", "m.bif", "schema.json", "a.csv.crc"):
+    others = ("README.txt", "m.bif", "m.hugin.gz", "m.lpad", "schema.json", "a.csv.crc")
+    for name in ("a.csv", "b.txt", "c", "d.001", *others):
         (folder / name).write_text("Dose\n1\n")
     assert doses(folder) == ["1"] * 4 + ["2", "2.5"]
 

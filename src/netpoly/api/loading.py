@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from netpoly.api.arguments import DialectName
 from netpoly.files import PathLike, extension, using_charset
-from netpoly.files.extensions import PROGRAM_EXTENSIONS
+from netpoly.files.extensions import PROGRAM_EXTENSIONS, SAVED_CIRCUIT
 from netpoly.formats import catalog
 from netpoly.query.case import Circuits
 from netpoly.settings import Settings, SettingsKeywords
@@ -44,7 +44,7 @@ def load(
     <Network: Bayesian, 1 variables>
     """
     chosen = Settings.of(None, settings)
-    if extension(path) == catalog.SAVED_CIRCUIT:
+    if extension(path) == SAVED_CIRCUIT:
         return _load_circuit(path, dialect, chosen)
     if extension(path) in PROGRAM_EXTENSIONS:
         from netpoly.api.program import Program

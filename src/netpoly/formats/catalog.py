@@ -15,30 +15,18 @@ from typing import TYPE_CHECKING, Literal, Protocol, cast
 from netpoly.collector import paused
 from netpoly.errors import Error, InputError, Position, warn
 from netpoly.files import PathLike, extension, is_gzip_name, read_bytes, write_text
-from netpoly.files.extensions import PROGRAM_EXTENSIONS
+from netpoly.files.extensions import (
+    BOOLEAN_EXTENSIONS,
+    NETWORK_FORMATS,
+    PROGRAM_EXTENSIONS,
+    SAVED_CIRCUIT,
+)
 
 if TYPE_CHECKING:
     from netpoly.network import Definition
 
-NETWORK_FORMATS = {
-    ".bif": "bif",
-    ".xml": "xmlbif",
-    ".xmlbif": "xmlbif",
-    ".bifxml": "xmlbif",
-    ".xbif": "xmlbif",
-    ".net": "net",
-    ".hugin": "net",
-    ".oobn": "oobn",
-    ".dne": "dne",
-    ".dnet": "dne",
-    ".dsc": "dsc",
-    ".xdsl": "xdsl",
-    ".uai": "uai",
-}
 _FOR_DIAGRAMS = ("xdsl", "net", "oobn", "xmlbif", "dne")
 _WITH_IDENTIFIERS = ("net", "oobn", "dne")
-BOOLEAN_EXTENSIONS = (".cnf", ".wcnf", ".nnf", ".ac")
-SAVED_CIRCUIT = ".npc"
 
 
 class _Format(Protocol):

@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 from netpoly import files
 from netpoly.errors import InputError, Position
+from netpoly.files.extensions import MODEL_EXTENSIONS
 from netpoly.rows.lakes import Keys, current_files, refuse_if_logged
 
 PARQUET = (".parquet", ".pq", ".parq")
@@ -31,8 +32,9 @@ _NO_TABLES = re.compile(
     r"|datapackage|dataset_info|thumbs|(md5|sha\d+)sums)(\..*)?"
     r"|.*\.(md|rst|html?|pdf|docx?|pptx?|png|jpe?g|svg|dot"  # documents
     r"|py|r|rmd|ipynb|sh|sql|ya?ml|toml|ini|cfg|log|crc|md5|sha\d+"  # code and its traces
-    r"|bif|xmlbif|bifxml|xdsl|net|oobn|dne|dsc|uai|evid|npc|pl|edges|cnf|wcnf|ac|lmap)(\.gz)?"
+    r"|evid|edges|lmap)(\.gz)?"  # what goes with a model
 )
+_MODELS = set(MODEL_EXTENSIONS) - {".xml"}  # which may as well hold rows
 
 
 def files_of(named: files.PathLike) -> dict[Path, Keys]:
@@ -115,7 +117,9 @@ def _partitions(paths: Sequence[Path]) -> list[Path]:
     by_stem: dict[str, Path] = {}
     for path in paths:
         extension = files.extension(path)
-        if extension not in TABLES and _NO_TABLES.fullmatch(path.name.lower()):
+        if extension in _MODELS or (
+            extension not in TABLES and _NO_TABLES.fullmatch(path.name.lower())
+        ):
             continue
         numbered = extension[1:].isdecimal()
         if extension not in (*TABLES, *_PERHAPS_TABLES) and not numbered:

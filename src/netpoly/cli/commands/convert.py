@@ -11,8 +11,8 @@ import netpoly
 from netpoly.cli import options, output
 from netpoly.cli.findings import Given
 from netpoly.files import extension
+from netpoly.files.extensions import BOOLEAN_EXTENSIONS
 from netpoly.files.overwriting import note_output
-from netpoly.formats.catalog import BOOLEAN_EXTENSIONS
 from netpoly.settings import Settings
 
 
