@@ -218,10 +218,17 @@ def test_ctrl_c_before_any_setting_still_gives_one_within_a_time_limit(tmp_path,
     assert best.log_probability == pytest.approx(score(best.assignment))
 
 
-def test_a_refusal_for_the_model_s_own_size_names_no_time_limit(tmp_path):
-    model = dense(tmp_path / "m.uai", 40, 4, 1.0)[0].configured(max_memory="200K")
-    with pytest.raises(netpoly.LimitExceeded, match=r"do not fit$"):
-        model.mpe(time_limit=1)
+@pytest.mark.parametrize("compiler", ["auto", "elimination", "bdd"])
+def test_a_time_limit_gives_a_greedy_world_where_no_search_fits(tmp_path, compiler):
+    model, seen = dense(tmp_path / "m.uai", 12, 3, 1.0)[0], {"2": "1"}
+    exact, small = model.mpe(seen), model.configured(max_memory="8K", compiler=compiler)
+    with pytest.raises(netpoly.LimitExceeded, match="--time-limit"):
+        small.mpe(seen)
+    best = small.mpe(seen, time_limit=1)
+    assert best.log_probability == pytest.approx(
+        model.infer([], seen | best.assignment).log_evidence
+    )
+    assert best.log_probability - 1e-9 <= exact.log_probability < best.log_bound
 
 
 def test_a_map_that_no_table_can_sum_gets_a_setting_between_true_bounds(tmp_path):

@@ -17,7 +17,7 @@ import numpy as np
 from netpoly import costs, limits
 from netpoly.anytime import Clock
 from netpoly.arrays import FloatArray, IntArray, StateArray
-from netpoly.circuit import Job, Pass
+from netpoly.circuit import Job, Pass, Result
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.routes.bounding import most_work, with_advice
 from netpoly.errors import LimitExceeded
@@ -25,7 +25,10 @@ from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.query.branching import Best, Branching, Incumbent
 
 if TYPE_CHECKING:
+    from netpoly.compile.bench import Bench
     from netpoly.query.noisy_chains import NoisyChains
+
+_GREEDY_SWEEPS = 10
 
 
 def best_setting(circuit: PlannedCircuit, evidence: Evidence, targets: IntArray) -> Best:
@@ -57,8 +60,10 @@ def best_in_time(
         try:
             return search.proved()
         except LimitExceeded:
-            if not is_limited or search.bounding.spare_memory <= 0:
+            if not is_limited:
                 raise
+    if is_limited and search.bounding.spare_memory <= 0:
+        return search.greedy()
     if is_limited:
         with clock.part(grace=math.inf):
             search.start(scores=not clock.interrupted)
@@ -110,6 +115,35 @@ class _Search:
         if not self.bounding.is_possible:
             self._project(0.0, scores)
         self.bounding.find_any(costs.GRACE_WORK)
+
+    def greedy(self) -> Best:
+        """Return a setting for which no search has the memory, or raise LimitExceeded."""
+        from netpoly.compile.greedy import GreedyWorld
+
+        bench, clock = self.bounding.bench, self._clock
+        world = GreedyWorld(bench.task)
+        self._limit_by_worlds(bench, world.log_bound)
+        world.settle()
+        with clock:
+            for _ in range(_GREEDY_SWEEPS):
+                if clock.seconds_left <= 0 or not world.climb():
+                    break
+        world.settle()  # Ctrl-C may have left a variable open
+        found = Result(
+            np.array([world.log_bound]), assignment=world.states[bench.job.targets][None]
+        )
+        if (log_value := float(found.log_value[0])) > -math.inf:
+            states = bench.part.restore(self._job, found).assignment[0].astype(np.int16)
+            self._incumbent.offer(states, log_value, is_scored=not bench.late.any())
+            if bench.late.any():
+                with clock:
+                    self._score(states)
+        elif not self._incumbent.is_proved:
+            raise LimitExceeded(
+                "the memory limit leaves room only for a greedy search, which found no possible "
+                "setting; raise `--max-memory`"
+            )
+        return self.best()
 
     def improve(self) -> None:
         """Go on until the best setting is proved, or the running clock is up."""
@@ -207,13 +241,16 @@ class _Search:
         for budget in (0.0, work):  # so that there is an answer before the clock can stop this
             projection.improve(budget)
             low, high = projection.log_range
-            bench = projection.bench
-            summed = bench.part.tables.sizes[~(bench.task.maximized | bench.part.links)]
-            incumbent.limit(min(high + float(np.log(summed).sum()), bench.task.log_ceiling))
+            self._limit_by_worlds(projection.bench, high)
             if low > -math.inf:
                 incumbent.offer(projection.states(), low, is_scored=False)
         if scores and low > -math.inf:
             self._score(projection.states())
+
+    def _limit_by_worlds(self, bench: Bench, log_bound: float) -> None:
+        """Bound a setting by the number of its worlds, and a bound on each."""
+        summed = bench.part.tables.sizes[~(bench.task.maximized | bench.part.links)]
+        self._incumbent.limit(min(log_bound + float(np.log(summed).sum()), bench.task.log_ceiling))
 
     def _score(self, states: StateArray) -> None:
         with suppress(LimitExceeded):
