@@ -244,7 +244,7 @@ def test_a_number_that_is_no_weight_is_refused(bad):
     graph = grid(3)
     values = graph.parameters.copy()
     values[5] = bad
-    nodes = PlannedCircuit(graph, Settings("ddnnf", simplify=False)).nodes
+    nodes = PlannedCircuit(graph, Settings("ddnnf", simplify=False)).nodes()
     for asked in (
         Job(Pass.VALUE, NOTHING, parameters=values),
         Job(Pass.VALUE, Evidence.single(soft={0: [1, bad]})),

@@ -171,3 +171,26 @@ def test_only_npc_names_a_saved_circuit(tmp_path):
     result = run("compile", EXAMPLES / "garden.bif", "-o", tmp_path / "garden.bif")
     assert result.exit_code == 2
     assert ".npc" in result.stderr
+
+
+def test_saving_a_program_searches_for_d_dnnf_only_as_long_as_its_answer_took(
+    tmp_path, monkeypatch
+):
+    budgets = []
+
+    def too_long(bench, work):
+        budgets.append(work)
+        raise netpoly.LimitExceeded("out of steps")
+
+    monkeypatch.setattr("netpoly.compile.planner.node_circuit", too_long)
+    firsts = (
+        f"0.3::stop({i}) :- stop({j})" + "".join(f", not stop({k})" for k in range(i + 1, j))
+        for i in range(36)
+        for j in range(i + 1, 36)
+    )
+    text = ". ".join([*firsts, "0.6::stop(35). query(stop(0))."])
+    netpoly.Program(text, max_work=1e9).save(tmp_path / "p.npc")
+    assert len(budgets) == 1
+    assert budgets[0] < np.inf
+    found = netpoly.load(tmp_path / "p.npc").infer()["stop(0)"]["true"]
+    assert found == pytest.approx(0.6 * 0.3)

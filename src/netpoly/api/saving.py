@@ -29,7 +29,7 @@ def save_circuit(model: Definition | StoredProgram, case: Case | None, path: Pat
     """Write a model with a plan for each graph that its marginals take, if it has a case."""
     from netpoly.formats.saved import npc
 
-    npc.write(path, model, (part.circuit for part in (parts(case) if case else ())))
+    npc.write(path, model, parts(case) if case else ())
 
 
 def save_network(

@@ -15,7 +15,7 @@ from netpoly.circuit.executors import EXECUTORS, sliced
 from netpoly.circuit.task import blank_result, fill_rows, take_rows
 from netpoly.compile.bench import Bench
 from netpoly.compile.choice import choose, stages
-from netpoly.compile.plan import Plan, Record, Stage
+from netpoly.compile.plan import Attempt, Plan, Record, Stage
 from netpoly.compile.routes.bounding import Bounding, with_advice
 from netpoly.compile.routes.tables import allowed, repeats
 from netpoly.compile.workshop import Workshop
@@ -39,12 +39,14 @@ class Course:
 
     Attributes:
         bounding: For a job of one row, the search that every stage goes on with.
+        winner: The last attempt that answered any rows.
     """
 
     def __init__(self, workshop: Workshop, job: Job, past: Past | None = None) -> None:
         self._workshop = workshop
         self._failures: dict[str, str] = {}
         self.bounding: Bounding | None = None
+        self.winner: Attempt | None = None
         self.past: Past = {} if past is None else past
         if None not in self.past:
             unloaded = {name: np.inf for name, kernel in _KERNELS.items() if not kernel.is_loaded}
@@ -172,6 +174,7 @@ class Course:
                 rest = replace(bench, job=job.take(left), seconds_ahead=0.0)
                 fill_rows(job, result, left, self._follow(rest, tried))
             if len(left) < len(job.evidence):
+                self.winner = attempt
                 return result
         return blank_result(job, bench.part.tables.sizes, len(bench.entries.parameters))
 
@@ -183,8 +186,7 @@ class Course:
             others = "".join(f". {route} stopped too: {why}" for route, why in failures.items())
             refusal = bench.demand.refusal(bench.settings) + others
         if job.traits.picks and job.takes_max:
-            has_room = not bench.bounding or bench.bounding.spare_memory > 0
-            return with_advice(refusal) if has_room else refusal
+            return with_advice(refusal)
         if job.allows_pruning and not (job.can_tie or job.traits.reads_slots):
             return f"{refusal}. `infer --approximate` gives estimates, with bounds"
         return refusal

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -160,16 +161,25 @@ class PlannedCircuit:
         """The elimination order of all of `tables`, to store."""
         return self._workshop.bench(self._any_marginals, Stage.WHOLE).order.variables
 
-    @property
-    def nodes(self) -> NodeCircuit | None:
-        """The d-DNNF circuit of all of `tables`, to store; None if tables serve.
+    def nodes(self, usual: Job | None = None) -> NodeCircuit | None:
+        """Return the d-DNNF circuit of all of `tables`, to store; None if another route serves.
 
-        Raises LimitExceeded if no route fits.
+        Args:
+            usual: A program's own question. Saving then costs about what answering that does.
+
+        Raises:
+            LimitExceeded: No route fits.
         """
         bench = self._workshop.bench(self._any_marginals, Stage.OWN)
         if self._nodes is not None or self.settings.compiler == "ddnnf":
             return self._nodes or node_circuit(bench, math.inf)
         if self.settings.compiler == "bdd" or bench.demand.work_within(self.settings) < math.inf:
+            return None
+        if usual is not None:
+            (course := self._course(usual)).run(usual)
+            with suppress(LimitExceeded):
+                if (winner := course.winner) and winner.route in ("ddnnf", "bdd"):
+                    return node_circuit(bench, winner.budget)
             return None
         if not bench.is_logical:
             raise LimitExceeded(bench.demand.refusal(self.settings))

@@ -21,7 +21,8 @@ _AS_WRITTEN = 1e-9  # rows this near one keep their digits, so that a round trip
 def cannot_hold(format_name: str, name: str, rule: str) -> InputError:
     """Return the error for a name that a format has no way to write."""
     return InputError(
-        f"{format_name} cannot hold the name {name!r}: {rule}; rename it or choose another format"
+        f"{format_name} cannot hold the name {name!r}: {rule}; rename it, or choose another "
+        "format: .npc holds any name, and .bif most"
     )
 
 

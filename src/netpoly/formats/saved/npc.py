@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from netpoly.arrays import IntArray
+from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.errors import Error, InputError, Position
 from netpoly.files import PathLike, read_bytes, writing
@@ -18,7 +19,7 @@ from netpoly.formats.saved.container import Arrays, array_of, damaged, pack, req
 from netpoly.graph import Graph
 from netpoly.graph.tables import Tables
 from netpoly.network import Definition
-from netpoly.query.case import Planner
+from netpoly.query.case import Case, Planner
 from netpoly.settings import Settings
 
 if TYPE_CHECKING:
@@ -71,10 +72,8 @@ def _circuit_for(plans: list[StoredPlan], graph: Graph, settings: Settings) -> P
     return PlannedCircuit(graph, settings, plan.order, nodes)
 
 
-def write(
-    path: PathLike, model: Definition | StoredProgram, circuits: Iterable[PlannedCircuit]
-) -> None:
-    """Plan or compile a model's circuits, if it has any, and save all in the earliest version."""
+def write(path: PathLike, model: Definition | StoredProgram, cases: Iterable[Case]) -> None:
+    """Plan or compile a model's cases, if it has any, and save all in the earliest version."""
     content: dict[str, Any]
     arrays: dict[str, Any] = {}
     if isinstance(model, Definition):
@@ -83,7 +82,7 @@ def write(
     else:
         files = [{"name": name, "text": text} for name, text in model.files.items()]
         content = {"program": {**model._asdict(), "files": files}}
-    plans = [_record(circuit, arrays, _prefix(number)) for number, circuit in enumerate(circuits)]
+    plans = [_record(case, arrays, _prefix(number)) for number, case in enumerate(cases)]
     content |= {"plan": plans[0]} if plans else {}
     content |= {"plans": plans[1:]} if plans[1:] else {}
     version = network_record.version_for(model) if isinstance(model, Definition) else 1
@@ -92,10 +91,13 @@ def write(
         file.write(packed)
 
 
-def _record(circuit: PlannedCircuit, arrays: dict[str, Any], prefix: str) -> dict[str, Any]:
+def _record(case: Case, arrays: dict[str, Any], prefix: str) -> dict[str, Any]:
     """Return a plan's record, and add its arrays."""
+    circuit, usual = case.circuit, None
+    if circuit.graph.is_program:
+        usual = Job(Pass.MARGINALS, case.evidence, case.variables(case.query))
     record: dict[str, Any] = {"fingerprint": _fingerprint(circuit.tables)}
-    if (nodes := circuit.nodes) is not None:
+    if (nodes := circuit.nodes(usual)) is not None:
         record["nodes"] = {"folded": bool(nodes.folded)}
         arrays |= {f"{prefix}nodes.{name}": getattr(nodes, name) for name in _NODE_ARRAYS}
     arrays[f"{prefix}order"] = circuit.order.astype(np.int64)
