@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from netpoly.arrays import FloatArray, IntArray, int_array, offsets_of
+from netpoly.arrays import FloatArray, StateArray, offsets_of
 from netpoly.circuit.task import Task, likelihoods
 
 
@@ -36,10 +36,10 @@ class GreedyWorld:
             return float(np.log(entries).sum() + np.log(own).sum())
 
     @property
-    def states(self) -> IntArray:
+    def states(self) -> StateArray:
         """Each variable's first state that is left."""
         variables = range(len(self._tables.sizes))
-        return int_array([int(self._is_left[self._span(each)].argmax()) for each in variables])
+        return np.array([self._is_left[self._span(v)].argmax() for v in variables], np.int16)
 
     def settle(self) -> None:
         """Give every variable a state."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, count
@@ -13,7 +13,12 @@ from numpy.typing import NDArray
 
 from netpoly.arrays import FloatArray, StateArray
 from netpoly.files.overwriting import refuse_replacing
+from netpoly.query.batch import case_batches
+from netpoly.query.case import Case, with_case
+from netpoly.query.explanation import world_variables
 from netpoly.query.names import ByName
+from netpoly.query.search import best_settings
+from netpoly.rows.table import BATCH_ROWS, CaseTable
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -21,6 +26,8 @@ if TYPE_CHECKING:
     from netpoly.files import PathLike
     from netpoly.rows import Likeness
     from netpoly.rows.typed import Typed
+
+_CELLS_AT_ONCE = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,3 +143,25 @@ def write_assignments(path: PathLike | None, chunks: Iterable[Assignments]) -> N
     with writing_table(path, list(first)) as write:
         for columns in chain([first], parts):
             write(list(columns.values()))
+
+
+def explain_rows(case: Case, table: CaseTable, names: Sequence[str]) -> Iterator[Assignments]:
+    """Yield a table's rows with their empty cells, and some more names, filled in by their MPE.
+
+    An impossible row stays as it was.
+    """
+    lowered, targets = case.lowered, world_variables(case)
+    states = case.states([*case.columns, *names])
+    places = np.searchsorted(targets, case.variables(list(states)))
+    case.circuits.settings.progress("table", 0, 1.0)
+    done = 0
+    step = min(BATCH_ROWS, 1 + _CELLS_AT_ONCE // len(targets))
+    for batch in case_batches(case, table, lowered, step):
+        worlds, log_values = best_settings(case.circuit, with_case(case, batch.evidence), targets)
+        codes, impossible = worlds[:, places], log_values == -np.inf
+        codes[impossible, : len(table.names)] = batch.evidence.states[impossible]
+        yield Assignments(
+            states, codes, log_values, batch.others, table.like.part(done, len(codes)), table.paths
+        )
+        done += len(codes)
+        case.circuits.settings.progress("table", batch.done, 1.0)

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from netpoly.arrays import FloatArray, int_array, offsets_of
+from netpoly.arrays import FloatArray, offsets_of
 from netpoly.circuit import Job, Pass
 from netpoly.errors import InputError, listed, warn
 from netpoly.files import PathLike
 from netpoly.graph import UNOBSERVED, Evidence, Source
 from netpoly.graph.states import state_index
 from netpoly.progress import Progress, silent
-from netpoly.query.case import Case
+from netpoly.query.case import Case, with_case
 from netpoly.query.direct import direct_rows
 from netpoly.query.names import ByName, ByVariable
 from netpoly.query.splitting import side_by_side
@@ -137,27 +137,6 @@ def note_ignored(table: CaseTable) -> None:
     """Say which columns of a table are not used."""
     if table.ignored:
         warn(f"columns that name nothing in the model: {listed(list(map(repr, table.ignored)))}")
-
-
-def with_case(case: Case, rows: Evidence) -> Evidence:
-    """Return a table's rows with the evidence that a case gives for all of them.
-
-    The table's columns come first. A row that contradicts the case becomes impossible.
-    """
-    if not case.observed and not case.soft:
-        return rows
-    shared, present = case.evidence, set(rows.variables.tolist())
-    soft, added = dict(shared.soft), {}
-    for variable, state in zip(shared.variables.tolist(), shared.states[0].tolist(), strict=True):
-        if variable in present:
-            indicator = np.eye(1, case.lowered.graph.sizes[variable], state)
-            soft[variable] = soft.get(variable, 1.0) * indicator
-        else:
-            added[variable] = state
-    states = np.empty((len(rows), len(present) + len(added)), dtype=np.int16, order="F")
-    states[:, : len(present)] = rows.states
-    states[:, len(present) :] = list(added.values())
-    return Evidence(np.concatenate([rows.variables, int_array(list(added))]), states, soft)
 
 
 class Columnwise:

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from netpoly.arrays import FloatArray, IntArray
+from netpoly.arrays import FloatArray, IntArray, int_array
 from netpoly.circuit import Job, Pass, Result
 from netpoly.errors import ImpossibleEvidence, InputError
 from netpoly.graph import Evidence, Graph, Lowered, Scope, Source
@@ -302,3 +302,24 @@ def _likelihood(name: str, states: Sequence[str], weights: Any) -> FloatArray:
     if not (np.isfinite(likelihood) & (likelihood >= 0)).all():
         raise InputError(f"soft evidence on {name!r} must be finite and not negative")
     return likelihood
+
+
+def with_case(case: Case, rows: Evidence) -> Evidence:
+    """Return a table's rows with the evidence that a case gives for all of them.
+
+    The table's columns come first. A row that contradicts the case becomes impossible.
+    """
+    if not case.observed and not case.soft:
+        return rows
+    shared, present = case.evidence, set(rows.variables.tolist())
+    soft, added = dict(shared.soft), {}
+    for variable, state in zip(shared.variables.tolist(), shared.states[0].tolist(), strict=True):
+        if variable in present:
+            indicator = np.eye(1, case.lowered.graph.sizes[variable], state)
+            soft[variable] = soft.get(variable, 1.0) * indicator
+        else:
+            added[variable] = state
+    states = np.empty((len(rows), len(present) + len(added)), dtype=np.int16, order="F")
+    states[:, : len(present)] = rows.states
+    states[:, len(present) :] = list(added.values())
+    return Evidence(np.concatenate([rows.variables, int_array(list(added))]), states, soft)

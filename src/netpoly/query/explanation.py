@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -17,8 +17,6 @@ from netpoly.anytime import Clock
 from netpoly.arrays import FloatArray, IntArray, StateArray
 from netpoly.circuit import Job, Pass
 from netpoly.errors import ImpossibleEvidence, InputError, LimitExceeded, check_choice, warn
-from netpoly.query.assignments import Assignments
-from netpoly.query.batch import case_batches, with_case
 from netpoly.query.branching import Best
 from netpoly.query.case import Case
 from netpoly.query.joint import Joint, family_of, probe, require_room, settings_of, table_over
@@ -26,12 +24,9 @@ from netpoly.query.posterior import by_state
 from netpoly.query.search import best_in_time, best_setting, best_settings
 from netpoly.query.tabular import ByState, Listing, Tabular
 from netpoly.query.thresholds import decide_maximum, is_tied
-from netpoly.rows.table import BATCH_ROWS, CaseTable
 
 Via: TypeAlias = Literal["circuit", "maxsat"]
 Item = TypeVar("Item")
-
-_CELLS_AT_ONCE = 2**24
 
 
 @dataclass(frozen=True)
@@ -153,28 +148,6 @@ def most_probable_explanation(
     assignment = _named(case, world[case.variables(case.query)])
     details = case.lowered.describe_world(world)
     return Explanation(assignment, best.log_value, best.log_bound, verdict, details)
-
-
-def explain_rows(case: Case, table: CaseTable, names: Sequence[str]) -> Iterator[Assignments]:
-    """Yield a table's rows with their empty cells, and some more names, filled in by their MPE.
-
-    An impossible row stays as it was.
-    """
-    lowered, targets = case.lowered, world_variables(case)
-    states = case.states([*case.columns, *names])
-    places = np.searchsorted(targets, case.variables(list(states)))
-    case.circuits.settings.progress("table", 0, 1.0)
-    done = 0
-    step = min(BATCH_ROWS, 1 + _CELLS_AT_ONCE // len(targets))
-    for batch in case_batches(case, table, lowered, step):
-        worlds, log_values = best_settings(case.circuit, with_case(case, batch.evidence), targets)
-        codes, impossible = worlds[:, places], log_values == -np.inf
-        codes[impossible, : len(table.names)] = batch.evidence.states[impossible]
-        yield Assignments(
-            states, codes, log_values, batch.others, table.like.part(done, len(codes)), table.paths
-        )
-        done += len(codes)
-        case.circuits.settings.progress("table", batch.done, 1.0)
 
 
 def marginal_map(

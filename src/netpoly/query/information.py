@@ -13,8 +13,7 @@ from netpoly.arrays import FloatArray, offsets_of
 from netpoly.circuit import Job, Pass
 from netpoly.costs import FEW_PLAIN_ROWS
 from netpoly.graph import UNOBSERVED, Evidence
-from netpoly.query.batch import with_case
-from netpoly.query.case import Case
+from netpoly.query.case import Case, with_case
 from netpoly.query.joint import Joint, shape_of
 from netpoly.query.splitting import side_by_side
 from netpoly.query.tabular import Listing, Tabular

@@ -16,8 +16,7 @@ from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.errors import InputError
 from netpoly.graph import Evidence, Table
-from netpoly.query.batch import with_case
-from netpoly.query.case import Case
+from netpoly.query.case import Case, with_case
 from netpoly.query.names import ByName
 from netpoly.query.tabular import Listing, Tabular
 

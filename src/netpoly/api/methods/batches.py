@@ -310,7 +310,7 @@ class Batches(Core):
         return table, self._for_rows(inquiry, table)
 
     def _explain(self, table: CaseTable, inquiry: Inquiry) -> Iterator[Assignments]:
-        from netpoly.query.explanation import explain_rows
+        from netpoly.query.assignments import explain_rows
 
         case = self._put(inquiry._replace(worlds=True))
         return explain_rows(case, table, arguments.columns_of(case, inquiry.query))

@@ -14,8 +14,8 @@ from netpoly.circuit import Job, Pass
 from netpoly.errors import InputError, wrong_kind
 from netpoly.graph import FIRST_SLOT, Lowered
 from netpoly.learn.likelihood.expectation import e_step
-from netpoly.query.batch import case_batches, with_case
-from netpoly.query.case import Case
+from netpoly.query.batch import case_batches
+from netpoly.query.case import Case, with_case
 from netpoly.query.sensitivity import parameter_label
 from netpoly.query.tabular import Listing, Tabular
 from netpoly.rows import CaseTable

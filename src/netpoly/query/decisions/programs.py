@@ -23,8 +23,8 @@ from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.errors import LimitExceeded
 from netpoly.graph import Evidence, Graph, Table
-from netpoly.query.batch import row_marginals, with_case
-from netpoly.query.case import Case
+from netpoly.query.batch import row_marginals
+from netpoly.query.case import Case, with_case
 from netpoly.query.decisions.strategy import TIE, Abduction, Policy, Strategy, require_summable
 from netpoly.query.search import best_setting
 from netpoly.query.splitting import parts
