@@ -8,6 +8,7 @@ from netpoly.errors import InputError
 from netpoly.rows import open_table
 from netpoly.rows.cells import BAD, state_map
 from netpoly.rows.numerals import numbers_of
+from tests.support import run, run_json
 
 NAN = float("nan")
 
@@ -84,3 +85,13 @@ def test_a_stray_cell_far_from_a_table(tmp_path, place):
     table = open_table(tmp_path / "t.xlsx", None)
     assert table.whole()[0]["b"].cells() == ["u", "", "v"]
     assert table.position(2).line == 9001
+
+
+def test_the_command_reads_amounts_in_evidence_and_a_table_after_the_model(tmp_path):
+    model, rows, out = tmp_path / "m.bif", tmp_path / "t.csv", tmp_path / "out.csv"
+    netpoly.discover(_columns(), target="sold").model.save(model)
+    typed, plain = (run_json("infer", model, "-e", f"price={p}") for p in ("$1,701.72", "1701.72"))
+    assert typed == plain
+    rows.write_text('price\n$701.72\n"$1,701.72"\n')
+    run("predict", model, rows, "-q", "sold", "-o", out)
+    assert [line.split(",")[0] for line in out.read_text().split()] == ["sold", "yes", "no"]

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from netpoly.errors import InputError, LimitExceeded, suggestion
+from netpoly.graph.intervals import NUMBER, intervals_of
 from netpoly.graph.states import state_index
 
 Known = Mapping[str, Sequence[str]] | None
@@ -59,7 +60,17 @@ def split_finding(text: str, known: Known) -> tuple[str, str]:
         raise InputError(f"{text!r} needs a state, as in {text}={known[text][0]}")
     if not splits:
         raise InputError(f"expected VARIABLE=STATE, not {text!r}{suggestion(text, known)}")
-    return (whole or named or denials or splits)[0]
+    name, state = (whole or named or denials or splits)[0]
+    return name, _amount_read(state, known.get(name) or known.get(_without_mark(name), ()))
+
+
+def _amount_read(text: str, states: Sequence[str]) -> str:
+    """Return the interval that holds an amount such as `$701.72`, as in a table; else the text."""
+    if text in states or NUMBER.fullmatch(text) or not intervals_of(tuple(states)):
+        return text
+    from netpoly.rows.cells import match_state
+
+    return states[index] if (index := match_state(text, states)) >= 0 else text
 
 
 def _without_mark(name: str) -> str:

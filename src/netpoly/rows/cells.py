@@ -176,6 +176,8 @@ def bad_cell(name: str, text: str, states: Sequence[str]) -> InputError:
         hint = "; write the column as plain numbers, all on the scale of the states"
     elif intervals_of(tuple(states)) and number_of(text.strip()) is not None:
         hint = "; no single one of these holds that number"
+    elif intervals_of(tuple(states)) and not any(map(str.isdigit, text)):
+        hint = "; write a number, or leave the cell empty if it is unobserved"
     elif number_of(text.strip()) is not None:
         hint = "; write the name of the state"
     else:

@@ -15,6 +15,7 @@ from netpoly.rows.table import CaseTable
 from netpoly.rows.totals import CAUSE, TotalsWatch
 
 _FEW_ROWS = 5
+_TAIL_ROWS = 100
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
@@ -32,8 +33,15 @@ def refuse_margins(table: CaseTable, columns: Mapping[str, Column], labels: Colu
         raise InputError(cause, table.position(0))
     if fold(_alone(labels, -1)).rstrip(":") in _TOTALS:
         raise InputError(CAUSE, table.position(len(labels.codes) - 1))
-    if (row := TotalsWatch(range(len(columns))).find(list(columns.values()))) is not None:
+    suspects = [index for index, column in enumerate(columns.values()) if _ends_high(column)]
+    if (row := TotalsWatch(suspects).find(list(columns.values()))) is not None:
         raise InputError(CAUSE, table.position(row))
+
+
+def _ends_high(column: Column) -> bool:
+    """Return whether one of the last few cells holds a number greater than those just above."""
+    last = [column.texts[code] if code >= 0 else "" for code in column.codes[-_TAIL_ROWS:].tolist()]
+    return bool(np.nan_to_num(np.abs(numbers_of(last))).argmax() >= len(last) - _FEW_ROWS)
 
 
 def _alone(column: Column, row: int) -> str:

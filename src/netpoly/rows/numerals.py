@@ -43,9 +43,7 @@ def numbers_of(texts: Sequence[str]) -> FloatArray:
     if "_" not in lines and not _points_mark_thousands(lines):
         with suppress(ValueError):
             return np.array([text or "nan" for text in texts], dtype=np.float64)
-    texts = _plain(texts)
-    if units.may_have_units("\n".join(texts)) and not units.clash(texts):
-        texts = [units.split_unit(text)[0] for text in texts]
+    texts = units.without_units(_plain(texts))
     if _DRESSED.search("\n".join(texts)):
         texts = list(map(_undressed, texts))
     if _points_mark_thousands("\n".join(texts)):
@@ -72,7 +70,7 @@ def unit_of(text: str) -> str:
 
 def mixed_units(texts: Sequence[str]) -> tuple[str, str] | None:
     """Return two amounts of a column that are on different scales."""
-    return units.clash(_plain(texts))
+    return units.clash(_plain(texts), map(unit_of, texts))
 
 
 def _plain(texts: Sequence[str]) -> list[str]:

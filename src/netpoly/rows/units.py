@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 _SIGN = r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[\xa2-\xa5\u20a0-\u20c0\u0e3f]"
 _CODE = r"USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|kr\.?|Rs\.?|z\u0142"
@@ -12,13 +13,10 @@ _MEASURE = (
     r"|mmhg|bpm|mg/dl|mmol/l|sq ?ft|(?:lb|mile|year|yr|month|week|day|hour|hr|minute|min|sec)s?)"
 )
 _AMOUNT = re.compile(
-    rf"^([-+(]?)(?:({_SIGN}|{_CODE}) *+)?([-+(]?\.?\d(?:[\d.,']| \d)*+|-) *+"
-    rf"(k\b|(?(2)(?i:k|mn?|bn?)|(?!)))?(\)?) *+(?(2)|({_SIGN}|{_CODE}|{_MEASURE})?)([-)]?)$",
-    re.MULTILINE,
+    rf"([-+(]?)(?:({_SIGN}|{_CODE}) *+)?([-+(]?\.?\d(?:[\d.,']| \d)*+|-) *+"
+    rf"(k\b|(?(2)(?i:k|mn?|bn?)|(?!)))?(\)?) *+(?(2)|({_SIGN}|{_CODE}|{_MEASURE})?)([-)]?)"
 )
-_DRESSING = re.compile(
-    rf"^[-+(]?(?:{_SIGN}|{_CODE})|\d\)? *+(?:k|{_SIGN}|{_CODE}|{_MEASURE})", re.M
-)
+_DRESSING = re.compile(rf"\n[-+(]?+(?:{_SIGN}|{_CODE}|[\d.,' )]++(?:k|{_SIGN}|{_CODE}|{_MEASURE}))")
 _EXPONENTS = {"k": "e3", "m": "e6", "b": "e9"}
 _SYNONYMS = {"usd": "$", "us$": "$", "eur": "\u20ac", "gbp": "\xa3", "yr": "year", "hr": "hour"}
 _GROUPING_BY_COMMAS = ("$", "\xa3", "\xa5", "\u20b9")
@@ -26,9 +24,12 @@ _GROUPED = re.compile(r"[-+(]?[1-9]\d{0,2}(,\d{3})+")
 _FRACTION = re.compile(r"[-+]?0?[.,]\d*[1-9]\d*")
 
 
-def may_have_units(lines: str) -> bool:
-    """Return False if no line is an amount with a unit. That is quicker than looking at each."""
-    return _DRESSING.search(lines) is not None
+def without_units(texts: list[str]) -> list[str]:
+    """Return a column's texts with just the number of each amount, unless their scales differ."""
+    if not _DRESSING.search("\n" + "\n".join(texts)):
+        return texts
+    numbers, units = zip(*map(split_unit, texts), strict=True)
+    return texts if clash(texts, units) else list(numbers)
 
 
 def split_unit(text: str) -> tuple[str, str]:
@@ -44,12 +45,12 @@ def split_unit(text: str) -> tuple[str, str]:
     return f"{sign}{figures}{exponent}{closing}{end}", _key(before or after)
 
 
-def clash(texts: Iterable[str]) -> tuple[str, str] | None:
+def clash(texts: Iterable[str], units: Iterable[str]) -> tuple[str, str] | None:
     """Return two of a column's texts that are on different scales, as `12%` and `0.12` may be."""
     examples: dict[str, str] = {}
     fraction = None
-    for text in texts:
-        if unit := split_unit(text)[1]:
+    for text, unit in zip(texts, units, strict=True):
+        if unit:
             examples.setdefault(unit, text)
         elif _FRACTION.fullmatch(text):
             fraction = text
@@ -57,6 +58,7 @@ def clash(texts: Iterable[str]) -> tuple[str, str] | None:
     return (first, second) if first and second else None
 
 
+@lru_cache
 def _key(unit: str) -> str:
     key = unit.lower().replace(" ", "").rstrip(".")
     key = key.removesuffix("s") if len(key) > 2 else key
