@@ -242,7 +242,7 @@ FAMILIES = (
     Family("grid", 400, partial(_of, shapes.grid), _ASKED),
     Family("scattered", 500, partial(_of, shapes.scattered), _ASKED),
     Family("noisy-or", 400, partial(_of, shapes.noisy_or), _UNSEARCHED),
-    Family("few causes", 6, partial(_of, shapes.noisy_or), _SEARCHED),
+    Family("few causes", 20, partial(_of, shapes.noisy_or), _SEARCHED),
     Family("states", 50, partial(_of, shapes.many_states, formats=_FORMATS), _ASKED | _FILES, 2),
     Family("markov", 500, partial(_of, shapes.markov, formats=("npc",)), _ANY_CASE | _ANY_ROWS),
     Family("rows", 20_000, _long, _MANY | _DICTS | _ROW_COMMANDS | _DISCOVERY),

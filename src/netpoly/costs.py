@@ -469,6 +469,11 @@ SMALL_MAP_WORK = 3e7
 MAP_STEP_WORK = 1e8
 """What branch and bound does between two looks at the clock."""
 
+MANY_CAUSES = 16
+CHAIN_ROWS, CHAIN_PASSES = 64, 24
+"""Past so many causes, an MPE is first tried by tables on chains. So many rows share those, and
+each row adds levels to them. A row that needs more passes is left to the search."""
+
 EXACT_LEVELS = 4
 LEVEL_SPACING = 0.5
 LINK_WORK = 5e4

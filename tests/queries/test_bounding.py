@@ -287,6 +287,48 @@ def test_chains_bound_and_then_prove_the_mpe_of_noisy_max_nodes(seed):
     assert noisy_chains(case.circuit, Job(Pass.ASSIGNMENT, case.evidence, job.targets[1:])) is None
 
 
+@pytest.mark.parametrize("passes", [1, 24])
+@pytest.mark.parametrize("seed", range(4))
+def test_tables_on_chains_answer_as_elimination_does(seed, passes, monkeypatch):
+    for name, value in {"MANY_CAUSES": 0, "CHAIN_ROWS": 5, "CHAIN_PASSES": passes}.items():
+        monkeypatch.setattr(costs, name, value)
+    rng = np.random.default_rng(seed)
+    network = noisy_network(rng)
+    plain, names = network.configured(compiler="elimination"), network.variables
+    rows = [
+        {n: rng.choice(network.states(n)) for n in names if rng.random() < 0.3} for _ in "." * 12
+    ]
+    found, expected = (each.mpe_many(rows).to_frame() for each in (network, plain))
+    assert found.drop(columns="log_probability").equals(expected.drop(columns="log_probability"))
+    assert list(found["log_probability"]) == pytest.approx(list(expected["log_probability"]))
+
+    given = {"evidence": {"x": "b"}, "soft": {"y": 1.0 + np.arange(len(network.states("y")))}}
+    for name, by_state in network.max_marginals(names, **given).items():
+        for state, log_value in by_state.items():
+            if (name, state) != ("x", "b") and name == "x":
+                assert log_value == -math.inf
+            elif log_value > -math.inf or plain.infer(name, **given)[name][state]:
+                best = plain.mpe({"x": "b", name: state}, soft=given["soft"])
+                assert log_value == pytest.approx(best.log_probability)
+    others = [name for name in names if name != "x"]
+    best = network.map(others, **given)
+    assert best.log_probability == pytest.approx(plain.map(others, **given).log_probability)
+
+
+def test_a_wide_noisy_or_needs_no_search(monkeypatch):
+    network, causes = netpoly.Network(), [f"C{number}" for number in range(48)]
+    priors = np.linspace(0.3, 0.49, len(causes))
+    for cause, prior in zip(causes, priors, strict=True):
+        network.add(cause, ["y", "n"], [prior, 1 - prior])
+    network.add_noisy_max("F", ["y", "n"], {cause: {"y": 0.02} for cause in causes}, leak=0.01)
+    monkeypatch.delattr("netpoly.query.search._elimination_work")
+    present = np.arange(len(causes) + 1)  # with equal strengths, the likeliest come first
+    odds = np.append(0, np.log(priors / (1 - priors))[::-1].cumsum())
+    expected = np.log1p(-priors).sum() + (odds + np.log1p(-0.99 * 0.98**present)).max()
+    assert network.mpe({"F": "y"}).log_probability == pytest.approx(expected)
+    assert max(network.max_marginals("C0", {"F": "y"})["C0"].values()) == pytest.approx(expected)
+
+
 def test_one_pass_bounds_a_map_with_each_state(monkeypatch):
     monkeypatch.setattr(costs, "ROWS_OF_A_MIXED_PASS", 0)
     for example in examples(30, variables=8):

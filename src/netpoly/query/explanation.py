@@ -14,11 +14,12 @@ import numpy as np
 
 from netpoly import costs
 from netpoly.anytime import Clock
-from netpoly.arrays import FloatArray, IntArray, StateArray
+from netpoly.arrays import FloatArray, IntArray, StateArray, ranges
 from netpoly.circuit import Job, Pass
 from netpoly.errors import ImpossibleEvidence, InputError, LimitExceeded, check_choice, warn
+from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.query.branching import Best
-from netpoly.query.case import Case
+from netpoly.query.case import Case, with_case
 from netpoly.query.joint import Joint, family_of, probe, require_room, settings_of, table_over
 from netpoly.query.posterior import by_state
 from netpoly.query.search import best_in_time, best_setting, best_settings
@@ -27,6 +28,8 @@ from netpoly.query.thresholds import decide_maximum, is_tied
 
 Via: TypeAlias = Literal["circuit", "maxsat"]
 Item = TypeVar("Item")
+
+_NAMES_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -195,7 +198,7 @@ def _derived_tables(
 def _searched_tables(
     case: Case, names: Sequence[str], scopes: Sequence[Sequence[str]]
 ) -> tuple[FloatArray, list[FloatArray]]:
-    """Maximise once for each entry: with variables to sum out, no maximizer circuit exists."""
+    """Maximise in a row for each entry: with variables to sum out, no maximizer circuit exists."""
     require_room(case, scopes)
     case.log_evidence()
     targets = world_variables(case)
@@ -204,7 +207,26 @@ def _searched_tables(
         batches = settings_of(case, scope)
         return np.concatenate([best_settings(case.circuit, rows, targets)[1] for rows in batches])
 
-    return np.concatenate([[], *(table([name]) for name in names)]), list(map(table, scopes))
+    best = best_setting(case.circuit, case.evidence, targets)
+    starts = range(0, len(names), _NAMES_AT_ONCE)
+    parts = (_beside_best(case, names[at : at + _NAMES_AT_ONCE], best) for at in starts)
+    return np.concatenate([[], *parts]), list(map(table, scopes))
+
+
+def _beside_best(case: Case, names: Sequence[str], best: Best) -> FloatArray:
+    """Return some max-marginals. The best world gives its own, and the evidence rules some out."""
+    targets, variables = world_variables(case), case.variables(names)
+    sizes = case.lowered.graph.sizes[variables]
+    owners, states = np.repeat(np.arange(len(names)), sizes), ranges(np.zeros_like(sizes), sizes)
+    is_best = states == best.states[np.searchsorted(targets, variables)][owners]
+    is_open = ~is_best & (np.concatenate([_indicators(case, name) for name in names]) > 0)
+    columns, places = np.unique(owners[is_open], return_inverse=True)
+    rows = np.full((len(places), len(columns)), UNOBSERVED, np.int16)
+    rows[np.arange(len(places)), places] = states[is_open]
+    evidence = with_case(case, Evidence(variables[columns], rows))
+    log_values: FloatArray = np.where(is_best, best.log_value, -np.inf)
+    log_values[is_open] = best_settings(case.circuit, evidence, targets)[1]
+    return log_values
 
 
 def _indicators(case: Case, name: str) -> FloatArray:

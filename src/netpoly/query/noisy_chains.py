@@ -5,6 +5,8 @@ a term for each parent, and the *strength* t is a sum. So a chain of links can c
 parents, each of which multiplies in what it adds. A link has only a few levels, and rounds t down.
 That overstates what later parents add, so the MPE of the chains is a bound. The levels of that
 MPE are then made exact, and the search is repeated until its answer needs no new ones.
+
+Where the chains leave narrow tables, as those of one node do, a pass finds that MPE for many rows.
 """
 
 from __future__ import annotations
@@ -13,6 +15,7 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
@@ -21,12 +24,15 @@ import numpy as np
 
 from netpoly import costs
 from netpoly.arrays import FloatArray, StateArray, int_array
-from netpoly.circuit import Job
-from netpoly.circuit.task import likelihoods
+from netpoly.circuit import Job, Result
+from netpoly.circuit.task import blank_result, fill_rows, likelihoods
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.routes.bounding import Bounding
-from netpoly.graph import Factor, Gate, Graph, Table
+from netpoly.errors import LimitExceeded
+from netpoly.graph import UNOBSERVED, Evidence, Factor, Gate, Graph, Table
 from netpoly.graph.factors import scope_of
+
+_ENTRY_BYTES = 64  # a value and its slot, with the copies that planning makes
 
 _Level: TypeAlias = tuple[int, float]
 """A state of the node, and the strength so far."""
@@ -46,18 +52,28 @@ class _Chain:
     def __init__(self, node: int, states: list[int], causes: list[_Cause]) -> None:
         self._node, self._states, self._causes = node, states, causes
         self._exact: list[set[_Level]] = [set() for _ in causes]
+        self._kept: list[set[_Level]] = []
 
     def make_exact(self, world: Sequence[int]) -> bool:
-        """Keep the levels that a world passes through, and return whether any is new."""
-        state, before = world[self._node], sum(map(len, self._exact))
+        """Keep the levels that a world passes through, and return whether the tables lacked any."""
+        state = world[self._node]
         added = (c.strengths[world[c.scope[0]] if c.scope else 0][state] for c in self._causes)
-        for exact, strength in zip(self._exact, accumulate(added), strict=True):
-            exact.add((state, strength))
-        return sum(map(len, self._exact)) > before
+        levels = [(state, strength) for strength in accumulate(added)]
+        for exact, level in zip(self._exact, levels, strict=True):
+            exact.add(level)
+        return not all(map(set.__contains__, self._kept, levels))
+
+    @property
+    def entries(self) -> int:
+        """About how many its tables have."""
+        counts = [len(exact) + costs.EXACT_LEVELS for exact in self._exact]
+        links = zip(counts, self._causes[1:], counts[1:], strict=False)
+        return sum(before * len(cause.factors) * after for before, cause, after in links)
 
     def tables(self, sizes: list[int]) -> Iterator[tuple[tuple[int, ...], FloatArray]]:
         """Yield its scopes with their values, adding its links to `sizes`."""
         link, levels = self._node, [(state, 0.0) for state in range(sizes[self._node])]
+        self._kept.clear()
         for cause, exact in zip(self._causes, self._exact, strict=True):
             arcs = [
                 (place, own, (state, strength + added[state]), factors[state] / _chance(strength))
@@ -72,6 +88,7 @@ class _Chain:
             yield (link, *cause.scope, len(sizes)), values if cause.scope else values[:, 0]
             link, levels = len(sizes), following
             sizes.append(len(levels))
+            self._kept.append(set(levels))
         yield (link,), np.array([strength > 0 for _, strength in levels], np.float64)
 
 
@@ -104,14 +121,21 @@ class NoisyChains:
         self._sizes = [1 if v in effects else size for v, size in enumerate(graph.sizes.tolist())]
         self._others: list[Factor] = []
         self._chains: list[_Chain] = []
+        seen = _always_observed(job.evidence)
+
+        def place(effect: Table) -> tuple[bool, tuple[int, ...]]:
+            """What is known comes first, where no rounding can lose it."""
+            return not seen.issuperset(effect.scope[:-1]), effect.scope[:-1]
+
         for factor in graph.factors:
             if effects.keys().isdisjoint(scope_of(factor)):
                 self._others.append(factor)
             elif isinstance(factor, Gate):
-                own = sorted((effects[v] for v, _ in factor.inputs), key=lambda t: t.scope[:-1])
-                allowed = likelihoods(job.evidence, int_array([factor.output]), graph.sizes)[0]
+                own = sorted((effects[v] for v, _ in factor.inputs), key=place)
+                allowed = likelihoods(job.evidence, int_array([factor.output]), graph.sizes)
                 causes = [_cause(table, graph.parameters) for table in own]
-                self._chains.append(_Chain(factor.output, allowed.nonzero()[0].tolist(), causes))
+                states = allowed.any(axis=0).nonzero()[0].tolist()
+                self._chains.append(_Chain(factor.output, states, causes))
         self._bounding: Bounding | None = None
         self._patience = costs.GRACE_WORK / 4
         self.work, self.is_done = 0.0, False
@@ -127,13 +151,46 @@ class NoisyChains:
         if low == -math.inf:
             return None, high
         world = bounding.states()
-        if sum(chain.make_exact(world.tolist()) for chain in self._chains):
+        if self._make_exact(world):
             self._bounding = None
         else:
             self.is_done = is_proved
         return world[self._job.targets], high
 
+    def by_tables(self) -> Result:
+        """Return the best setting of each row, or NaN where a few light passes do not prove one."""
+        job, graph, settings = self._job, self._circuit.graph, self._circuit.settings
+        most = min(settings.max_work, costs.SMALL_MAP_WORK)
+        settings = replace(settings, compiler="elimination", max_work=most)
+        room = min(most / 8, settings.memory_budget / _ENTRY_BYTES)
+        result, left = blank_result(job, graph.sizes, 0), np.arange(len(job.evidence))
+        with suppress(LimitExceeded):
+            for _ in range(costs.CHAIN_PASSES):
+                if sum(chain.entries for chain in self._chains) > room:
+                    break
+                chained = self._chained()
+                rows = replace(job.take(left), targets=np.arange(len(chained.sizes)))
+                found = PlannedCircuit(chained, settings).run(rows)
+                pairs = zip(found.log_value, found.assignment, strict=True)
+                is_loose = np.array([v > -math.inf and self._make_exact(w) for v, w in pairs])
+                result.log_value[left] = np.where(is_loose, np.nan, found.log_value)
+                result.assignment[left] = found.assignment[:, job.targets]
+                if not len(left := left[is_loose]):
+                    break
+        return result
+
+    def _make_exact(self, world: StateArray) -> bool:
+        """Return whether a world's value was rounded, which from now on it will not be."""
+        states = world.tolist()
+        return sum(chain.make_exact(states) for chain in self._chains) > 0
+
     def _search(self) -> Bounding:
+        chained = self._chained()
+        self.work += costs.LINK_WORK * len(chained.factors)
+        job = replace(self._job, targets=np.arange(len(chained.sizes)))
+        return PlannedCircuit(chained, self._circuit.settings).bounding(job)
+
+    def _chained(self) -> Graph:
         graph, sizes, factors = self._circuit.graph, list(self._sizes), list(self._others)
         parameters, end = [graph.parameters], len(graph.parameters)
         for chain in self._chains:
@@ -141,16 +198,27 @@ class NoisyChains:
                 slots = np.arange(end, end := end + values.size).reshape(values.shape)
                 factors.append(Table(scope, slots, conditional=False))
                 parameters.append(values.ravel())
-        self.work += costs.LINK_WORK * len(factors)
-        chained = Graph(int_array(sizes), tuple(factors), np.concatenate(parameters), int_array())
-        job = replace(self._job, targets=np.arange(len(sizes)))
-        return PlannedCircuit(chained, self._circuit.settings).bounding(job)
+        return Graph(int_array(sizes), tuple(factors), np.concatenate(parameters), int_array())
+
+
+def by_chains(circuit: PlannedCircuit, job: Job) -> Result:
+    """Return the best setting of each row that light passes over chains prove, and else NaN."""
+    result = blank_result(job, circuit.graph.sizes, 0)
+    for start in range(0, len(job.evidence), costs.CHAIN_ROWS):
+        rows = slice(start, start + costs.CHAIN_ROWS)
+        if not (chains := noisy_chains(circuit, job.take(rows))):
+            break
+        fill_rows(job, result, rows, chains.by_tables())
+        if np.isnan(result.log_value[rows]).all():
+            break
+    return result
 
 
 def noisy_chains(circuit: PlannedCircuit, job: Job) -> NoisyChains | None:
     """Return the search, or None if the job sums anything else."""
     graph, evidence = circuit.graph, job.evidence
     summed = set(range(len(graph.sizes))).difference(job.targets.tolist())
+    summed -= _always_observed(evidence)
     if not summed.isdisjoint([*evidence.variables.tolist(), *evidence.soft]):
         return None
     effects: dict[int, Table] = {}
@@ -168,6 +236,10 @@ def noisy_chains(circuit: PlannedCircuit, job: Job) -> NoisyChains | None:
             return None
     is_plain = effects.keys() == readings.keys() == summed and set(readings.values()) == {1}
     return NoisyChains(circuit, job, effects) if is_plain else None
+
+
+def _always_observed(evidence: Evidence) -> set[int]:
+    return set(evidence.variables[(evidence.states != UNOBSERVED).all(axis=0)].tolist())
 
 
 def _takes_strongest(factor: Factor, graph: Graph) -> bool:

@@ -18,10 +18,11 @@ from netpoly import costs, limits
 from netpoly.anytime import Clock
 from netpoly.arrays import FloatArray, IntArray, StateArray
 from netpoly.circuit import Job, Pass, Result
+from netpoly.circuit.task import blank_result, fill_rows
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.routes.bounding import most_work, with_advice
 from netpoly.errors import LimitExceeded
-from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.graph import UNOBSERVED, Evidence, Gate
 from netpoly.query.branching import Best, Branching, Incumbent
 
 if TYPE_CHECKING:
@@ -41,12 +42,20 @@ def best_settings(
 ) -> tuple[StateArray, FloatArray]:
     """Return the best setting and its log value for each row."""
     job = Job(Pass.ASSIGNMENT, evidence, targets)
-    if not len(evidence) or _elimination_work(circuit, job) <= costs.SMALL_MAP_WORK:
-        result = circuit.run(job)
-        return result.assignment, result.log_value
-    rows = (evidence.take(slice(row, row + 1)) for row in range(len(evidence)))
-    found = [best_setting(circuit, row, targets) for row in rows]
-    return np.array([best.states for best in found]), np.array([best.log_value for best in found])
+    result = blank_result(job, circuit.graph.sizes, 0)
+    if _has_many_causes(circuit, job):
+        from netpoly.query.noisy_chains import by_chains
+
+        result = by_chains(circuit, job)
+    left = np.flatnonzero(np.isnan(result.log_value))
+    rest = job if len(left) == len(evidence) else job.take(left)
+    if len(left) and _elimination_work(circuit, rest) <= costs.SMALL_MAP_WORK:
+        fill_rows(job, result, left, circuit.run(rest))
+    else:
+        for row in left.tolist():
+            best = best_setting(circuit, evidence.take(slice(row, row + 1)), targets)
+            result.assignment[row], result.log_value[row] = best.states, best.log_value
+    return result.assignment, result.log_value
 
 
 def best_in_time(
@@ -73,9 +82,23 @@ def best_in_time(
     return search.best()
 
 
+def _has_many_causes(circuit: PlannedCircuit, job: Job) -> bool:
+    """Return whether a noisy-max node is so wide that its chain comes before any search."""
+    graph = circuit.graph
+    if circuit.settings.compiler != "auto" or graph.is_program:
+        return False
+    gates = (factor for factor in graph.factors if isinstance(factor, Gate))
+    is_summing = len(job.targets) < len(graph.sizes)
+    return is_summing and any(len(gate.inputs) > costs.MANY_CAUSES for gate in gates)
+
+
 def _elimination_work(circuit: PlannedCircuit, job: Job) -> float:
     """Return the work of the constrained order, or 0 if no variable is summed to constrain it."""
     return 0 if len(job.targets) == len(circuit.graph.sizes) else circuit.work(job)
+
+
+def _only_row(result: Result) -> Best:
+    return Best(result.assignment[0], float(result.log_value[0]), float(result.log_value[0]))
 
 
 class _Search:
@@ -89,6 +112,9 @@ class _Search:
 
     def proved(self) -> Best:
         """Return the best setting, or raise LimitExceeded."""
+        chains = _has_many_causes(self._circuit, self._job) and self._chains
+        if chains and not np.isnan((result := chains.by_tables()).log_value[0]):
+            return _only_row(result)
         work = _elimination_work(self._circuit, self._job)
         if work <= costs.SMALL_MAP_WORK or not self.bounding.bench.late.any():
             return self._in_one_pass()
@@ -196,8 +222,7 @@ class _Search:
         return not (self.bounding.is_possible or self._chains or self._is_narrow)
 
     def _in_one_pass(self) -> Best:
-        result = self._circuit.run(self._job, self.bounding)
-        return Best(result.assignment[0], float(result.log_value[0]), float(result.log_value[0]))
+        return _only_row(self._circuit.run(self._job, self.bounding))
 
     def _take_turns(self, most: float, branches: bool) -> bool:
         """Search under doubling budgets, and return whether the best setting is proved."""
