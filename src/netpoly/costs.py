@@ -526,6 +526,9 @@ KEPT_RULE_BYTES = 1600
 KEPT_QUESTIONS_SHARE = 0.25
 """A ground rule with its part of a graph and its plans; and the memory for earlier questions."""
 
+FACTORING_GAIN = 5
+"""How many times fewer inputs gates over many states must have, to make up for those in between."""
+
 FEWEST_FACTORED = 8
 """Fewer bodies are not worth a look."""
 

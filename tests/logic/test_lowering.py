@@ -38,6 +38,7 @@ METHODS = {
         (costs, "CELLS_PER_RULE", 0),
         (costs, "FEWEST_FACTORED", 1),
         (costs, "BODIES_PER_TEST", 0),
+        (costs, "FACTORING_GAIN", 0),
     ],
     "truth table": [*NO_GATES, (costs, "MOST_SWEEP_WORDS", -1)],
     "late gates": [*NO_GATES, *NO_DIAGRAMS],

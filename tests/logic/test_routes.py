@@ -187,6 +187,15 @@ def test_a_few_links_are_summed_into_a_table_unless_evidence_can_deny_their_head
         assert program.infer([top, *names])[top]["true"] == pytest.approx(expected)
 
 
+def test_constraints_between_choices_of_many_heads_stay_as_written():
+    heads = "; ".join(f"1/7::q(R,{column})" for column in range(1, 8))
+    text = f"""{heads} :- between(1,7,R). bad :- q(R,C), q(S,D), R < S, (C = D ; S-R =:= abs(C-D)).
+    evidence(bad,false). query(q(1,2))."""
+    found = Program(text, compiler="ddnnf", max_work=1e7).infer()
+    assert found["q(1,2)"]["true"] == pytest.approx(7 / 40)
+    assert Program(text).info()["factors"] > 7 * 6 * 7
+
+
 def test_a_cross_product_is_factored(monkeypatch):
     monkeypatch.setattr(costs, "CELLS_PER_RULE", 0)
     builder = Builder()

@@ -43,8 +43,21 @@ def factored(net: Net, bodies: Sequence[Body]) -> list[Test]:
     for length, alike in by_length.items():
         distinct = len({test for body in alike for test in body})
         gains = length <= _LONGEST_FACTORED and len(alike) >= costs.BODIES_PER_TEST * distinct
-        tests += map(net.conjoin, [_factors(net, alike)] if gains else alike)
+        tests += map(net.conjoin, _smaller(net, alike) if gains else alike)
     return tests
+
+
+def _smaller(net: Net, bodies: Sequence[Body]) -> Sequence[Body]:
+    """Return the bodies factored, unless they relate variables of many states and shrink little.
+
+    Such constraints, as that no two queens attack, are far easier to search as they are written.
+    """
+    before = len(net.definitions)
+    factors = _factors(net, bodies)
+    inputs = sum([len(parents_of(gate)) for gate in net.definitions[before:]])
+    has_shrunk = costs.FACTORING_GAIN * inputs <= len(bodies) * len(bodies[0])
+    has_booleans = any(net.sizes[variable] <= 2 for variable, _ in bodies[0])
+    return [factors] if has_shrunk or has_booleans or len(factors) > 1 else bodies
 
 
 def _factors(net: Net, bodies: Sequence[Body]) -> Body:
