@@ -127,6 +127,9 @@ CHUNK_SECONDS = 2e-3
 UNROLLING_WORK = 4000, 10
 """Unrolling a node, and an entry of its table, in entries of the matrix of one step."""
 
+STEPWISE_LEARNING_WORK = 3_000_000, 12_000
+"""Following a sequence, and one of its steps, in the thirty passes of a fit; in that unit."""
+
 FEW_PLAIN_ROWS = 12
 """Up to so many rows are quicker on a standby, one by one, than planned as a batch."""
 

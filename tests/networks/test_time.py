@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import netpoly
-from netpoly import ImpossibleEvidence, InputError, LimitExceeded, Network
+from netpoly import ImpossibleEvidence, InputError, LimitExceeded, Network, costs
 from tests.networks.samples import joint, random_dynamic, written_out
 from tests.support import DATA, EXAMPLES, needs_shared, run, run_json
 
@@ -124,6 +124,67 @@ def test_learned_tables_are_their_own_expected_counts_over_all_steps(seed):
     for name, own in counts.items():
         expected = own.sum(axis=-1, keepdims=True) * fit.model.table(name)
         assert_allclose(own, expected, atol=0.02)
+
+
+def learn_by(monkeypatch, steps):
+    monkeypatch.setattr(costs, "STEPWISE_LEARNING_WORK", (0 if steps else np.inf, -1e9))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_learning_step_by_step_agrees_with_unrolling(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    network, _ = random_dynamic(rng, longest=1 + seed % 2)
+    moves = rng.dirichlet([1, 1], (2, len(network.states("V0"))))
+    network.add("H", ["x", "y"], moves, ["H[t-1]", "V0"], initial=[0.3, 0.7])
+    network.add("O", ["a", "b"], STICKY, "H")
+    rows = [
+        {"id": number, "w": number, **row}
+        for number, steps in enumerate([3, 1, 9, 2, 6])
+        for row in drawn(network, steps, rng, 1, ["H", "V0"][: 1 + seed % 2])
+    ]
+    fits = []
+    for by_steps in False, True:
+        learn_by(monkeypatch, by_steps)
+        fits.append(network.fit(rows, "em", sequence="id", weights="w", max_iter=3))
+    assert fits[0].log_likelihood == pytest.approx(fits[1].log_likelihood)
+    assert_allclose(*[fit.model.source.parameters for fit in fits], atol=1e-9)
+
+
+@pytest.mark.parametrize(("method", "error"), [("ib", 0.2), ("em", 1e-200)])
+def test_the_bottleneck_and_strong_evidence_step_by_step(method, error, monkeypatch):
+    onward = [[0.7, 0.3, 0], [0, 0.6, 0.4], [0, 0, 1]]
+    network = Network().add("H", ["x", "y", "z"], onward, "H[t-1]", initial=[0.5, 0.3, 0.2])
+    for name in "OP":
+        network.add(name, range(3), np.where(np.eye(3), 1 - 2 * error, error), "H")
+    rows, traces = {name: [2, 2, 0, 0, 0, 1, 0, 2, 1, 1] for name in "OP"}, []
+    for by_steps in False, True:
+        learn_by(monkeypatch, by_steps)
+        fit = network.fit(rows, method, max_iter=4, restarts=1)
+        traces.append([fit.log_likelihood, *(step.information or 0 for step in fit.trace)])
+    assert_allclose(*traces, atol=1e-7)
+
+
+def test_learning_step_by_step_names_the_impossible_step(monkeypatch):
+    learn_by(monkeypatch, True)
+    network = Network().add("H", ["x", "y"], np.eye(2), "H[t-1]", initial=[0.5, 0.5])
+    network.add("O", ["a", "b"], np.eye(2), "H")
+    with pytest.raises(ImpossibleEvidence, match="row 4"):
+        network.score({"O": ["a", None, "a", "b", "b"]})
+
+
+@pytest.mark.parametrize("size", [2, 20])
+def test_readings_that_differ_by_more_than_a_double_holds(size):
+    """One step's readings all but rule out the state that the next one's prove."""
+    network = Network().add("H", range(size), np.eye(size), "H[t-1]", initial=np.ones(size) / size)
+    for name in "ABC":
+        network.add(name, ["a", "b"], [[1e-150, 1]] + [[1, 0]] * (size - 1), "H")
+    rows = {"A": ["a", "a", "b"], "B": ["a", "a", None], "C": ["a", "a", None]}
+    expected = 6 * np.log(1e-150) - np.log(size)
+    for smooth in False, True:
+        found = network.track(rows, smooth=smooth)
+        assert found.log_evidence[-1] == pytest.approx(expected)
+        assert_allclose(found["H"][:, 0], [smooth, smooth, 1], atol=1e-12)
+        assert_allclose(found["B"][:, 1], [0, 0, 1], atol=1e-12)
 
 
 def test_complete_sequences_are_counted():

@@ -1,4 +1,4 @@
-"""Dynamic networks as learning problems: each sequence is a row over the unrolled network."""
+"""Dynamic networks as learning problems: sequences are unrolled, or followed step by step."""
 
 from __future__ import annotations
 
@@ -6,19 +6,23 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from netpoly import costs
+from netpoly import costs, limits
 from netpoly.arrays import IntArray
 from netpoly.errors import NAMES_SHOWN, InputError, suggestion
 from netpoly.graph import UNOBSERVED, Evidence
+from netpoly.graph.walks import reached
 from netpoly.learn.data.origins import Origin
 from netpoly.learn.data.tables import open_examples
 from netpoly.learn.likelihood.problem import Group, Problem
+from netpoly.learn.likelihood.stepwise import StepwiseTerms
 from netpoly.learn.networks import NetworkTask
 from netpoly.learn.task import SharedTable, Summary
 from netpoly.network import Definition
 from netpoly.network.sequences import read_sequences
 from netpoly.network.unrolling import template_slots, unroll
+from netpoly.query.stepping import carried, carried_states, distinct_steps
 from netpoly.rows import Rows
+from netpoly.settings import Settings
 
 
 class SequenceTask(NetworkTask):
@@ -34,7 +38,9 @@ class SequenceTask(NetworkTask):
         weights: str | None,
         fixed: Sequence[str],
         column: str | None,
+        settings: Settings,
     ) -> None:
+        self._settings = settings
         self._timeline = timeline = definition.require_timeline()
         table = open_examples(rows, definition.vocabulary(), weights, keep_others=True)
         tables = [t for name in fixed for t in timeline.repeated.get(name, {0: name}).values()]
@@ -50,8 +56,11 @@ class SequenceTask(NetworkTask):
             for name, column in zip(names, states.T, strict=True)
             if (column == UNOBSERVED).all()
         ]
-        groups = list(map(self._group, self._similar_lengths()))
-        return Problem(self.parameters(), groups, float(found.weights.sum()))
+        weight, alike = float(found.weights.sum()), list(self._similar_lengths())
+        if weight and self._is_quicker_by_steps(alike):
+            terms = StepwiseTerms(self.definition, found, self._hidden, self.table, self._settings)
+            return Problem(self.parameters(), [], weight, [terms], terms.hidden_sizes)
+        return Problem(self.parameters(), list(map(self._group, alike)), weight)
 
     def shared_table(self) -> SharedTable:
         raise InputError("sequences are learned on one machine; leave out the scheduler")
@@ -70,6 +79,24 @@ class SequenceTask(NetworkTask):
             for header in self._sequences.unused[:NAMES_SHOWN]
         ]
         return summary
+
+    def _is_quicker_by_steps(self, alike: list[IntArray]) -> bool:
+        """Unrolling is kept where it can prune hidden variables, or cut the chain at seen ones."""
+        network, found, timeline = self.definition, self._sequences, self._timeline
+        handed_on = [name for name, _ in carried(network, distinct_steps(network)[-1], ())]
+        seen = [name for name in (*timeline.static, *timeline.repeated) if name not in self._hidden]
+        causes = reached(seen, lambda name: [timeline.source(p)[0] for p in network.parents(name)])
+        hidden, carries = set(self._hidden), carried_states(network, ())
+        if timeline.final or hidden.isdisjoint(handed_on) or not hidden.issubset(causes):
+            return False
+        needed = 48 * carries * int(found.lengths.max())
+        if carries > limits.MAX_CARRIED_STATES or needed > self._settings.memory_budget:
+            return False
+        by_node, by_entry = costs.UNROLLING_WORK
+        unrolling = by_node * len(timeline.repeated) + by_entry * len(network.parameters)
+        by_sequence, by_step = costs.STEPWISE_LEARNING_WORK
+        stepping = by_sequence * len(found.lengths) + (by_step + carries**2) * len(found.steps)
+        return bool(stepping < unrolling * sum(found.lengths[chosen].max() for chosen in alike))
 
     def _similar_lengths(self) -> Iterator[IntArray]:
         """Yield sequences that can share a graph, on which the shorter ones end early.

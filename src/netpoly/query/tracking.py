@@ -8,28 +8,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from netpoly import costs, limits
-from netpoly.arrays import FloatArray, StateArray, int_array, offsets_of, ranges
+from netpoly.arrays import FloatArray, int_array, offsets_of, ranges
 from netpoly.circuit import Job, Pass
 from netpoly.errors import ImpossibleEvidence, InputError, LimitExceeded, check_number, listed, warn
 from netpoly.graph import UNOBSERVED
+from netpoly.memo import Memo
 from netpoly.network import Definition
 from netpoly.network.sequences import Sequences, read_sequences
 from netpoly.network.unrolling import Copier, unroll
 from netpoly.query.batch import Posteriors
 from netpoly.query.case import Case, Circuits
+from netpoly.query.following import Passage, backward, forward, spans_of
 from netpoly.query.names import ByName
-from netpoly.query.stepping import Step, carried
+from netpoly.query.stepping import Step, carried, carried_states, distinct_steps
 from netpoly.rows import CaseTable
 from netpoly.settings import Settings
 
-_LOG_FAINT = -340.0  # two likelihoods above this have a product that a double holds
-_LOG_NEGLIGIBLE = math.log(1e-25)
-
-_Span = tuple[Step, StateArray]
+_KEPT: WeakKeyDictionary[Definition, Memo[list[Step]]] = WeakKeyDictionary()
 
 
 def track(
@@ -60,21 +60,18 @@ def track(
     states = ByName({name: network.variables[name].states for name in names})
     steps, width = len(found.steps) + ahead, sum(network.shape(names))
     settings.require_memory(8 * steps * (width + len(timeline.repeated)), "the posteriors need")
-    carries = _carried_states(network, names)
+    carries = carried_states(network, names)
     late = [n for n, s in zip(timeline.final, found.final[0], strict=True) if s >= 0 or n in names]
     if smooth:
         is_stepwise = not late and _is_quicker_by_steps(network, carries)
-        arrays = None
-        if is_stepwise and 32 * steps * carries <= settings.memory_budget:
-            arrays = _smoothed(_spans(network, found, names, steps, settings), table)
-        arrays = arrays or _unrolled(network, found, names, steps, settings)
+        is_stepwise &= 48 * steps * carries <= settings.memory_budget
     elif late:
         raise InputError(f"{late[0]!r} depends on the last step, so it needs smoothing")
+    if smooth and not is_stepwise:
+        arrays = _unrolled(network, found, names, steps, settings)
     else:
-        _, gains, blocks = zip(
-            *_forward(_spans(network, found, names, steps, settings), table, True), strict=True
-        )
-        arrays = np.cumsum(np.concatenate(gains)), np.concatenate(blocks)
+        passages = _forward(network, found, names, steps, table, settings)
+        arrays = _smoothed(list(passages)) if smooth else _filtered(passages)
     return Posteriors(*arrays, states, table.like._replace(labels=None) if ahead else table.like)
 
 
@@ -93,11 +90,6 @@ def _unrolled(
     return np.full(steps, result.log_value[0]), result.states[0, entries].reshape(steps, -1)
 
 
-def _carried_states(network: Definition, asked: Sequence[str]) -> int:
-    places = carried(network, max(network.require_timeline().settled, 1), asked)
-    return math.prod(network.shape(name for name, _ in places))
-
-
 def _is_quicker_by_steps(network: Definition, carries: int) -> bool:
     nodes = len(network.require_timeline().repeated)
     by_node, by_entry = costs.UNROLLING_WORK
@@ -105,14 +97,18 @@ def _is_quicker_by_steps(network: Definition, carries: int) -> bool:
     return carries <= limits.MAX_CARRIED_STATES and carries * (carries + 10 * nodes) <= unrolling
 
 
-def _spans(
-    network: Definition, found: Sequences, names: list[str], steps: int, settings: Settings
-) -> Iterator[_Span]:
-    """Yield runs of steps that share a circuit, with their cells."""
+def _forward(
+    network: Definition,
+    found: Sequences,
+    names: list[str],
+    steps: int,
+    table: CaseTable,
+    settings: Settings,
+) -> Iterator[Passage]:
     cells = np.full((steps, found.steps.shape[1]), UNOBSERVED, np.int16)
     cells[: len(found.steps)] = found.steps
-    settled = max(network.require_timeline().settled, 1)
-    for step in range(min(settled + 1, steps)):
+    distinct = distinct_steps(network)[:steps]
+    for step in distinct:
         places = [name for name, _ in carried(network, step, names)]
         if (count := math.prod(network.shape(places))) > limits.MAX_CARRIED_STATES:
             raise LimitExceeded(
@@ -120,52 +116,27 @@ def _spans(
                 f"from step to step, over the limit of {limits.MAX_CARRIED_STATES}; "
                 "smoothing the rows up to a step gives that step's answer"
             )
-        own = Step(network, step, names, settings)
-        rows = cells[step:] if step == settled else cells[step : step + 1]
-        rows = np.hstack([found.static, rows]) if step == 0 else rows
-        for span in own.spans(rows):
-            settings.progress("table", step + span.start, steps)
-            yield own, rows[span]
-
-
-def _forward(
-    spans: Iterable[_Span], table: CaseTable, filters: bool
-) -> Iterator[tuple[FloatArray, FloatArray, FloatArray]]:
-    """Yield log-evidence and, if it `filters`, posteriors; or else the beliefs before the steps."""
-    log_belief, done = np.zeros(1), 0
-    for step, cells in spans:
-        moves = step.moves(cells, filters)
-        pasts, log_belief = moves.forward(log_belief)
-        gains, posteriors = moves.filtered(pasts)
-        if np.isnan(log_belief).any():
+    circuits = _KEPT.setdefault(network, Memo(2)).get(
+        (id(settings), len(distinct), *names),
+        lambda: [Step(network, step, names, settings) for step in distinct],
+    )
+    done = 0
+    for passage in forward(spans_of(circuits, found.static[0], cells)):
+        settings.progress("table", done, steps)
+        if not (is_possible := passage.gains > -np.inf).all():
             cause = "impossible evidence: this step cannot follow those before it"
-            raise ImpossibleEvidence(cause, table.position(done + int(np.argmin(gains > -np.inf))))
-        done += len(cells)
-        yield log_belief, gains, posteriors if filters else pasts
+            raise ImpossibleEvidence(cause, table.position(done + int(is_possible.argmin())))
+        done += len(passage.gains)
+        yield passage
 
 
-def _smoothed(ahead: Iterable[_Span], table: CaseTable) -> tuple[FloatArray, FloatArray] | None:
-    """Return None if past and future conflict by more than plain likelihoods can hold."""
-    spans, blocks = list(ahead), []
-    lasts, gains, all_pasts = zip(*_forward(spans, table, False), strict=True)
-    log_future = np.zeros(len(lasts[-1]))
-    for (step, cells), pasts in zip(spans[::-1], all_pasts[::-1], strict=True):
-        futures, log_future = step.moves(cells).backward(log_future)
-        if _conflict(pasts[0], log_future) or _conflict(pasts[1:], futures[: len(pasts) - 1]):
-            return None
-        blocks.append(step.posteriors(cells, _plain(pasts), _plain(futures)))
+def _filtered(passages: Iterable[Passage]) -> tuple[FloatArray, FloatArray]:
+    answers = ((each.gains, each.posteriors(each.span.step.asked)) for each in passages)
+    gains, blocks = zip(*answers, strict=True)
+    return np.cumsum(np.concatenate(gains)), np.concatenate(blocks)
+
+
+def _smoothed(passages: Sequence[Passage]) -> tuple[FloatArray, FloatArray]:
+    blocks = [each.posteriors(each.span.step.asked) for each in backward(passages)]
     posteriors = np.concatenate(blocks[::-1])
-    return np.full(len(posteriors), np.concatenate(gains).sum()), posteriors
-
-
-def _plain(logs: FloatArray) -> FloatArray:
-    return np.exp(logs, out=np.zeros(logs.shape), where=logs > _LOG_FAINT)
-
-
-def _conflict(pasts: FloatArray, futures: FloatArray) -> bool:
-    """Return whether a state matters although the past or the future alone all but rules it out."""
-    if not pasts.size:
-        return False
-    both = pasts + futures
-    matters = both > both.max(axis=-1, keepdims=True) + _LOG_NEGLIGIBLE
-    return bool((matters & (np.minimum(pasts, futures) <= _LOG_FAINT)).any())
+    return np.full(len(posteriors), sum(each.gains.sum() for each in passages)), posteriors

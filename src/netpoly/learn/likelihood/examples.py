@@ -68,7 +68,8 @@ class LocalExamples:
 
     def __init__(self, problem: Problem, settings: Settings) -> None:
         self._problem, self._settings = problem, settings
-        counted, parts, self.hidden_sizes = prepare(problem.groups, len(problem.parameters.values))
+        counted, parts, sizes = prepare(problem.groups, len(problem.parameters.values))
+        self.hidden_sizes = np.append(problem.hidden_sizes, sizes)
         self._evaluators: list[Evaluator] = [
             counted,
             CircuitTerms(parts, settings),

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from netpoly.arrays import FloatArray, IntArray
+from netpoly.arrays import FloatArray, IntArray, int_array
 from netpoly.graph import Evidence, Graph
 from netpoly.learn.data.origins import Origin, numbered_row
 from netpoly.learn.likelihood.expectation import Evaluator
@@ -66,10 +66,12 @@ class Problem:
     Attributes:
         examples: The total weight of the user's examples, each of which may be several rows.
             Tolerances are in nats per example.
-        formulas: Further terms of the likelihood, which have a closed form and need no circuit.
+        formulas: Further terms of the likelihood, which are evaluated in a way of their own.
+        hidden_sizes: Those of the hidden variables of such terms, if there are no groups.
     """
 
     parameters: Parameters
     groups: Sequence[Group]
     examples: float
     formulas: Sequence[Terms] = ()
+    hidden_sizes: IntArray = field(default_factory=int_array)
