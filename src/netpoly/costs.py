@@ -130,6 +130,9 @@ UNROLLING_WORK = 4000, 10
 STEPWISE_LEARNING_WORK = 3_000_000, 12_000
 """Following a sequence, and one of its steps, in the thirty passes of a fit; in that unit."""
 
+ROWS_FOR_A_SOLVE = 100
+"""Solving an influence diagram once more takes as long as so many rows of a batch."""
+
 FEW_PLAIN_ROWS = 12
 """Up to so many rows are quicker on a standby, one by one, than planned as a batch."""
 

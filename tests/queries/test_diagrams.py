@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import netpoly
-from netpoly import ImpossibleEvidence, InputError, Network
+from netpoly import ImpossibleEvidence, InputError, Network, costs
 from netpoly.graph.walks import reached
 from netpoly.network import Decision
 from tests.networks.samples import random_diagram, weight_of
@@ -88,8 +88,26 @@ def test_the_policy_is_the_best_and_is_worth_what_it_says(seed):
     assert value_of_following(source, best.policy, evidence, soft) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_information_from_one_batch_is_that_from_a_solve_each(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    source = random_diagram(rng, decisions=1 + seed % 3, smallest=2)
+    evidence = {d: source.variables[d].states[1] for d in source.decisions[: seed % 4 == 1]}
+    early, found = unaffected(source, set(evidence)), []
+    soft = {name: rng.random(len(source.variables[name].states)) for name in early[: seed % 2]}
+    for rows in 0, 10**9:
+        monkeypatch.setattr(costs, "ROWS_FOR_A_SOLVE", rows)
+        found.append(Network(source).decide(evidence, soft, information=True).information)
+    assert found[1] == pytest.approx(found[0], abs=1e-10)
+    assert {name for name, gain in found[0].items() if gain} == {
+        name for name, gain in found[1].items() if gain
+    }
+
+
+@pytest.mark.parametrize("rows", [0, 10**9])
 @pytest.mark.parametrize("seed", range(12))
-def test_the_value_of_information(seed):
+def test_the_value_of_information(seed, rows, monkeypatch):
+    monkeypatch.setattr(costs, "ROWS_FOR_A_SOLVE", rows)
     source = random_diagram(np.random.default_rng(seed), count=5, smallest=2)
     first, last = source.decisions
     network, plain = Network(source), best_value(source)

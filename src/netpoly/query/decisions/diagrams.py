@@ -1,9 +1,7 @@
 """The best policies of an influence diagram, by backward induction over one circuit.
 
-The diagram becomes a Bayesian network. A decision's table is its policy, uniform until it is
-solved. A utility is a leaf that shows a gain or a loss with a chance in proportion to its size, so
-no pass needs signed numbers. Observing one of those, the derivative in an entry of a policy is what
-that choice brings in that situation. One job thus solves a decision, from the last to the first.
+Observing a utility's leaf, the derivative in an entry of a policy is what that choice brings in
+that situation. One job thus solves a decision, from the last to the first.
 """
 
 from __future__ import annotations
@@ -16,21 +14,18 @@ import numpy as np
 
 from netpoly.arrays import FloatArray, IntArray, int_array
 from netpoly.circuit import Job, Pass
-from netpoly.compile.planner import PlannedCircuit
 from netpoly.errors import InputError
-from netpoly.graph import UNOBSERVED, Evidence
-from netpoly.graph.walks import reached
-from netpoly.network import Conditional, Definition, Node, Utility, Variable, checks
+from netpoly.graph import Evidence
+from netpoly.network import Definition, checks
 from netpoly.network.nodes import certain
 from netpoly.query.case import Case
+from netpoly.query.decisions.chances import OUTCOMES, ChanceNetwork, Leaves, Term
+from netpoly.query.decisions.histories import gains_at_once
 from netpoly.query.decisions.relevance import Arcs, Stage
 from netpoly.query.decisions.strategy import TIE, Policy, Strategy, require_summable
 from netpoly.query.names import ByName
 
-_OUTCOMES = ("gain", "loss", "neither")
 _NUMBERS_AT_ONCE = 2**22  # derivatives held for some rows: 32 MiB
-_LEVEL = 1e9  # a posterior loses under 1e-25 to underflow, which is then below rounding
-_BYTES_PER_ENTRY = 64  # of a policy: its slots, values and derivatives
 
 
 def decide(
@@ -54,15 +49,15 @@ def decide(
             "it depends; set that too, or leave the finding out"
         )
     told = _to_value(network, arcs, case, forced, information, before)
-    leaves, stages = _Leaves(network), arcs.stages(case.observed, case.findings, {})
+    leaves, stages = Leaves(network), arcs.stages(case.observed, case.findings, {})
     solution = _Solver(network, leaves, stages, case, forced).solve()
-    gains = {}
-    for name, first in told.items():
+    gains = gains_at_once(network, arcs, leaves, case, forced, told)
+    for name, first in () if gains else told.items():
         better, informed = solution, arcs.stages(case.observed, case.findings, {name: first})
         if any(name in stage.reads for stage in informed) and name not in arcs.knows[first]:
             better = _Solver(network, leaves, informed, case, forced).solve()
-        gain = better.expected_utility - solution.expected_utility
-        gains[name] = gain if gain > TIE * solution.at_stake else 0.0
+        gains[name] = better.expected_utility - solution.expected_utility
+    gains = {name: gain if gain > TIE * solution.at_stake else 0.0 for name, gain in gains.items()}
     known = {**forced, **case.observed}
     policies = {name: _policy(network, *solution.choices[name], known) for name in arcs.free}
     return Strategy(
@@ -113,44 +108,11 @@ class _Solution(NamedTuple):
     choices: dict[str, tuple[Stage, IntArray, FloatArray]]
 
 
-class _Term(NamedTuple):
-    """An outcome of a utility's leaf, and what its probability is worth."""
-
-    utility: str
-    outcome: int
-    worth: float
-
-
-class _Leaves:
-    """A leaf for each utility.
-
-    Attributes:
-        is_level: Whether no value is so small beside another that only logarithms would hold it.
-    """
-
-    def __init__(self, network: Definition) -> None:
-        self.terms: list[_Term] = []
-        self.nodes = {name: self._leaf(utility) for name, utility in network.utilities.items()}
-        self.variables = {name: Variable(name, _OUTCOMES) for name in self.nodes}
-        sizes = abs(np.concatenate([u.values for u in network.utilities.values()], axis=None))
-        self.is_level = sizes.max() / _LEVEL <= sizes.min(where=sizes > 0, initial=math.inf)
-
-    def _leaf(self, utility: Utility) -> Node:
-        table = np.zeros((*utility.values.shape, len(_OUTCOMES)))
-        for outcome, sign in enumerate((1, -1)):
-            sizes = np.maximum(sign * utility.values, 0)
-            if largest := float(sizes.max()):
-                table[..., outcome] = sizes / largest
-                self.terms.append(_Term(utility.name, outcome, sign * largest))
-        table[..., -1] = 1 - table.sum(axis=-1)
-        return Conditional(utility.name, utility.parents, table)
-
-
 class _Solver:
     def __init__(
         self,
         network: Definition,
-        leaves: _Leaves,
+        leaves: Leaves,
         stages: Sequence[Stage],
         case: Case,
         forced: Mapping[str, int],
@@ -162,17 +124,9 @@ class _Solver:
             for each in stages
             if not each.utilities
         }
-        variables = {**network.variables, **leaves.variables}
-        nodes = {**network.nodes, **leaves.nodes}
-        for name, state in forced.items():
-            nodes[name] = Conditional(name, (), certain(state, len(variables[name].states)))
-        for stage in self._stages:
-            nodes[stage.decision] = self._uniform(network, stage)
-        needed = reached([*network.utilities, *case.findings], lambda name: nodes[name].parents)
-        self._model = Definition(map(variables.__getitem__, needed), map(nodes.__getitem__, needed))
-        lowered = self._model.lower()
-        self._numbers, self._parameters = lowered.variables, lowered.graph.parameters
-        self._circuit = PlannedCircuit(lowered.graph, case.circuits.settings)
+        self._net = ChanceNetwork(network, leaves, self._stages, case, forced)
+        self._circuit = self._net.circuit
+        self._parameters = self._circuit.graph.parameters
 
     def solve(self) -> _Solution:
         """The pass of the first decision has a row for every term, so it gives the total too."""
@@ -183,46 +137,26 @@ class _Solver:
             best, utilities, log_values = self._choose(stage, terms)
             choices[stage.decision] = stage, best, utilities
         if not stages:
-            log_values = self._circuit.run(Job(Pass.VALUE, self._rows(self._terms))).log_value
+            log_values = self._circuit.run(Job(Pass.VALUE, self._net.rows(self._terms))).log_value
         if log_values[0] == -np.inf:
             self._case.refuse_impossible()
         shares = np.exp(log_values[1:] - log_values[0]) * [term.worth for term in self._terms]
         return _Solution(math.fsum(shares), float(abs(shares).sum()), choices)
 
-    def _uniform(self, network: Definition, stage: Stage) -> Node:
-        shape = network.shape([*stage.reads, stage.decision])
-        what = f"the policy of {stage.decision!r}"
-        checks.check_table_size(what, shape)
-        needed = math.prod(shape) * (_BYTES_PER_ENTRY + 48 * len(network.utilities))
-        self._case.circuits.settings.require_memory(needed, f"{what} needs")
-        return Conditional(stage.decision, stage.reads, np.full(shape, 1 / shape[-1]))
-
-    def _rows(self, terms: Sequence[_Term]) -> Evidence:
-        """Return a row with the findings alone, and then one that also observes each term."""
-        case, numbers = self._case, self._numbers
-        names = dict.fromkeys([*case.observed, *(term.utility for term in terms)])
-        columns = {name: column for column, name in enumerate(names)}
-        states = np.full((1 + len(terms), len(names)), UNOBSERVED, np.int16)
-        states[:, : len(case.observed)] = list(case.observed.values())
-        for row, term in enumerate(terms, 1):
-            states[row, columns[term.utility]] = term.outcome
-        soft = {numbers[name]: weights[None] for name, weights in case.soft.items()}
-        return Evidence(int_array([numbers[name] for name in names]), states, soft)
-
     def _choose(
-        self, stage: Stage, terms: Sequence[_Term]
+        self, stage: Stage, terms: Sequence[Term]
     ) -> tuple[IntArray, FloatArray, FloatArray]:
         """Put a decision's best policy in place. Of equal choices, the first is taken.
 
         Returns the choices, what each is worth, and the log value that each row now has.
         """
-        model, affected = self._model, set(stage.utilities)
+        model, affected = self._net.definition, set(stage.utilities)
         index = model.weighted_index[stage.decision]
         slots, shape = slice(*model.starts[index : index + 2]), model.weighted[index].values.shape
         if self._is_level and math.prod(shape) < len(terms):
             logs = self._by_entry(stage, shape, terms)
         else:
-            logs = self._by_term(self._rows(terms), slots)
+            logs = self._by_term(self._net.rows(terms), slots)
         is_possible = logs[0] > -np.inf
         chances = np.exp(logs[1:] - np.where(is_possible, logs[0], 0))
         worths = np.array([term.worth * (term.utility in affected) for term in terms])
@@ -238,17 +172,14 @@ class _Solver:
             log_values = top + np.log(np.exp(taken - top[:, None]).sum(axis=1))
         return best, np.where(is_possible.reshape(shape), utilities, np.nan), log_values
 
-    def _by_entry(self, stage: Stage, shape: tuple[int, ...], terms: Sequence[_Term]) -> FloatArray:
+    def _by_entry(self, stage: Stage, shape: tuple[int, ...], terms: Sequence[Term]) -> FloatArray:
         """Return what `_by_term` would, from a row for each entry of a uniform policy."""
-        numbers, found = self._numbers, self._rows([])
-        settings = np.indices(shape, np.int16).reshape(len(shape), -1).T
-        family = int_array([numbers[name] for name in (*stage.reads, stage.decision)])
-        cells = np.hstack([found.states.repeat(len(settings), axis=0), settings])
-        rows = Evidence(np.append(found.variables, family), cells, found.soft)
+        numbers = self._net.numbers
+        rows = self._net.crossed(self._net.rows([]), [*stage.reads, stage.decision])
         places = {name: n for n, name in enumerate(dict.fromkeys(t.utility for t in terms))}
         leaves = int_array([numbers[name] for name in places])
         result = self._circuit.run(Job(Pass.MARGINALS, rows, leaves, parameters=self._parameters))
-        columns = [len(_OUTCOMES) * places[term.utility] + term.outcome for term in terms]
+        columns = [len(OUTCOMES) * places[term.utility] + term.outcome for term in terms]
         chances = np.vstack([np.ones(len(rows)), np.nan_to_num(result.states.T[columns])])
         with np.errstate(divide="ignore"):
             logs: FloatArray = np.log(chances * shape[-1]) + result.log_value

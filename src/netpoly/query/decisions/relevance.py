@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -56,8 +57,20 @@ class Arcs:
 
     def last_cause(self, names: Iterable[str]) -> str | None:
         """Return the latest free decision that one of some variables depends on, if any does."""
-        ancestors = reached(names, self.parents.__getitem__)
-        return next((name for name in reversed(self.free) if name in ancestors), None)
+        last = max((self._last_causes.get(name, -1) for name in names), default=-1)
+        return self.free[last] if last >= 0 else None
+
+    @cached_property
+    def _last_causes(self) -> dict[str, int]:
+        """The number of the latest free decision above each variable that has one."""
+        found: dict[str, int] = {}
+
+        def unmarked(name: str) -> list[str]:
+            return [child for child in self.children[name] if child not in found]
+
+        for number, decision in reversed([*enumerate(self.free)]):
+            found |= dict.fromkeys(reached([decision], unmarked), number)
+        return found
 
     def stages(
         self, observed: Collection[str], findings: Collection[str], told: Mapping[str, str]
