@@ -133,6 +133,9 @@ STEPWISE_LEARNING_WORK = 3_000_000, 12_000
 ROWS_FOR_A_SOLVE = 100
 """Solving an influence diagram once more takes as long as so many rows of a batch."""
 
+ROWS_TO_SUM_UTILITIES = 2000
+"""Past so many rows for the value of information, it pays to plan for summed utilities too."""
+
 FEW_PLAIN_ROWS = 12
 """Up to so many rows are quicker on a standby, one by one, than planned as a batch."""
 

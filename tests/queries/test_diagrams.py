@@ -7,6 +7,7 @@ import netpoly
 from netpoly import ImpossibleEvidence, InputError, Network, costs
 from netpoly.graph.walks import reached
 from netpoly.network import Decision
+from netpoly.query.decisions import histories
 from tests.networks.samples import random_diagram, weight_of
 from tests.support import DATA, EXAMPLES, needs_shared, run, run_json
 
@@ -95,6 +96,9 @@ def test_information_from_one_batch_is_that_from_a_solve_each(seed, monkeypatch)
     evidence = {d: source.variables[d].states[1] for d in source.decisions[: seed % 4 == 1]}
     early, found = unaffected(source, set(evidence)), []
     soft = {name: rng.random(len(source.variables[name].states)) for name in early[: seed % 2]}
+    if seed % 5 < 3:  # sum the utilities, whatever it costs
+        monkeypatch.setattr(costs, "ROWS_TO_SUM_UTILITIES", 0)
+        monkeypatch.setattr(histories, "_work", lambda net, terms, history: len(terms))
     for rows in 0, 10**9:
         monkeypatch.setattr(costs, "ROWS_FOR_A_SOLVE", rows)
         found.append(Network(source).decide(evidence, soft, information=True).information)

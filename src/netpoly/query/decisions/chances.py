@@ -6,7 +6,9 @@ or a loss with a chance in proportion to its size, so no pass needs signed numbe
 
 from __future__ import annotations
 
+import copy
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -44,10 +46,35 @@ class Leaves:
 
     def __init__(self, network: Definition) -> None:
         self.terms: list[Term] = []
+        self._taken = network.variables
         self.nodes = {name: self._leaf(utility) for name, utility in network.utilities.items()}
         self.variables = {name: Variable(name, OUTCOMES) for name in self.nodes}
         sizes = abs(np.concatenate([u.values for u in network.utilities.values()], axis=None))
         self.is_level = sizes.max() / _LEVEL <= sizes.min(where=sizes > 0, initial=math.inf)
+
+    def summed(self) -> Leaves:
+        """Return leaves with only two terms, on the last link of a chain that mixes all of these.
+
+        Each link copies one leaf, in proportion to its worth, or else the link before.
+        """
+        twin, worths = copy.copy(self), defaultdict[str, list[float]](lambda: [0.0, 0.0])
+        twin.nodes, twin.variables = dict(self.nodes), dict(self.variables)
+        for utility, outcome, worth in self.terms:
+            worths[utility][outcome] = abs(worth)
+        shown, link, total = np.eye(len(OUTCOMES), 2), "", 0.0
+        for utility, own in worths.items():
+            parents, table = [utility], shown * own
+            if link:
+                parents, table = [link, utility], table + total * shown[:, None]
+            link, total = f"{utility} summed", total + max(own)
+            while link in twin.variables or link in self._taken:
+                link += "'"
+            rest = np.maximum(total - table.sum(axis=-1, keepdims=True), 0.0)
+            table = np.concatenate([table, rest], axis=-1) / total
+            twin.nodes[link] = Conditional(link, tuple(parents), table)
+            twin.variables[link] = Variable(link, OUTCOMES)
+        twin.terms = [Term(link, 0, total), Term(link, 1, -total)]
+        return twin
 
     def _leaf(self, utility: Utility) -> Node:
         table = np.zeros((*utility.values.shape, len(OUTCOMES)))
@@ -79,9 +106,7 @@ class ChanceNetwork:
             nodes[name] = Conditional(name, (), certain(state, len(variables[name].states)))
         for stage in stages:
             nodes[stage.decision] = self._uniform(network, stage)
-        needed = reached(
-            [*network.utilities, *case.findings, *kept], lambda name: nodes[name].parents
-        )
+        needed = reached([*leaves.nodes, *case.findings, *kept], lambda name: nodes[name].parents)
         self.definition = Definition(
             map(variables.__getitem__, needed), map(nodes.__getitem__, needed)
         )

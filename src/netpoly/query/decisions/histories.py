@@ -42,10 +42,19 @@ def gains_at_once(
     if not (told and is_quicker and leaves.is_level and count * sum(sizes) <= room):
         return {}
     blind = [Stage(decision, (), ()) for decision in arcs.free]
-    net = ChanceNetwork(network, leaves, blind, case, forced, [*history, *told])
-    worths = _worths(net, leaves.terms, history, list(told), room // (count * sum(sizes)))
+
+    def lowered(own: Leaves) -> tuple[ChanceNetwork, list[Term]]:
+        return ChanceNetwork(network, own, blind, case, forced, [*history, *told]), own.terms
+
+    net, terms = lowered(leaves)
+    if count * len(terms) > costs.ROWS_TO_SUM_UTILITIES:
+        net, terms = min(
+            (net, terms), lowered(leaves.summed()), key=lambda way: _work(way[0], way[1], history)
+        )
+    worths = _worths(net, terms, history, list(told), room // (count * sum(sizes)))
     worths *= math.prod(network.shape(arcs.free))  # each was taken by chance
-    starts, gains = offsets_of([*sizes, 1])[:-1], {}
+    starts = offsets_of([*sizes, 1])[:-1]
+    gains: dict[str, float] = {}
     for first in set(told.values()):
         table = worths
         for name in reversed(history):
@@ -55,6 +64,13 @@ def gains_at_once(
         found = zip(told, (table[:-1] - table[-1]).tolist(), strict=True)
         gains |= {name: gain for name, gain in found if told[name] == first}
     return {name: gains[name] for name in told}
+
+
+def _work(net: ChanceNetwork, terms: Sequence[Term], history: list[str]) -> float:
+    """Summing the utilities spares rows, but may join parts of the diagram that were far apart."""
+    row = net.crossed(net.rows([]), history).take(slice(1))
+    every = np.arange(len(net.numbers))
+    return len(terms) * net.circuit.work(Job(Pass.MARGINALS, row, every))
 
 
 def _worths(
