@@ -82,7 +82,8 @@ def _budgets(case: Case, spent: float, rows: int) -> Iterator[tuple[float, bool]
     except LimitExceeded:  # it cannot be lowered, which is the refusal if diagrams fail too
         yield costs.HOPELESS_SHARE * settings.max_work, False
         raise
-    if rival >= max(costs.LEAST_BDD_WORK, bool(rows) * len(case.query) * costs.WORK_PER_GRAPH):
+    least = max(costs.LEAST_BDD_WORK, bool(rows) * len(case.query) * costs.WORK_PER_GRAPH)
+    if rival >= least and not _suits_tables(case):
         apart = len(case.query) * max(costs.WORK_PER_GRAPH, lowering)
         most = max(costs.MOST_WORK_BEFORE_SPLITTING, lowering, spent if spent < np.inf else 0.0)
         if rival == np.inf and not case.findings and not rows:  # each name would get a graph
@@ -92,7 +93,7 @@ def _budgets(case: Case, spent: float, rows: int) -> Iterator[tuple[float, bool]
 
 
 def _suits_tables(case: Case) -> bool:
-    """Return whether many findings depend on the whole query, and on no cycle."""
+    """Return whether many findings depend on the whole query, and on no cycle. It is not split."""
     is_many = len(case.findings) >= costs.MANY_DIRECT_FINDINGS
     return is_many and case.lowered.evidence_needs(case.query)
 
