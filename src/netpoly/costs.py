@@ -24,6 +24,10 @@ once it has come back."""
 MOST_ADVANCE_SECONDS = 0.3
 """No batch waits longer than this for a program that only later ones would pay for."""
 
+GUESS_MARGIN = 1.5
+"""A look at a program may cost several batches. Until the time lost has paid for it, a guess at the
+program must promise this gain."""
+
 BUILDING_CAUTION = 0.7
 """Any other job builds a sparse program only if that takes no more than this share of its gain."""
 

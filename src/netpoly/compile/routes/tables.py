@@ -13,6 +13,8 @@ from netpoly.compile.bench import Bench
 from netpoly.compile.plan import Attempt, Record, Situation, Stage
 from netpoly.settings import Settings
 
+_NEARLY = 1.5
+
 
 def offer(situation: Situation) -> list[Attempt]:
     """Offer each executor that may run the job. One's work is measured only if that decides."""
@@ -76,7 +78,10 @@ def _attempt(situation: Situation, name: str, work: Work) -> tuple[Attempt, floa
     if record.jobs > 1 and not settings.one_off:  # whoever asks twice will ask many times
         price = max(price - costs.LOAD_SECONDS, 0.0)
     building = max(work.setup / sharers[1], work.setup - costs.MOST_ADVANCE_SECONDS)
-    seconds = running + price / sharers[0] + building
+    doubt = costs.GUESS_MARGIN if work.setup and work.least < work.most else 1.0
+    seconds = doubt * running + price / sharers[0] + building
+    if is_gamble and (cutset := shapes.demand.cutset) and cutset.work < _NEARLY * shape.work:
+        seconds += 2 * costs.WORK_SECONDS * cutset.work  # conditioning is sure, and no slower
     if name == settings.executor:
         seconds = running = 0.0
     reason = "a row may need less than the tables do" if is_gamble else "tables fit in memory"
