@@ -9,7 +9,7 @@ import pytest
 
 import netpoly
 from netpoly import costs, limits
-from netpoly.learn.structure import annealing, exact
+from netpoly.learn.structure import annealing, exact, search
 from netpoly.learn.structure import families as families_module
 from netpoly.learn.structure.constraints import Constraints
 from netpoly.learn.structure.equivalence import class_marks, reversible_arcs
@@ -38,6 +38,19 @@ SCORES = ["bic", "bdeu", "k2"]
 def compiled():
     with always_compiled():
         yield
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_search_that_begins_on_drawn_cases_ends_at_the_best_graph(seed, monkeypatch):
+    monkeypatch.setattr(families_module, "_ROWS_TO_MERGE", 1000)
+    monkeypatch.setattr(search, "_MANY_ROWS", 1000)
+    monkeypatch.setattr(search, "_DRAWN_CASES", 500)
+    sample = sample_of(random_network(seed, 9), 4000)
+    criterion = Criterion("bic", sample.weight)
+    families = families_of(sample, criterion)
+    found = search._searched_thoroughly(families, np.random.default_rng(seed), None)
+    best = score_of(sample, criterion, exact.best_graph(families))
+    assert score_of(sample, criterion, found) == pytest.approx(best)
 
 
 def is_acyclic(dag):

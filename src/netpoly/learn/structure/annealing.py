@@ -7,10 +7,13 @@
 3. A sweep moves each variable to a place that is drawn by its score, at a falling temperature.
    Shorter runs, with some variables pinned to the ends, turn chains round. Every result is merged
    into the best graph so far, family by family.
-4. That is repeated four times, from lower temperatures. With over 25 columns it ends once seven
-   runs in a row gain nothing, or one for every ten columns if that is more.
+4. That is repeated four times, from lower temperatures. It ends once seven runs in a row gain
+   nothing, or one for every ten columns if that is more. With up to 25 columns it does so only if
+   no run has bettered the first.
 5. With over 100 columns and a low arc penalty, all this is done at the default one, and a short
    search goes on from there: chance arcs would hold the order fast.
+6. With over 100,000 rows, all this is done on 25,000 drawn cases, and a cool search on all
+   the rows goes on from there.
 """
 
 from __future__ import annotations
@@ -60,6 +63,7 @@ class Effort(NamedTuple):
 
 THOROUGH = Effort((0.02, 0.005, 0.0012, 0.0003), 40, 6)
 BRIEF = Effort((0.005,), 24, 2)
+COOL = Effort((0.0003,), 16, 6)
 
 
 class Annealer:
@@ -93,7 +97,7 @@ class Annealer:
         start = start or required
         self._follow(start if all(map(admits, range(len(start)), start)) else required)
         self._grow(REVISING, [*enumerate(required), *enumerate(start), *hints])
-        best, fruitless = self._graph(), 0
+        best, fruitless, is_easy = self._graph(), 0, True
         patience = max(_PATIENCE, len(required) // _VARIABLES_PER_RUN)
         for done, heat in enumerate(effort.heats):
             progress("structure", done, len(effort.heats))
@@ -107,7 +111,8 @@ class Annealer:
                 )
                 before, best = sum(best.scores), merged(best, self._graph())
                 fruitless = 0 if sum(best.scores) > before + TIE else fruitless + 1
-                if done and fruitless >= patience and not self._is_small:
+                is_easy &= fruitless > 0 or done == run == 0
+                if done and fruitless >= patience and (is_easy or not self._is_small):
                     return best.parents
         return best.parents
 

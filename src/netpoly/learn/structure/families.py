@@ -24,6 +24,7 @@ TIE = 1e-5
 """Searches charge each arc this much more, so that rounding alone never adds one."""
 
 _KEPT_BYTES = 2**28
+_ROWS_TO_MERGE = 50_000  # in fewer, equal rows are too rare to pay for finding them
 _count_sets = Kernel(counting.count_sets, compile_seconds=2)
 
 _Set = tuple[Family, float]
@@ -87,7 +88,8 @@ class Families:
     ) -> None:
         self.sample, self.criterion = sample, criterion
         self.constraints, self.settings = constraints, settings
-        self._counter = SetCounter(sample, criterion, settings)
+        counted = sample.merged() if len(sample) > _ROWS_TO_MERGE else sample
+        self._counter = SetCounter(counted, criterion, settings)
         self._sizes = np.append(sample.sizes, 1)
         self._kept: dict[_Set, FloatArray] = {}
         self._room = min(_KEPT_BYTES, settings.memory_budget // 4) // self._sizes.nbytes

@@ -9,7 +9,7 @@ import numpy as np
 
 from netpoly.errors import InputError
 from netpoly.learn.structure import exact
-from netpoly.learn.structure.annealing import BRIEF, THOROUGH, Annealer
+from netpoly.learn.structure.annealing import BRIEF, COOL, THOROUGH, Annealer
 from netpoly.learn.structure.constraints import Constraints
 from netpoly.learn.structure.families import Families
 from netpoly.learn.structure.interactions import interaction_hints
@@ -22,6 +22,7 @@ from netpoly.learn.structure.wishes import Wishes
 from netpoly.settings import Settings
 
 _MANY_VARIABLES = 100
+_MANY_ROWS, _DRAWN_CASES = 100_000, 25_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,9 @@ class Searcher:
 def _searched_thoroughly(families: Families, rng: np.random.Generator, start: Dag | None) -> Dag:
     """Among many variables, cheap chance arcs hold the order fast, so first search without them."""
     hints, criterion = interaction_hints(families, rng), families.criterion
+    if start is None and len(families.sample) > _MANY_ROWS:
+        start = _searched_thoroughly(_on_drawn_cases(families, rng), rng, None)
+        return Annealer(families, rng).search(COOL, start, hints)
     usual = math.log(len(families))
     if start is None and len(families) > _MANY_VARIABLES and criterion.arc_penalty < usual:
         families.criterion = criterion._replace(arc_penalty=usual)  # the kept sums serve both
@@ -107,3 +111,12 @@ def _searched_thoroughly(families: Families, rng: np.random.Generator, start: Da
         families.criterion = criterion
         return Annealer(families, rng).search(BRIEF, start, hints)
     return Annealer(families, rng).search(THOROUGH, start, hints)
+
+
+def _on_drawn_cases(families: Families, rng: np.random.Generator) -> Families:
+    """A hot search counts large sets for orders that do not last, and few cases serve for that."""
+    whole = families.sample
+    counts = rng.multinomial(_DRAWN_CASES, whole.weights / whole.weight)
+    sample = whole.weighted(counts * min(1.0, whole.weight / _DRAWN_CASES))
+    criterion = families.criterion._replace(cases=sample.weight)
+    return Families(sample, criterion, families.constraints, families.settings)
