@@ -134,6 +134,9 @@ UNROLLING_WORK = 4000, 10
 STEPWISE_LEARNING_WORK = 3_000_000, 12_000
 """Following a sequence, and one of its steps, in the thirty passes of a fit; in that unit."""
 
+STEPWISE_SCORING_SHARE = 0.1
+"""What is left of that for the one pass of a score."""
+
 ROWS_FOR_A_SOLVE = 100
 """Solving an influence diagram once more takes as long as so many rows of a batch."""
 

@@ -781,7 +781,7 @@ class Network(Model):
         if self.source.timeline or lesson.sequence is not None:
             from netpoly.learn.sequences import SequenceTask
 
-            return SequenceTask(*taught, lesson.sequence, self.settings)
+            return SequenceTask(*taught, lesson.sequence, self.settings, lesson.learning)
         return NetworkTask(*taught)
 
     def _learned(self, task: Any, values: FloatArray) -> Self:

@@ -39,8 +39,9 @@ class SequenceTask(NetworkTask):
         fixed: Sequence[str],
         column: str | None,
         settings: Settings,
+        is_learning: bool,
     ) -> None:
-        self._settings = settings
+        self._settings, self._is_learning = settings, is_learning
         self._timeline = timeline = definition.require_timeline()
         table = open_examples(rows, definition.vocabulary(), weights, keep_others=True)
         tables = [t for name in fixed for t in timeline.repeated.get(name, {0: name}).values()]
@@ -96,7 +97,10 @@ class SequenceTask(NetworkTask):
         unrolling = by_node * len(timeline.repeated) + by_entry * len(network.parameters)
         by_sequence, by_step = costs.STEPWISE_LEARNING_WORK
         stepping = by_sequence * len(found.lengths) + (by_step + carries**2) * len(found.steps)
-        return bool(stepping < unrolling * sum(found.lengths[chosen].max() for chosen in alike))
+        share = 1.0 if self._is_learning else costs.STEPWISE_SCORING_SHARE
+        return bool(
+            share * stepping < unrolling * sum(found.lengths[chosen].max() for chosen in alike)
+        )
 
     def _similar_lengths(self) -> Iterator[IntArray]:
         """Yield sequences that can share a graph, on which the shorter ones end early.

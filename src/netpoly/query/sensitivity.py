@@ -179,7 +179,9 @@ def sensitivity(case: Case, name: str, state: int) -> Sensitivity:
     graph = case.lowered.graph
     with np.errstate(over="ignore", invalid="ignore"):
         partials = result.parameters
-        np.exp(np.add(partials, log_shares[:, None], out=partials), out=partials)
+        partials += log_shares[:, None]
+        np.exp(partials, out=partials, where=partials > -np.inf)  # exp(-inf) is slow
+        np.maximum(partials, 0.0, out=partials)
         if log_shares.min() == -math.inf:  # that side has no logarithm, but it has derivatives
             empty = int(log_shares.argmin())
             whole = np.exp(case.circuit.run(Job(Pass.DERIVATIVES, evidence)).parameters[0])
