@@ -28,7 +28,8 @@ from netpoly.native.machine_code import Kernel
 
 KERNEL = Kernel(run_rows, compile_seconds=15)
 
-_KEPT_SHARE = 1 / 8  # of the memory budget: a larger arena is not kept for the next job
+_KEPT_SHARE = 1 / 8  # of the memory: a larger arena or workspace is not kept for the next job
+_TABLE_BYTES = 2**14  # about what the workspaces of two threads reserve
 # Stand-ins for arrays that are not read. An empty one would be slower to pass.
 _NONE = np.zeros((1, 1))
 _NO_INTEGERS = np.zeros(1, np.int64)
@@ -60,7 +61,8 @@ class Runner:
         self._strategies: dict[tuple[float, int], Bound] = {}
         model = model_of(order.tables)
         self.model = Bound(model)
-        self._threads = Pool(partial(_Thread, model, order.late))
+        self._new_thread = partial(_Thread, model, order.late)
+        self._threads = Pool(self._new_thread)
 
     def strategy(self, budget: float, resources: Resources) -> Bound:
         """Return how rows are to be planned, and which to leave."""
@@ -80,6 +82,8 @@ class Runner:
             work += self._run_rest(task, strategy, batch, result, resources, work)
         if result.states.ndim == 2 and not result.log_value.min() > -np.inf:
             result.states[result.log_value == -np.inf] = np.nan
+        if _TABLE_BYTES * len(self._tables) > _KEPT_SHARE * resources.memory:
+            self._threads = Pool(self._new_thread)
         return result, work
 
     def _run_rest(

@@ -20,6 +20,7 @@ from netpoly.circuit.threads import Resources
 from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.native.arguments import Bound
 
+_ARENA_SHARE = 1 / 32  # of the memory: many rows may be kept, and address space can be limited
 _PRUNES, _LOG_FLOOR, _TARGET_COUNT, _STATE_COUNT = map(
     RowSet._fields.index, ("prunes", "log_floor", "target_count", "state_count")
 )
@@ -53,7 +54,8 @@ class Row:
         self._batch, self._targets, self.parameters = Bound(batch), everything, np.empty(0)
         self._space = new_workspace(runner.model.record, order.late.view(np.uint8))
         work = max(costs.LIGHT_ROW_WORK, costs.LIGHT_TABLE_WORK * len(tables))
-        room = int(min(8 * (work + len(tables.slots)), resources.memory / 8 / resources.threads))
+        most = _ARENA_SHARE * resources.memory / 8 / resources.threads
+        room = int(min(8 * (work + len(tables.slots)), most))
         strategy = runner.strategy(min(work, most_work), resources._replace(memory=8 * room))
         arguments = runner.model, strategy, self._batch, self._space, np.empty(room), room, 0, 1
         self._call = KERNEL.bind(*arguments, self.result.states, np.zeros(1))
