@@ -6,6 +6,7 @@ A kernel allocates nothing and raises nothing, so its code needs no runtime but 
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -13,6 +14,8 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     infer_getattr,
@@ -22,11 +25,39 @@ from numba.extending import (
     register_model,
 )
 
+from netpoly import collector
 from netpoly.native.arguments import Layout
 from netpoly.native.dependencies import callees
 
+
+class _Unfinished(JITCodeLibrary):  # type: ignore[misc]
+    """A function's code, for linking only.
+
+    Numba would optimise each function with all that it calls, and make machine code of that. Doing
+    so once for the whole kernel takes a fraction of the time.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        """Numba hands it the function's Python environment, which no machine code here reads."""
+        return SimpleNamespace(set_env=lambda *_: None)
+
+
+class _Pipeline(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, _library: None, *others: Any) -> None:
+        library = _Unfinished(target.codegen(), "kernel")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *others)
+
+
 # No fastmath: -inf is a legal log probability. Division by zero gives inf, as in NumPy.
-_OPTIONS = {"error_model": "numpy"}
+_OPTIONS = {"error_model": "numpy", "pipeline_class": _Pipeline}
 _registered: set[Callable[..., Any]] = set()
 
 
@@ -86,7 +117,8 @@ def compile_object(
     # NUMBA_DISABLE_JIT is for debugging a user's own functions, and would stop ours compiling.
     was_disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
     try:
-        compiled = numba.cfunc(signature, **_OPTIONS)(function)
+        with collector.paused():
+            compiled = numba.cfunc(signature, **_OPTIONS)(function)
     finally:
         numba.config.DISABLE_JIT = was_disabled
     module = llvm.parse_assembly(compiled.inspect_llvm())
@@ -96,7 +128,7 @@ def compile_object(
             value.name = symbol
         elif not value.is_declaration and not value.name.startswith("llvm."):
             value.linkage = "internal"
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
     passes.getModulePassManager().run(module, passes)
     code: bytes = machine.emit_object(module)
     return code
