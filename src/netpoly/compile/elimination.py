@@ -16,7 +16,7 @@ from netpoly.graph.ordering import varying_scopes
 from netpoly.graph.tables import Tables
 from netpoly.native.machine_code import Kernel
 
-_search_orders = Kernel(search.search_orders, compile_seconds=7)
+_search_orders = Kernel(search.search_orders, compile_seconds=2.5)
 
 
 def leaf_scopes(tables: Tables, indicators: IntArray, late: BoolArray | None = None) -> Scopes:

@@ -152,7 +152,7 @@ def _push(store: Store, gates: _Gates, item: int, rank: float) -> None:
     gates.progress[_PENDING] += 1
 
 
-_build = Kernel(build, compile_seconds=3)
+_build = Kernel(build, compile_seconds=1.5)
 
 
 def steps_within(work: float) -> int:

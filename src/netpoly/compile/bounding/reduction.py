@@ -16,7 +16,7 @@ from netpoly.graph.ordering import GreedyOrders, varying_scopes
 from netpoly.native.arguments import Bound
 from netpoly.native.machine_code import Kernel
 
-_reduce = Kernel(reducing.reduce_problem, compile_seconds=4)
+_reduce = Kernel(reducing.reduce_problem, compile_seconds=3)
 _follow = Kernel(reducing.follow_steps, compile_seconds=0.5)
 
 

@@ -25,7 +25,7 @@ _DIVE_SHARE = 0.5  # of the gap, by which a dive may stray from the most promisi
 _NARROW_PASSES = 100  # over a node's tables, which eliminating all its variables may take
 _NARROWING = 0.8  # to this share of its variables a node must shrink before that is tried again
 
-_shift = Kernel(shift_costs, compile_seconds=3)
+_shift = Kernel(shift_costs, compile_seconds=1)
 
 
 class _Node(NamedTuple):

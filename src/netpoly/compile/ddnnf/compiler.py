@@ -29,7 +29,7 @@ from netpoly.settings import Settings, format_size
 _BYTES_PER_VARIABLE, _BYTES_PER_LITERAL = 1000, 100  # at the peak of preparing a formula
 _INTERPRETED_SLICE = 10_000
 _COMPILED_SLICE = 5_000_000  # about a tenth of a second, so that an interrupt is soon heard
-_resume = Kernel(search.resume, compile_seconds=4)
+_resume = Kernel(search.resume, compile_seconds=3)
 _entail = Kernel(entail, compile_seconds=1.5)
 
 

@@ -14,7 +14,7 @@ from netpoly.compile.minibuckets.partition import Partition
 from netpoly.compile.minibuckets.walk import new_walk
 from netpoly.native.machine_code import Kernel
 
-_pass_over = Kernel(sweeps.pass_over, compile_seconds=3)
+_pass_over = Kernel(sweeps.pass_over, compile_seconds=2)
 _OWN_SHARE = 100
 
 

@@ -26,7 +26,7 @@ from netpoly.circuit.threads import Pool, Resources, interruptible, run_chunks
 from netpoly.native.arguments import Bound
 from netpoly.native.machine_code import Kernel
 
-KERNEL = Kernel(run_rows, compile_seconds=15)
+KERNEL = Kernel(run_rows, compile_seconds=8)
 
 _KEPT_SHARE = 1 / 8  # of the memory: a larger arena or workspace is not kept for the next job
 _TABLE_BYTES = 2**14  # about what the workspaces of two threads reserve

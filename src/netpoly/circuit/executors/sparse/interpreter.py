@@ -255,7 +255,7 @@ def run_hoisted(terms: Buffer, count: int, values: Buffer, adjoints: Buffer, is_
     return count
 
 
-RUN = Kernel(run_rows, compile_seconds=5)
+RUN = Kernel(run_rows, compile_seconds=2.5)
 
 
 def pass_seconds(rows: int, terms: float) -> tuple[float, bool]:
