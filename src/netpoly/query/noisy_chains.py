@@ -134,7 +134,7 @@ class NoisyChains:
                 own = sorted((effects[v] for v, _ in factor.inputs), key=place)
                 allowed = likelihoods(job.evidence, int_array([factor.output]), graph.sizes)
                 causes = [_cause(table, graph.parameters) for table in own]
-                states = allowed.any(axis=0).nonzero()[0].tolist()
+                states = np.flatnonzero(allowed.any(axis=0)).tolist()
                 self._chains.append(_Chain(factor.output, states, causes))
         self._bounding: Bounding | None = None
         self._patience = costs.GRACE_WORK / 4

@@ -117,6 +117,6 @@ def _on_drawn_cases(families: Families, rng: np.random.Generator) -> Families:
     """A hot search counts large sets for orders that do not last, and few cases serve for that."""
     whole = families.sample
     counts = rng.multinomial(_DRAWN_CASES, whole.weights / whole.weight)
-    sample = whole.weighted(counts * min(1.0, whole.weight / _DRAWN_CASES))
+    sample = whole.weighted(counts.astype(np.float64) * min(1.0, whole.weight / _DRAWN_CASES))
     criterion = families.criterion._replace(cases=sample.weight)
     return Families(sample, criterion, families.constraints, families.settings)
