@@ -74,6 +74,16 @@ def test_a_row_of_sums_is_no_case(tmp_path, label, after):
             use(path)
 
 
+def test_chance_sums_in_a_wide_table_of_small_counts_are_cases():
+    counts = np.random.default_rng(0).integers(1, 4, (30, 40))
+    counts[:4, :3] = [[1], [1], [2], [4]]
+    model = netpoly.Network()
+    for column in range(40):
+        model = model.add(f"q{column}", ["<2.5", ">=2.5"], [0.5, 0.5])
+    rows = {f"q{column}": cells.tolist() for column, cells in enumerate(counts.T)}
+    assert model.score(rows).log_likelihood == pytest.approx(counts.size * np.log(0.5))
+
+
 @pytest.mark.parametrize("place", ["Z500000", "XFD1048576", "XFD3"])
 def test_a_stray_cell_far_from_a_table(tmp_path, place):
     book = pytest.importorskip("xlsxwriter").Workbook(tmp_path / "t.xlsx")

@@ -16,6 +16,7 @@ CAUSE = "this row seems to hold totals, and not a case; remove it"
 
 _ROUNDING = 1e-3  # a sheet adds up the digits that it does not show
 _FEWEST_TERMS = 8  # in all of a row's sums; one of fewer may be chance
+_LEAST_SHARE = 0.3  # of a row's numbers; in a wide table of small counts, a few are sums by chance
 
 
 class TotalsWatch:
@@ -33,7 +34,9 @@ class TotalsWatch:
                 terms[found[0]] += found[1]
         for row in sums:
             empty = sum(codes[row] == EMPTY or is_missing(t[codes[row]]) for t, codes in columns)
-            is_sure = terms[row] >= _FEWEST_TERMS
+            cells = [texts[codes[row]] for texts, codes in columns if codes[row] != EMPTY]
+            numbers = np.count_nonzero(np.nan_to_num(numbers_of(cells)))
+            is_sure = terms[row] >= _FEWEST_TERMS and sums[row] >= _LEAST_SHARE * numbers
             if is_sure and (2 * (sums[row] + empty) > len(columns) or sums[row] > 2):
                 return row
         return None
