@@ -43,6 +43,7 @@ _MOST_CLIQUES = 2.0**160  # a tree that wide guides nothing, and finishing it ta
 _MOST_TRIANGLES = 4e8  # ordering a graph with more takes many seconds, and gigabytes
 _MOST_ATTEMPTS = 64
 _ORDERING_VISITS = 2 * 10**6  # to the variables of scopes, in all further attempts
+_ORDERING_PAIRS = 5 * 10**7  # of neighbours that they join, which dominate in a wide tree
 
 
 class Outline(NamedTuple):
@@ -181,7 +182,9 @@ def _best_tree(scopes: Scopes, most: float, hopeless: float) -> EliminationTree 
     tree = elimination_tree(scopes, elimination_order(scopes, most=most))
     visits = len(scopes.variables)
     if _width(tree) <= hopeless and (entries := _entries(scopes, tree)) > 2 * visits > 0:
-        attempts = min(min(entries, _ORDERING_VISITS) // visits, _MOST_ATTEMPTS)
+        pairs = 1 + sum(len(separator) ** 2 for separator in tree.separators)
+        affordable = min(_ORDERING_PAIRS // pairs, _MOST_ATTEMPTS)
+        attempts = min(min(entries, _ORDERING_VISITS) // visits, affordable)
         tree = elimination_tree(scopes, elimination_order(scopes, max(attempts, HEURISTICS)))
     return tree if _is_complete(tree) else None
 
