@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import filterfalse
 from typing import Any, ClassVar, NamedTuple
@@ -73,13 +74,23 @@ class DataWarning(UserWarning):
     """Something in a file or table was left out, or read in a way that may surprise."""
 
 
-HELD_NOTES: ContextVar[list[str] | None] = ContextVar("notes", default=None)
-"""Where a cluster's worker gathers its notes, to send them to the caller."""
+_HELD_NOTES: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+
+
+@contextmanager
+def held_notes() -> Iterator[list[str]]:
+    """Gather the notes in a list, in place of issuing them."""
+    notes: list[str] = []
+    token = _HELD_NOTES.set(notes)
+    try:
+        yield notes
+    finally:
+        _HELD_NOTES.reset(token)
 
 
 def warn(*notes: str) -> None:
     """Issue notes as warnings, at the line of the caller's that led here."""
-    if (held := HELD_NOTES.get()) is not None:
+    if (held := _HELD_NOTES.get()) is not None:
         held += notes
         return
     level, frame = 1, sys._getframe()

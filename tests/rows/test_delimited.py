@@ -55,6 +55,8 @@ def saved(request, tmp_path, monkeypatch):
         CLEAN.upper(),
         CLEAN + "\n\n",
         CLEAN + ",,\n,,\n,,\n",
+        CLEAN.replace("\n", ",,\n") + ",,,,\n\n,,,,checked by Ann\n",
+        CLEAN.replace("\n", ",\n") + ',,,"a note,\non two lines"\n,,,\n',
         "Flu study, 2024\n\n" + CLEAN,
         "Flu,,\n,,\n" + CLEAN,
         "# Flu Fever Dose\nsep=,\n" + CLEAN,

@@ -205,6 +205,7 @@ def test_a_mistake_is_named(options, message, tmp_path):
         ("A,B\nx,\nx,\n", r"no column is left to learn from: 'A' \(constant\); 'B' \(empty\)"),
         ("A,B\nkg,cm\n" + "1,2\n3,4\n" * 4, "rows.csv:2: .* units"),
         ("A,B\n" + "x,2\ny,4\n" * 4 + "Total,24\n", "rows.csv:10: .* totals"),
+        ("A,B\n" + "x,2\ny,4\n" * 4 + ",\nSource: survey,\n", "rows.csv:11: .* a note"),
         ("A,A\nx,y\ny,x\n", "columns 1 and 2 are both 'A'"),
         ("5.1,3.5,a\n4.9,3.1,b\n4.7,3.2,a\n", "no header"),
         ("A;B\n" + "".join(f"{n},250;x\n" for n in range(1, 9)), "decimals or thousands"),
@@ -214,6 +215,21 @@ def test_a_table_that_cannot_be_learned_says_why(text, message, tmp_path):
     (tmp_path / "rows.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         netpoly.discover(tmp_path / "rows.csv")
+
+
+@pytest.mark.parametrize("suffix", [".xdsl", ".net", ".dne"])
+@pytest.mark.parametrize("command", [["discover"], ["learn", "arcs.edges"]])
+def test_a_name_that_the_output_cannot_hold_is_refused_first(
+    command, suffix, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delattr("netpoly.api.discovering.learn")
+    monkeypatch.setattr(netpoly.Network, "fit", None)
+    (tmp_path / "rows.csv").write_text("Heart rate,B\n" + "x,u\ny,v\n" * 4)
+    (tmp_path / "arcs.edges").write_text("Heart rate -> B")
+    result = run(*command, "rows.csv", "-o", f"out{suffix}")
+    assert result.exit_code == 2
+    assert "cannot hold the name 'Heart rate'" in result.stderr
 
 
 def test_the_smallest_tables_give_a_network_and_the_widest_a_refusal():

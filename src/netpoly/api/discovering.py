@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack, cast
 from netpoly.api.arguments import goals_of
 from netpoly.api.model import Model
 from netpoly.api.network import Network
+from netpoly.display.saving import check_page_path
 from netpoly.errors import InputError, warn, wrong_kind
 from netpoly.files import PathLike, extension, using_charset
 from netpoly.files.extensions import PROGRAM_EXTENSIONS
+from netpoly.formats import catalog
 from netpoly.learn.data.tables import open_examples
 from netpoly.learn.structure.constraints import Arcs, read_arcs
 from netpoly.learn.structure.discovery import cross_validated, learn
@@ -27,8 +29,9 @@ if TYPE_CHECKING:
     from netpoly.api.arguments import Data, Folds
     from netpoly.api.program import Program
     from netpoly.learn.parameters.priors import Prior
+    from netpoly.learn.results import Fit
 
-_FOR_PROGRAMS = ("data", "folds", "seed", "report", "charset", "settings")
+_FOR_PROGRAMS = ("data", "folds", "seed", "output", "report", "charset", "settings")
 
 
 def discover(
@@ -50,6 +53,7 @@ def discover(
     seed: int = 0,
     cv: int | None = None,
     folds: Folds = None,
+    output: PathLike | None = None,
     report: PathLike | None = None,
     weights: str | None = None,
     charset: str | None = None,
@@ -61,7 +65,8 @@ def discover(
     left out, and a `DataWarning` says so. Cells may be missing.
 
     From a learning file of cplint's, clauses are learned by its mode declarations. Only `folds`,
-    `seed`, `report`, `charset` and the settings then apply, and Ctrl-C keeps the best so far.
+    `seed`, `output`, `report`, `charset` and the settings then apply, and Ctrl-C keeps the best
+    so far.
 
     Args:
         data: A data frame, a list of dicts, a dict of columns, a file, or a folder of files.
@@ -83,6 +88,7 @@ def discover(
         seed: The same seed gives the same network, on any number of threads.
         cv: The number of folds by which to cross-validate all of this.
         folds: The folds of a learning file to learn from, as a list or "a,b"; by default all.
+        output: A file to save the model in. One that cannot hold it is refused before the search.
         report: An HTML page to write, as `Discovery.report` does.
         weights: The column that holds the number of cases for which each row stands.
         charset: The encoding of a file that is not Unicode.
@@ -104,11 +110,15 @@ def discover(
     >>> found.model.predict({"Age": [9, 33.5]}, "Fare").tolist()
     ['half', 'full']
     """
+    if output is not None:
+        catalog.check_model_path(output)
+    if report is not None:
+        check_page_path(report)
     if is_program(data):
         _refuse_table_options(locals())
         from netpoly.api.discovering_rules import discover_rules
 
-        return discover_rules(data, folds, seed, report, charset, settings)
+        return _kept(discover_rules(data, folds, seed, output, charset, settings), output, report)
     if folds is not None:
         raise InputError("folds are parts of a learning file; for a table, cv cross-validates")
     if not isinstance(bins or {}, Mapping):
@@ -131,14 +141,13 @@ def discover(
         seed,
         cv,
     )
-    if report is not None:
-        from netpoly.display.saving import check_page_path
-
-        check_page_path(report)
     with using_charset(charset):
         table = survey(open_examples(cast("Data", data), None, weights), wishes)
     warn(*table.notes)
-    learned = learn(table.sample(), table.wishes, chosen)
+    sample = table.sample()
+    if output is not None:
+        catalog.check_names(dict(zip(sample.names, sample.states, strict=True)), output)
+    learned = learn(sample, table.wishes, chosen)
     network = learned.fitter.network
     found = Discovery(
         table,
@@ -147,6 +156,12 @@ def discover(
         arc_strengths(learned.found, learned.searcher, bootstrap, seed) if bootstrap else None,
         None if cv is None else cross_validated(table, cv, chosen),
     )
+    return _kept(found, output, report)
+
+
+def _kept(found: Fit[Any], output: PathLike | None, report: PathLike | None) -> Fit[Any]:
+    if output is not None:
+        found.model.save(output)
     if report is not None:
         found.report(report)
     return found

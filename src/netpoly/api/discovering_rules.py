@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from netpoly.api.arguments import fold_names
 from netpoly.api.program import Program
 from netpoly.collector import paused
-from netpoly.display.saving import check_page_path
 from netpoly.errors import InputError, Position, check_number, warn
 from netpoly.files import PathLike, using_charset
+from netpoly.formats.catalog import form_of
 from netpoly.learn.mega.examples import MegaExamples
 from netpoly.learn.mega.sources import has_mega_examples
 from netpoly.learn.rules.result import Rules
@@ -24,14 +24,14 @@ def discover_rules(
     data: Any,
     folds: Folds,
     seed: int,
-    report: PathLike | None,
+    output: PathLike | None,
     charset: str | None,
     keywords: SettingsKeywords,
 ) -> Rules[Program]:
     """Search for the clauses that a learning file's modes allow. Its own theory is not used."""
     check_number("seed", seed)
-    if report is not None:
-        check_page_path(report)
+    if output is not None and form_of(output) not in ("program", "circuit"):
+        raise InputError("only a program can hold clauses; save them in a file such as rules.pl")
     problem = data if isinstance(data, Program) else Program.from_file(data, charset=charset)
     settings = Settings.of(problem.settings, keywords)
     if not has_mega_examples(problem.parsed, None):
@@ -49,6 +49,4 @@ def discover_rules(
         search = Search(examples, lambda text: read(text).source, settings)
     found = Rules(search, search.run(int(seed)), read)
     warn(*found.notes)
-    if report is not None:
-        found.report(report)
     return found

@@ -9,8 +9,6 @@ import click
 
 from netpoly.cli import output
 from netpoly.cli.options import stacked
-from netpoly.files.overwriting import require_folder
-from netpoly.formats.catalog import form_of
 from netpoly.learn.options import OBJECTIVES
 
 weights_option = click.option(
@@ -41,12 +39,6 @@ example_options = stacked(
     ),
 )
 """Adds DATA and its options, under the names that `fit` and `score` take."""
-
-
-def check_model_path(path: str) -> None:
-    """Refuse now what would fail only after all the work."""
-    form_of(path)
-    require_folder(path)
 
 
 def print_measures(measures: Mapping[str, Any]) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 from netpoly.cluster import Scheduler
 from netpoly.cluster.connection import check_releases, connect, results_of, workers_of
-from netpoly.errors import HELD_NOTES, warn
+from netpoly.errors import held_notes, warn
 from netpoly.progress import Progress, silent
 from netpoly.rows import CaseTable, Rows, Vocabulary
 from netpoly.rows.sources import File, deal
@@ -83,12 +83,8 @@ class Shares(Generic[State]):
 def _noting(
     function: Callable[[Share[State]], Answer], share: Share[State]
 ) -> tuple[Answer, list[str]]:
-    notes: list[str] = []
-    token = HELD_NOTES.set(notes)
-    try:
+    with held_notes() as notes:
         return function(share), notes
-    finally:
-        HELD_NOTES.reset(token)
 
 
 @contextmanager

@@ -7,13 +7,14 @@ A format of networks is a module of `networks` with `read(path) -> Definition` a
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, cast
 
+from netpoly.arrays import int_array
 from netpoly.collector import paused
-from netpoly.errors import Error, InputError, Position, warn
+from netpoly.errors import Error, InputError, Position, held_notes, warn
 from netpoly.files import PathLike, extension, is_gzip_name, read_bytes, write_text
 from netpoly.files.extensions import (
     BOOLEAN_EXTENSIONS,
@@ -21,6 +22,7 @@ from netpoly.files.extensions import (
     PROGRAM_EXTENSIONS,
     SAVED_CIRCUIT,
 )
+from netpoly.files.overwriting import require_folder
 
 if TYPE_CHECKING:
     from netpoly.network import Definition
@@ -61,6 +63,23 @@ def read_network(path: PathLike) -> Definition:
         return _format(path).read(path)
 
 
+def check_model_path(path: PathLike) -> None:
+    """Refuse now what would fail only after all the work."""
+    form_of(path)
+    require_folder(path)
+
+
+def check_names(states: Mapping[str, Sequence[str]], path: PathLike) -> None:
+    """Refuse variables and states that a file could not name, before their network is learned."""
+    from netpoly.network import Definition, Deterministic, Variable
+
+    if extension(path) in NETWORK_FORMATS:
+        variables = [Variable(name, tuple(own)) for name, own in states.items()]
+        nodes = [Deterministic(name, (), int_array(0)) for name in states]
+        with held_notes():
+            _text_of(Definition(variables, nodes), path)
+
+
 def require_room(definition: Definition, path: PathLike) -> None:
     """Refuse a kind of network that the format which the extension names cannot hold."""
     if (name := NETWORK_FORMATS.get(extension(path))) is None:
@@ -75,6 +94,14 @@ def write_network(
     definition: Definition, path: PathLike, observed: Sequence[tuple[str, str]] = ()
 ) -> None:
     """Write a network in the format that the extension names, or leave the file as it was."""
+    text = _text_of(definition, path)
+    if observed:
+        _write_with_evidence(path, text, definition, observed)
+    else:
+        write_text(path, text)
+
+
+def _text_of(definition: Definition, path: PathLike) -> str:
     try:
         module = _format(path)
         require_room(definition, path)
@@ -88,10 +115,7 @@ def write_network(
     except Error as error:
         error.position = Position(str(path))
         raise
-    if observed:
-        _write_with_evidence(path, text, definition, observed)
-    else:
-        write_text(path, text)
+    return text
 
 
 def _write_with_evidence(

@@ -25,6 +25,7 @@ from netpoly.rows.header import HEADER_ROWS, AnyNames, Names
 _SEPARATORS = ",;\t|"
 _BARE = _SEPARATORS + '" '
 _BARE_ROW = re.compile(rf'\n(?=[" ]*+[{_SEPARATORS}][{_BARE}]*+\n)')
+_ONE_ROW = re.compile(r'(?:"[^"]*+"|[^\n"])*+\n++')
 
 
 class _Block(NamedTuple):
@@ -106,9 +107,16 @@ class DelimitedFile(Partition):
         if blocks is None and not self._path.is_file():
             cause = "this job reads the table twice, so it needs a file and not a pipe"
             raise InputError(cause, Position(self.name))
-        for block in blocks or self._read():
-            skipped = max(0, self._header.last_line + 1 - block.line)
-            yield _Block(block.text.split("\n", skipped)[-1], block.line + skipped, block.done)
+        body: Iterator[_Block] = map(self._below_header, blocks or self._read())
+        width = max(index for index, name in enumerate(self.header, 1) if name.strip())
+        cases = (row.cells for row in self._top if any(row.cells[:width]))
+        if width < len(self.header) and not all(any(cells[width:]) for cells in cases):
+            body = _without_side_note(body, self._separator * width)
+        return body
+
+    def _below_header(self, block: _Block) -> _Block:
+        skipped = max(0, self._header.last_line + 1 - block.line)
+        return _Block(block.text.split("\n", skipped)[-1], block.line + skipped, block.done)
 
     def _find_header(self, text: str, names: Names) -> tuple[str, list[_Row]]:
         """Return the separator, and the header with some rows below it."""
@@ -251,6 +259,23 @@ def _without_padding(texts: Iterator[str]) -> Iterator[str]:
         text = body
     if text := text.rstrip("\n"):
         yield text + "\n"
+
+
+def _without_side_note(blocks: Iterator[_Block], indent: str) -> Iterator[_Block]:
+    """Drop the last rows if all are `indent`ed past the named columns, and one of them has text."""
+    held: list[_Block] = []
+    for text, line, done in blocks:
+        end, lines = len(text), "\n" + text
+        while (start := lines.rfind("\n" + indent, 0, end + 1)) >= 0:
+            if not _ONE_ROW.fullmatch(text, start, end):
+                break
+            end = start
+        if text[:end].strip():
+            yield from (*held, _Block(text[:end], line, done))
+            text, line, held = text[end:], line + text.count("\n", 0, end), []
+        held += [_Block(text, line, done)] * bool(text)
+    if not any(block.text.strip(_BARE + "\n") for block in held):
+        yield from held
 
 
 def _has_bare_row(text: str) -> bool:

@@ -1,7 +1,8 @@
-"""Rows of headers, units and totals, which pass for cases if no model says what a state is."""
+"""Rows of headers, units, totals and notes, which pass for cases if no model names the states."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import reduce
 
@@ -17,10 +18,11 @@ from netpoly.rows.totals import CAUSE, TotalsWatch
 _FEW_ROWS = 5
 _TAIL_ROWS = 100
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
+_SENTENCE = re.compile(r"[^\W\d]: |\S+ \S+ \S")
 
 
 def refuse_margins(table: CaseTable, columns: Mapping[str, Column], labels: Column) -> None:
-    """Refuse a repeated header, a first row of units, or one of sums or that `labels` calls so."""
+    """Refuse a repeated header, and a row of units, a footnote, or totals by sum or by label."""
     if len(columns) > 1 and all(name in column.texts for name, column in columns.items()):
         heads = (column.codes == column.texts.index(name) for name, column in columns.items())
         if (again := reduce(np.logical_and, heads)).any():
@@ -33,6 +35,12 @@ def refuse_margins(table: CaseTable, columns: Mapping[str, Column], labels: Colu
         raise InputError(cause, table.position(0))
     if fold(_alone(labels, -1)).rstrip(":") in _TOTALS:
         raise InputError(CAUSE, table.position(len(labels.codes) - 1))
+    last = [
+        c for c in columns.values() if c.codes[-1] >= 0 and not is_missing(c.texts[c.codes[-1]])
+    ]
+    if len(columns) > len(last) == 1 and _SENTENCE.search(_alone(last[0], -1)):
+        cause = "this row seems to hold a note, and not a case; remove it"
+        raise InputError(cause, table.position(len(labels.codes) - 1))
     suspects = [index for index, column in enumerate(columns.values()) if _ends_high(column)]
     if (row := TotalsWatch(suspects).find(list(columns.values()))) is not None:
         raise InputError(CAUSE, table.position(row))

@@ -10,11 +10,9 @@ import click
 import netpoly
 from netpoly.api.discovering import is_program
 from netpoly.cli import options, output
-from netpoly.cli.examples import check_model_path, print_measures, weights_option
+from netpoly.cli.examples import print_measures, weights_option
 from netpoly.display.saving import check_page_path
 from netpoly.errors import InputError, listed
-from netpoly.files import extension
-from netpoly.files.extensions import PROGRAM_EXTENSIONS
 from netpoly.graph.intervals import intervals_of
 from netpoly.learn.structure.scores import SMOOTHING
 from netpoly.learn.structure.wishes import STRUCTURES, Bins
@@ -114,17 +112,10 @@ def command(
       netpoly discover orchard.csv --target Scab --cv 5 -o orchard.bif --report orchard.html
       netpoly discover blight.pl --folds train -o blight_rules.pl
     """
-    if output_path is not None:
-        check_model_path(output_path)
-        if is_program(data) and extension(output_path) not in (*PROGRAM_EXTENSIONS, ".npc"):
-            raise InputError(
-                "only a program can hold clauses; save them in a file such as rules.pl"
-            )
     if report is not None:
         check_page_path(report)
-    found = netpoly.discover(data, bins=dict(map(_bins, bins)), **wishes, **settings)
-    if output_path is not None:
-        found.model.save(output_path)
+    wishes |= {"bins": dict(map(_bins, bins)), "output": output_path}
+    found = netpoly.discover(data, **wishes, **settings)
     if report is not None:
         found.report(report, title=Path(data).name)
     kind, parts = ("program", "clauses") if is_program(data) else ("network", "tables")

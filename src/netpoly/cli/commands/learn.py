@@ -9,13 +9,13 @@ import click
 
 import netpoly
 from netpoly.cli import options, output
-from netpoly.cli.examples import check_model_path, example_options
+from netpoly.cli.examples import example_options
 from netpoly.display.saving import check_page_path
 from netpoly.display.text import counted
 from netpoly.errors import InputError, listed
 from netpoly.files import extension
 from netpoly.files.overwriting import allow_update
-from netpoly.formats.catalog import require_room
+from netpoly.formats.catalog import check_model_path, check_names, require_room
 from netpoly.formats.edges import EXTENSIONS, read_edges
 from netpoly.learn.options import INITS, METHODS, Step
 from netpoly.learn.results import HEADLINE
@@ -127,6 +127,7 @@ def command(
     )
     if output_path is not None and isinstance(model, netpoly.Network):
         require_room(model.source, output_path)
+        check_names(model.source.vocabulary(), output_path)
     fit = model.fit(**fitting)
     if output_path is not None:
         fit.model.save(output_path)
