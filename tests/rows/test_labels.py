@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import netpoly
 from netpoly import InputError
-from netpoly.query import explanation
+from netpoly.query import assignments
 from tests.rows.models import PROGRAM, clinic
 from tests.support import run
 
@@ -163,7 +163,7 @@ def test_a_prior_of_one_row_or_of_all_variables():
 
 
 def test_explanations_keep_the_index_and_the_kind_of_frame(monkeypatch):
-    monkeypatch.setattr(explanation, "BATCH_ROWS", 2)
+    monkeypatch.setattr(assignments, "BATCH_ROWS", 2)
     columns = {"Fever": ["high", "none", "mild"]}
     frame = pd.DataFrame(columns, pd.Index(["c", "a", "b"], name="who"))
     chunks = [chunk.to_frame() for chunk in clinic().mpe_chunks(frame)]
