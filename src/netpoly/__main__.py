@@ -13,11 +13,13 @@ def run() -> None:
     # Arrow's own allocator keeps what a streamed table frees, so the peak would creep up.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     gc.set_threshold(100_000)  # imports make many objects and no garbage
-    from netpoly.cli.main import main
-
     _prepare_streams()
     try:
+        from netpoly.cli.main import main
+
         main(prog_name="netpoly")
+    except KeyboardInterrupt:  # before click listens for it
+        sys.exit("Aborted!")
     finally:
         _drop_unwritten()
         gc.freeze()  # which spares the interpreter a last search for cycles

@@ -345,6 +345,18 @@ def test_ctrl_c_keeps_the_estimates_so_far_and_progress_shows_the_gap():
     assert_covers(found, net.infer(None, evidence))
 
 
+def test_ctrl_c_during_a_programs_exact_attempt_ends_the_draws_too(monkeypatch):
+    def interrupted(case):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("netpoly.query.approximate.inference.exact_marginals", interrupted)
+    program = netpoly.Program("0.3::a. 0.5::b :- a.")
+    short, long = (program.infer("b", approximate=True, time_limit=limit) for limit in (2, 20))
+    assert long.interrupted
+    assert long.draws == short.draws
+    assert long.bounds["b"]["true"][0] < 0.15 < long.bounds["b"]["true"][1]
+
+
 @pytest.mark.usefixtures("smallest_buckets")
 def test_no_time_still_gives_bounds_and_impossible_evidence_is_refused():
     net, evidence = lattice(4), {"x3_3": "a"}

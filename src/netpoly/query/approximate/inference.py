@@ -75,6 +75,7 @@ def _by_worlds(case: Case, clock: Clock, work: float, seed: int) -> Bracket:
     if counts.is_rare:  # and lowering may have taken half of the time that was left
         work /= 2
     with clock:
+        clock.check()
         counts.draw((1 - costs.PILOT_SHARE) * work, clock)
     return counts.bracket(RISK / 2)
 
