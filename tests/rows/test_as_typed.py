@@ -97,6 +97,14 @@ def test_a_stray_cell_far_from_a_table(tmp_path, place):
     assert table.position(2).line == 9001
 
 
+def test_a_frames_row_is_read_as_its_table_is():
+    pandas = pytest.importorskip("pandas")
+    model = netpoly.discover(_columns(), target="sold").model
+    frame = pandas.DataFrame({"price": ["$701.72", "$1,701.72", "n/a"], "sold": ["YES", "", "no "]})
+    rows = [model.infer(evidence=frame.iloc[row]).log_evidence for row in range(3)]
+    assert rows == pytest.approx(model.infer_many(frame).log_evidence)
+
+
 def test_the_command_reads_amounts_in_evidence_and_a_table_after_the_model(tmp_path):
     model, rows, out = tmp_path / "m.bif", tmp_path / "t.csv", tmp_path / "out.csv"
     netpoly.discover(_columns(), target="sold").model.save(model)

@@ -1,4 +1,4 @@
-"""A frame's row as evidence, whose columns are matched as those of a table are."""
+"""A frame's row as evidence, whose columns and cells are read as those of a table are."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from typing import Any
 
 from netpoly.api.arguments import RowCells
 from netpoly.errors import listed, warn
+from netpoly.graph import UNOBSERVED
+from netpoly.rows.cells import BAD, match_state
 from netpoly.rows.header import Names
 from netpoly.rows.misspelling import Absent
 
@@ -27,4 +29,9 @@ def findings_of(
         for column in ignored:
             absent.refuse_misspelt(column, ([str(cells[column])] if column in cells else []).copy)
         warn(f"columns that name nothing in the model: {listed(list(map(repr, ignored)))}")
-    return [(known[column], cell) for column, cell in row if column in known]
+    findings = []
+    for name, cell in ((known[column], cell) for column, cell in row if column in known):
+        state = match_state(cell, domains[name]) if isinstance(cell, str) else BAD
+        if state != UNOBSERVED:
+            findings.append((name, cell if state == BAD else domains[name][state]))
+    return findings
