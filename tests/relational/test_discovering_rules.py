@@ -61,6 +61,14 @@ def test_the_rules_that_made_the_data_are_found(discover, setting):
     assert PLANTED <= shapes(found) <= PLANTED | {"blight(A) :- plot(A)"}
 
 
+def test_labels_that_single_choices_cannot_give_together_are_taken_apart(discover, tmp_path):
+    found = discover(f"{BLIGHT}:- set_sc(single_var,true). modeb(*, blight(+plot)).")
+    assert shapes(found) >= PLANTED
+    with pytest.warns(DataWarning, match="the objective is atoms.*single_var"):
+        score = found.model.score(tmp_path / "problem.pl")
+    assert score.log_likelihood == pytest.approx(found.log_likelihood, abs=1e-3)
+
+
 def test_the_program_answers_queries_once_it_has_facts(tmp_path):
     rules = tmp_path / "rules.pl"
     found = run_json("discover", EXAMPLES / "blight.pl", "--folds", "train", "-o", rules)

@@ -10,7 +10,7 @@ from netpoly import files, limits
 from netpoly.arrays import FloatArray
 from netpoly.collector import paused
 from netpoly.display.text import counted
-from netpoly.errors import InputError, LimitExceeded, Position, check_choice
+from netpoly.errors import ImpossibleEvidence, InputError, LimitExceeded, Position, check_choice
 from netpoly.learn.likelihood.ground import GroundExamples
 from netpoly.learn.likelihood.problem import Problem
 from netpoly.learn.mega.dataset import MegaExample, head_predicates
@@ -120,11 +120,15 @@ class MegaExampleTask(ProgramTask):
             try:
                 result = use(self._collect("joint", with_formulas))
             except LimitExceeded as error:
-                self._objective = "atoms"
                 self._why_not_joint = f"the joint one does not fit: {error.cause}"
+            except ImpossibleEvidence:
+                if not self._dataset.settings.single_var:
+                    raise
+                self._why_not_joint = "under single_var some example's labels cannot hold together"
             else:
                 self._objective = "joint"
                 return result
+            self._objective = "atoms"
         return use(self._collect(self._objective, with_formulas))
 
     def _collect(self, objective: str, with_formulas: bool) -> Likelihood:
