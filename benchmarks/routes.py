@@ -15,6 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 import netpoly
+from benchmarks.growth.shapes import chain
 from benchmarks.harness import Report, in_child
 from benchmarks.networks import findings, network_files, sampled_rows
 from netpoly.circuit.executors.sliced.standby import Standby
@@ -36,6 +37,7 @@ _WAYS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "auto": ({}, {}),
     "NumPy": (_TABLES | {"executor": "numpy"}, _PLANNED),
     "sparse": (_TABLES | {"executor": "sparse"}, _PLANNED),
+    "scaled": (_TABLES | {"executor": "scaled"}, _PLANNED),
     "sliced": (_TABLES | {"executor": "sliced"}, _PLANNED),
     "nodes of a tape": (_TABLES | {"executor": "nodes"}, _PLANNED),
     "standby": (_TABLES, _NO_SHORTCUT),
@@ -104,6 +106,8 @@ def _jobs(data: Path) -> Iterator[_Job]:
     others = "nodes of a tape", "d-DNNF"
     yield _Job("alarm, 40,000 rows", alarm, batch(alarm, 40_000), ("sparse", "sliced", *others))
     yield _Job("pigs, 500 rows", pigs, batch(pigs, 500), ("sliced", "sparse", *others))
+    long = chain(4000)
+    yield _Job("a chain of 4,000, 2,000 rows", long, batch(long, 2000), ("scaled", "sliced"))
     yield _Job("alarm, 2,000 questions", alarm, in_turn, ("shortcut", "standby", "sliced"))
     forced = partial(in_turn, do={"PAP": "LOW"})
     yield _Job("the same with `do`", alarm, forced, ("standby", "sliced", "sparse"))

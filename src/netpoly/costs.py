@@ -54,10 +54,13 @@ SLICED_TABLE_SECONDS = 2.5e-7
 NUMPY_TABLE_SECONDS = 1.5e-4
 """The calls of NumPy for one table, with laying out its contractions in plain Python."""
 
+NUMPY_BLOCK_SHARE = 0.3
+"""What each further block of rows takes of that again."""
+
 NUMPY_WORK_SECONDS = 1e-8
 """NumPy makes a temporary array of all products, and so takes ten times as long as a kernel."""
 
-MATRIX_ENTRIES = 12_000
+MATRIX_ENTRIES = 4000
 MATRIX_SHARE, LONG_LOOP_SHARE = 0.015, 0.3
 """Where a mean table has so many entries, and those are most of the work, it takes this share of
 that time in a product of matrices, and that in its other loops over hundreds of rows."""
@@ -68,6 +71,12 @@ LOG_SPACE_FACTOR = 4
 SPARSE_TERM_SECONDS = 1.4e-10, 3.5e-10
 SPARSE_CACHED_TERMS = 6e5
 """A term for one row of a full block: up to so many terms, and once the arena leaves the cache."""
+
+SPARSE_MATRIX_SHARE = 0.25
+"""What a term of a product of matrices counts for: it shares its loads with others."""
+
+SCALED_TERM_SECONDS = 5e-10, 8e-10
+"""A term of a full block in numbers that have their own exponents, in the cache and out of it."""
 
 SPARSE_ALONE_SECONDS = 1.2e-9
 """A term for a row that runs by itself."""

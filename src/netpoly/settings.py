@@ -15,7 +15,7 @@ from netpoly.machine import usable_cores, usable_memory
 from netpoly.progress import Progress, silent
 
 CompilerName: TypeAlias = Literal["auto", "elimination", "jointree", "ddnnf", "bdd"]
-ExecutorName: TypeAlias = Literal["auto", "numpy", "sparse", "sliced", "nodes"]
+ExecutorName: TypeAlias = Literal["auto", "numpy", "sparse", "scaled", "sliced", "nodes"]
 """Listing a module of `circuit.executors` here is all that it takes to add it."""
 
 COMPILER_NAMES: tuple[str, ...] = get_args(CompilerName)

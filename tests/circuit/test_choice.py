@@ -31,9 +31,10 @@ from tests.oracle import random_evidence
 
 COMMAND, PYTHON = Settings(max_memory="4G", one_off=True), Settings(max_memory="4G")
 LOADED = Record()
-CACHED = Record(prices={"sparse": costs.LOAD_SECONDS, "sliced": costs.LOAD_SECONDS})
-UNCOMPILED = Record(prices={"sparse": 3.0, "sliced": 15.0})
-NO_MACHINE_CODE = Record(prices={"sparse": math.inf, "sliced": math.inf})
+KERNELS = "sparse", "scaled", "sliced"
+CACHED = Record(prices=dict.fromkeys(KERNELS, costs.LOAD_SECONDS))
+UNCOMPILED = Record(prices={"sparse": 3.0, "scaled": 3.0, "sliced": 15.0})
+NO_MACHINE_CODE = Record(prices=dict.fromkeys(KERNELS, math.inf))
 
 
 def model(
@@ -52,7 +53,7 @@ def model(
         is_boundable=mpe,
         work=lambda executor: {
             "sliced": Work(0 if left else work, work),
-            "sparse": Work(2 * work, 2 * work, building),
+            **dict.fromkeys(["sparse", "scaled"], Work(2 * work, 2 * work, building)),
         }.get(executor, Work(work, work)),
         measure=lambda executor: Work(left, left),
     )
@@ -270,8 +271,8 @@ def test_a_job_of_a_second_compiles_nothing(tmp_path):
     assert list(tmp_path.glob("cache/*/time-without"))
 
 
-@pytest.mark.parametrize(("findings", "executor"), [(100, "sparse"), (600, "sliced")])
-def test_no_program_is_built_for_rows_that_would_underflow(findings, executor):
+@pytest.mark.parametrize(("findings", "executor"), [(100, "sparse"), (600, "scaled")])
+def test_rows_that_would_underflow_are_not_tried_in_doubles(findings, executor):
     model = Network().add("Class", ["a", "b"], [0.5, 0.5])
     for word in range(600):
         model.add(f"w{word}", ["in", "out"], [[0.1, 0.9], [0.2, 0.8]], "Class")
@@ -280,6 +281,18 @@ def test_no_program_is_built_for_rows_that_would_underflow(findings, executor):
     job = Job(Pass.MARGINALS, Evidence(np.arange(1, 601), states), np.arange(1))
     with always_compiled():
         assert model.case().circuit.plan(job).expected.executor == executor
+
+
+@pytest.mark.parametrize("states", [64, 100, 128, 200])
+def test_a_batch_over_large_tables_is_not_run_row_by_row(states):
+    rng, model = np.random.default_rng(0), Network()
+    for step in range(8):
+        table = rng.dirichlet(np.ones(states), (states,) * bool(step))
+        model.add(f"H{step}", range(states), table, [f"H{step - 1}"] * bool(step))
+        model.add(f"X{step}", range(4), rng.dirichlet(np.ones(4), states), f"H{step}")
+    job = Job(Pass.COUNTS, Evidence(np.arange(1, 16, 2), rng.integers(0, 4, (9000, 8), np.int16)))
+    with always_compiled():
+        assert model.case().circuit.plan(job).expected.executor in ("sparse", "numpy")
 
 
 @pytest.mark.parametrize("kind", [Pass.COUNTS, Pass.MARGINALS])

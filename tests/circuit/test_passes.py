@@ -15,7 +15,7 @@ ROUTES = [
         *(
             (c, e)
             for c in ("elimination", "jointree")
-            for e in ("numpy", "sparse", "sliced", "nodes")
+            for e in ("numpy", "sparse", "scaled", "sliced", "nodes")
         ),
         ("auto", "auto"),
         ("ddnnf", "auto"),

@@ -15,7 +15,10 @@ from tests.oracle import Enumeration, random_evidence, random_graph
 pytestmark = pytest.mark.parametrize(
     "settings",
     [
-        *(Settings("elimination", executor) for executor in ("numpy", "sparse", "sliced", "nodes")),
+        *(
+            Settings("elimination", executor)
+            for executor in ("numpy", "sparse", "scaled", "sliced", "nodes")
+        ),
         Settings("jointree", "sliced", simplify=False),
         Settings("ddnnf"),
     ],

@@ -114,6 +114,13 @@ class Task(NamedTuple):
         return ceiling + sum(map(math.log, peaks))
 
     @property
+    def shares_tables(self) -> bool:
+        """Whether it is sums of plain numbers over many rows that have the same tables."""
+        job = self.job
+        is_plain = not (job.can_tie or job.traits.is_derivative)
+        return is_plain and len(job.evidence) >= costs.BATCH_ROWS and len(self.entries.values) == 1
+
+    @property
     def surely_underflows(self) -> bool:
         """Whether a typical row observes so much that plain numbers cannot be trusted with it."""
         evidence, tables = self.job.evidence, self.entries.tables

@@ -27,7 +27,8 @@ def prepare_kernels() -> None:
     graph = Graph(np.full(_CAUSES + 1, 2), (*causes, effect), parameters, int_array([2, 4]))
     with always_compiled():
         count_models(Cnf.of(2, [[1, 2]]))
-        for settings in (Settings(executor="sparse"), Settings("ddnnf"), Settings("bdd")):
+        programs = Settings(executor="sparse"), Settings(executor="scaled")
+        for settings in (*programs, Settings("ddnnf"), Settings("bdd")):
             circuit = PlannedCircuit(graph, settings)
             for kind in (Pass.MARGINALS, Pass.COUNTS, Pass.ASSIGNMENT):
                 circuit.run(Job(kind, Evidence.single({_CAUSES: 1}), np.arange(_CAUSES)))

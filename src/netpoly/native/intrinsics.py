@@ -12,15 +12,33 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic as _numba_intrinsic
 from numba.extending import models, register_model
 
+from netpoly.native import scaled
+
 _DOUBLE, _INDEX = ir.DoubleType(), ir.IntType(32)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
     def __init__(self, width: int) -> None:
-        self.llvm = ir.VectorType(_DOUBLE, width)
-        super().__init__(f"Vector{width}")
+        self.width, self.llvm = width, ir.VectorType(_DOUBLE, width)
+        super().__init__(f"{type(self).__name__}{width}")
+
+    def widen(self, builder: Any, doubles: Any) -> Any:
+        return doubles
+
+    narrow = balance = widen
 
 
+class _Scaled(_Vector):
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.llvm = scaled.kind_of(width)
+
+    widen, narrow, balance = map(  # type: ignore[assignment]
+        staticmethod, (scaled.from_plain, scaled.to_plain, scaled.balanced)
+    )
+
+
+@register_model(_Scaled)
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: _Vector) -> None:
@@ -53,6 +71,13 @@ def _repeat(builder: Any, scalar: Any, width: int) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INDEX, width), None))
 
 
+def _address(builder: Any, start: Any, offset: Any, kind: Any) -> Any:
+    """Scaled numbers take two doubles for each that an offset counts."""
+    if isinstance(kind, ir.LiteralStructType):
+        offset = builder.add(offset, offset)
+    return builder.bitcast(builder.gep(start, [offset]), kind.as_pointer())
+
+
 def _first_lanes(builder: Any, count: Any, width: int) -> Any:
     lanes = ir.Constant(ir.VectorType(_INDEX, width), list(range(width)))
     return builder.icmp_signed("<", lanes, _repeat(builder, builder.trunc(count, _INDEX), width))
@@ -75,19 +100,36 @@ def splatter(width: int) -> Callable[..., Any]:
 
 @_intrinsic
 def spread(context: Any, number: Any, like: Any) -> Any:
-    return like(types.float64, like), _emit(lambda b, x, _: _repeat(b, x, like.llvm.count))
+    def build(builder: Any, scalar: Any, _: Any) -> Any:
+        return like.widen(builder, _repeat(builder, scalar, like.width))
+
+    return like(types.float64, like), _emit(build)
+
+
+@_intrinsic
+def with_exponents(context: Any, vector: Any) -> Any:
+    return _Scaled(vector.width)(vector), _emit(scaled.from_plain)
+
+
+@_intrinsic
+def widened(context: Any, vector: Any, like: Any) -> Any:
+    return like(vector, like), _emit(lambda b, doubles, _: like.widen(b, doubles))
+
+
+@_intrinsic
+def plain(context: Any, vector: Any) -> Any:
+    return _Vector(vector.width)(vector), _emit(vector.narrow)
 
 
 @_intrinsic
 def width_of(context: Any, like: Any) -> Any:
-    return types.int64(like), _emit(lambda b, _: ir.IntType(64)(like.llvm.count))
+    return types.int64(like), _emit(lambda b, _: ir.IntType(64)(like.width))
 
 
 @_intrinsic
 def load(context: Any, pointer: Any, index: Any, like: Any) -> Any:
     def build(builder: Any, start: Any, offset: Any, _: Any) -> Any:
-        address = builder.bitcast(builder.gep(start, [offset]), like.llvm.as_pointer())
-        return builder.load(address, align=8)
+        return builder.load(_address(builder, start, offset, like.llvm), align=8)
 
     return like(pointer, types.int64, like), _emit(build)
 
@@ -107,7 +149,7 @@ def partial_loader(width: int) -> Callable[..., Any]:
 
 @_intrinsic
 def matches(context: Any, cells: Any, count: Any, state: Any, like: Any) -> Any:
-    width, cell = like.llvm.count, ir.IntType(16)
+    width, cell = like.width, ir.IntType(16)
 
     def build(builder: Any, pointer: Any, lanes: Any, wanted: Any, _: Any) -> Any:
         absent = ir.Constant(ir.VectorType(cell, width), [-1] * width)
@@ -116,7 +158,7 @@ def matches(context: Any, cells: Any, count: Any, state: Any, like: Any) -> Any:
             "==", found, _repeat(builder, builder.trunc(wanted, cell), width)
         )
         allowed = builder.or_(equal, builder.icmp_signed("<=", found, absent))
-        return builder.uitofp(allowed, like.llvm)
+        return like.widen(builder, builder.uitofp(allowed, _Vector(width).llvm))
 
     return like(cells, types.int64, types.int64, like), _emit(build)
 
@@ -129,8 +171,8 @@ def advance(context: Any, pointer: Any, count: Any) -> Any:
 @_intrinsic
 def store(context: Any, pointer: Any, index: Any, vector: Any) -> Any:
     def build(builder: Any, start: Any, offset: Any, value: Any) -> None:
-        address = builder.bitcast(builder.gep(start, [offset]), value.type.as_pointer())
-        builder.store(value, address, align=8)
+        address = _address(builder, start, offset, value.type)
+        builder.store(vector.balance(builder, value), address, align=8)
 
     return types.void(pointer, types.int64, vector), _emit(build)
 
@@ -139,7 +181,7 @@ def store(context: Any, pointer: Any, index: Any, vector: Any) -> Any:
 def store_first(context: Any, pointer: Any, index: Any, count: Any, vector: Any) -> Any:
     def build(builder: Any, start: Any, offset: Any, lanes: Any, value: Any) -> None:
         width = value.type.count
-        address = builder.bitcast(builder.gep(start, [offset]), value.type.as_pointer())
+        address = _address(builder, start, offset, value.type)
         mask = _first_lanes(builder, lanes, width)
         name = f"llvm.masked.store.v{width}f64.p0"
         _call(builder, name, ir.VoidType(), value, address, _INDEX(1), mask)
@@ -147,8 +189,11 @@ def store_first(context: Any, pointer: Any, index: Any, count: Any, vector: Any)
     return types.void(pointer, types.int64, types.int64, vector), _emit(build)
 
 
-def _lanewise(build: Callable[..., Any]) -> Callable[..., Any]:
-    return _intrinsic(lambda context, first, second: (first(first, second), _emit(build)))
+def _lanewise(build: Callable[..., Any], build_scaled: Any = None) -> Callable[..., Any]:
+    def operation(context: Any, first: Any, second: Any) -> Any:
+        return first(first, second), _emit(build_scaled if isinstance(first, _Scaled) else build)
+
+    return _intrinsic(operation)
 
 
 def _larger(builder: Any, first: Any, second: Any) -> Any:
@@ -166,9 +211,9 @@ def _add(builder: Any, first: Any, second: Any) -> Any:
     return builder.fadd(first, second, flags=("contract",))  # so that a product before it fuses
 
 
-add = _lanewise(_add)
-multiply = _lanewise(lambda builder, x, y: builder.fmul(x, y, flags=("contract",)))
-divide = _lanewise(lambda builder, x, y: builder.fdiv(x, y))
+add = _lanewise(_add, scaled.add)
+multiply = _lanewise(lambda builder, x, y: builder.fmul(x, y, flags=("contract",)), scaled.multiply)
+divide = _lanewise(lambda builder, x, y: builder.fdiv(x, y), scaled.divide)
 larger = _lanewise(_larger)
 smaller_positive = _lanewise(_smaller_positive)
 
@@ -187,7 +232,7 @@ def _halved(builder: Any, value: Any, combine: Callable[..., Any], width: int) -
 
 @_intrinsic
 def folded(context: Any, vector: Any) -> Any:
-    narrow = _Vector(min(vector.llvm.count, 4))
+    narrow = _Vector(min(vector.width, 4))
     return narrow(vector), _emit(lambda builder, value: _halved(builder, value, _add, 4))
 
 

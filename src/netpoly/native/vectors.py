@@ -55,6 +55,15 @@ spread = Intrinsic("spread")
 
 width_of = Intrinsic("width_of")
 
+with_exponents = Intrinsic("with_exponents")
+"""`with_exponents(vector)` is the same as a `scaled` vector, which knows no underflow. Those can be
+spread, matched, loaded, stored, added, multiplied and divided. In memory each takes twice the room:
+its mantissas, and then their powers of two."""
+
+plain = Intrinsic("plain")
+widened = Intrinsic("widened")
+"""`plain(vector)` is a vector of doubles, and `widened(doubles, like)` one of `like`'s kind."""
+
 load = Intrinsic("load")
 """`load(pointer, index, like)` reads a whole vector."""
 

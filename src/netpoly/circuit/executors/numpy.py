@@ -16,7 +16,7 @@ import numpy as np
 
 from netpoly import costs
 from netpoly.arrays import BoolArray, FloatArray, IntArray
-from netpoly.circuit.executors.protocol import Cost, Executor, Order, Work
+from netpoly.circuit.executors.protocol import Cost, Executor, Order, Work, multiplies_matrices
 from netpoly.circuit.protocol import Job, Result
 from netpoly.circuit.tape import Contraction, Shape, Tape
 from netpoly.circuit.task import (
@@ -52,15 +52,17 @@ class _Numpy(Executor):
         """Count values, derivatives, and the temporary products of log space."""
         seconds = costs.NUMPY_WORK_SECONDS * (work + 10 * shape.tables) * len(job.evidence)
         seconds *= costs.LOG_SPACE_FACTOR if job.traits.is_derivative else 1
-        return Cost(costs.NUMPY_TABLE_SECONDS * shape.tables + seconds, _row_bytes(shape))
+        blocks = len(job.evidence) * 16 * shape.entries / (8 * _BLOCK_ENTRIES)
+        calls = 1 + costs.NUMPY_BLOCK_SHARE * min(blocks, len(job.evidence) - 1)
+        return Cost(calls * costs.NUMPY_TABLE_SECONDS * shape.tables + seconds, _row_bytes(shape))
 
     def work(self, task: Task, order: Order) -> Work:
         """Rows that underflow take as long as derivatives, and large tables may go to BLAS."""
-        work, tables, entries = order.shape.work, len(order.tables), len(order.tables.slots)
+        work, tables = order.shape.work, len(order.tables)
         if task.surely_underflows and not task.job.traits.is_derivative:
             work *= costs.LOG_SPACE_FACTOR
             work += (costs.LOG_SPACE_FACTOR - 1) * 10 * tables
-        elif _shares_tables(task) and entries > max(costs.MATRIX_ENTRIES * tables, work / 2):
+        elif multiplies_matrices(task, order):
             return Work(costs.MATRIX_SHARE * work, work)
         return Work(work, work)
 
@@ -79,7 +81,7 @@ class _Numpy(Executor):
         may_be_linear = not job.traits.is_derivative and task.log_ceiling < LOG_SAFE_CEILING
         for in_logs in (False, True) if may_be_linear and not task.surely_underflows else (True,):
             block = max(1, int(min(8 * _BLOCK_ENTRIES, resources.memory) // row_bytes))
-            if _shares_tables(task) and not in_logs:
+            if task.shares_tables and not in_logs:
                 room = min(8 * _MATRIX_BLOCK_ENTRIES, resources.memory - row_bytes)
                 block = max(block, min(_MATRIX_ROWS, int(room // (8 * steps.row_entries))))
             pending = np.flatnonzero(np.isnan(result.log_value))
@@ -97,13 +99,6 @@ EXECUTOR = _Numpy()
 
 def _row_bytes(shape: Shape) -> float:
     return 8 * (2 * shape.entries + 3 * shape.largest_union)
-
-
-def _shares_tables(task: Task) -> bool:
-    """Return whether a task is sums of plain numbers over many rows that have the same tables."""
-    job = task.job
-    is_plain = not (job.can_tie or job.traits.is_derivative)
-    return is_plain and len(job.evidence) >= costs.BATCH_ROWS and len(task.entries.values) == 1
 
 
 def _steps_of(task: Task, order: Order) -> _Steps:

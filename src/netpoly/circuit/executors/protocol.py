@@ -47,6 +47,12 @@ class Order:
         self.seconds += seconds
 
 
+def multiplies_matrices(task: Task, order: Order) -> bool:
+    """Return whether most of a task's work is that of many rows times large tables."""
+    tables, entries = len(order.tables), len(order.tables.slots)
+    return task.shares_tables and entries > max(costs.MATRIX_ENTRIES * tables, order.shape.work / 2)
+
+
 class Work(NamedTuple):
     """What is known of the multiply-adds that an executor needs for a mean row of a job.
 

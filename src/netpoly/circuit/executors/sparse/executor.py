@@ -14,8 +14,10 @@ from netpoly.circuit.task import LOG_SAFE_CEILING, Task, blank_result
 from netpoly.circuit.threads import Resources
 
 
-class _SparseExecutor(Executor):
-    kernel, finishes = RUN, False
+class SparseExecutor(Executor):
+    """Its numbers are doubles, so it leaves the rows that are at risk of underflow or overflow."""
+
+    kernel, finishes, is_scaled = RUN, False, False
 
     def supports(self, job: Job) -> bool:
         """It makes the passes of sums that need no logarithms."""
@@ -24,22 +26,19 @@ class _SparseExecutor(Executor):
 
     def work(self, task: Task, order: Order) -> Work:
         """A first row is not worth a look, unless it is heavy. Nor are rows that it would leave."""
-        if (
-            len(task.job.evidence) == 1
-            and order.seconds == 0
-            and order.shape.work < costs.LIGHT_ROW_WORK
-        ) or task.surely_underflows:
+        is_first_row = len(task.job.evidence) == 1 and order.seconds == 0
+        if (is_first_row and order.shape.work < costs.LIGHT_ROW_WORK) or not self._suits(task):
             return Work(math.inf, math.inf)
         from netpoly.circuit.executors.sparse.keeping import work_of
 
-        return work_of(task, order)
+        return work_of(task, order, self.is_scaled)
 
     def measure(self, task: Task, order: Order, resources: Resources) -> Work:
         """Write out the upward pass."""
         from netpoly.circuit.executors.sparse.keeping import survey, work_of
 
         survey(task, order, resources.memory)
-        return work_of(task, order)
+        return work_of(task, order, self.is_scaled)
 
     def forgo(self, task: Task, order: Order, seconds: float) -> None:
         """Count lost time towards the price of a program too."""
@@ -50,16 +49,20 @@ class _SparseExecutor(Executor):
 
     def cost(self, job: Job, shape: Shape, work: float, threads: int) -> Cost:
         """The memory is only that of marking the tape, which then tells whether the rest fits."""
-        return Cost(pass_seconds(len(job.evidence), work)[0], DENSE_BYTES * shape.entries)
+        seconds, _ = pass_seconds(len(job.evidence), work, self.is_scaled)
+        return Cost(seconds, DENSE_BYTES * shape.entries)
 
     def run(self, task: Task, order: Order, budget: float, resources: Resources) -> Result:
-        """Make a pass. Rows at risk of underflow or overflow are left not done."""
+        """Make a pass."""
         from netpoly.circuit.executors.sparse.keeping import program_for
 
         program = program_for(task, order, resources.memory)
-        if program is None or task.log_ceiling >= LOG_SAFE_CEILING:
+        if program is None or not (self.is_scaled or task.log_ceiling < LOG_SAFE_CEILING):
             return blank_result(task.job, order.tables.sizes, task.entries.parameters.shape[-1])
-        return program.run(task, resources)
+        return program.run(task, resources, self.is_scaled)
+
+    def _suits(self, task: Task) -> bool:
+        return task.log_ceiling < LOG_SAFE_CEILING and not task.surely_underflows
 
 
-EXECUTOR = _SparseExecutor()
+EXECUTOR = SparseExecutor()

@@ -1,7 +1,8 @@
 """The kernels that run a sparse program, with a row in each lane of a vector.
 
-Nothing is rescaled. A row is answered only if its roots are so far above the smallest number that
-underflow cannot matter. `like` is a vector of zeros, whose width a function then works in.
+In doubles, a row is answered only if its roots are so far above the smallest number that underflow
+cannot matter. The same code runs the others in scaled numbers, each with its own exponent. `like`
+is a vector of zeros, whose width and kind a function then works in.
 """
 
 from __future__ import annotations
@@ -23,17 +24,22 @@ from netpoly.native.vectors import (
     load,
     matches,
     multiply,
+    plain,
     spread,
     store,
     store_first,
+    widened,
     width_of,
+    with_exponents,
 )
 
 LANES = 16
 TALLY_LANES = 4
 """What `folded` leaves of LANES."""
 
-_wide, _narrow = vectors.splatter(LANES), vectors.splatter(1)
+_wide, _half, _narrow = map(vectors.splatter, (LANES, LANES // 2, 1))
+_LOG_TWO = math.log(2)
+_LEAST_CONSTANT = 1e-280
 _FOLD_BELOW, _FOLD_ABOVE = 1e-60, 1e20  # one more root still keeps a product within range
 
 
@@ -60,13 +66,14 @@ class Block(NamedTuple):
     """A task's rows, and the arrays of its result."""
 
     is_wide: int
+    is_scaled: int
     row_count: int
     cells: Buffer  # column by column
     inputs: Buffer  # column by column
     constants: Buffer
     weights: Buffer
     is_weighted: int
-    floor: float  # a row with a root below this is left not done
+    floor: float  # in doubles, a row with a root below this is left not done
     log_values: Buffer
     states: Buffer  # column by column
 
@@ -77,6 +84,14 @@ def run_rows(code: Code, rows: Block, arena: Buffer, totals: Buffer, first: int,
         _run_blocks(code, rows, arena, totals, first, end, _wide(0.0))
     else:
         _run_blocks(code, rows, arena, totals, first, end, _narrow(0.0))
+    return end
+
+
+def run_scaled_rows(
+    code: Code, rows: Block, arena: Buffer, totals: Buffer, first: int, end: int
+) -> int:
+    """Do the same in scaled numbers. Half as many lanes take the same room."""
+    _run_blocks(code, rows, arena, totals, first, end, with_exponents(_half(0.0)))
     return end
 
 
@@ -133,7 +148,7 @@ def _single(
     total = load(arena, piece[0] * width_of(like), like) if kind & ADDS else like
     total = _sum(advance(piece, 1), varying, constant, arena, constants, total)
     if kind == TALLY:
-        tally, place = folded(total), piece[0] * TALLY_LANES
+        tally, place = folded(plain(total)), piece[0] * TALLY_LANES
         store(totals, place, add(tally, load(totals, place, tally)))
     else:
         store(arena, piece[0] * width_of(like), total)
@@ -197,29 +212,35 @@ def _set_leaves(code: Code, rows: Block, arena: Buffer, start: int, count: int, 
         inputs = advance(rows.inputs, index * rows.row_count + start)
         place = (code.first_input + index) * width
         if count == width:
-            store(arena, place, load(inputs, 0, like))
+            store(arena, place, widened(load(inputs, 0, plain(like)), like))
         else:
+            room = advance(arena, place << rows.is_scaled)
             for lane in range(width):
-                arena[place + lane] = inputs[min(lane, count - 1)]
+                room[lane] = inputs[min(lane, count - 1)]
+            store(arena, place, widened(load(room, 0, plain(like)), like))
 
 
 def _read_roots(code: Code, rows: Block, arena: Buffer, start: int, count: int, width: int) -> None:
     """Write log f, and seed each root's adjoint so that all adjoints come out divided by f."""
+    stride = width << rows.is_scaled
     for lane in range(width):
-        log_value, product, is_safe = 0.0, 1.0, lane < count
+        log_value, product, power, is_safe = 0.0, 1.0, 0.0, lane < count
         for root in range(code.root_count):
-            value = arena[code.roots[root] * width + lane]
+            value = arena[code.roots[root] * stride + lane]
+            power += arena[code.roots[root] * stride + width + lane] if rows.is_scaled else 0.0
             is_safe &= value > rows.floor
             if not _FOLD_BELOW < product < _FOLD_ABOVE:
                 log_value, product = log_value + math.log(product), 1.0
             product *= value
         weight = 1.0
-        if is_safe:
-            rows.log_values[start + lane] = log_value + math.log(product)
+        if is_safe or (rows.is_scaled and lane < count):
+            rows.log_values[start + lane] = log_value + math.log(product) + power * _LOG_TWO
             weight = rows.weights[start + lane] if rows.is_weighted else 1.0
         for root in range(code.root_count):
-            seed = weight / arena[code.roots[root] * width + lane] if is_safe else 0.0
-            arena[(code.first_seed + root) * width + lane] = seed
+            place, seed = code.roots[root] * stride + lane, (code.first_seed + root) * stride + lane
+            arena[seed] = weight / arena[place] if is_safe else 0.0
+            if rows.is_scaled:
+                arena[seed + width] = -arena[place + width] if is_safe else 0.0
 
 
 def _write_states(
@@ -233,7 +254,7 @@ def _write_states(
         for state in range(size if code.normalizes else 0):
             total = add(total, load(arena, outputs[state] * width_of(like), like))
         for state in range(size):
-            share = divide(load(arena, outputs[state] * width_of(like), like), total)
+            share = plain(divide(load(arena, outputs[state] * width_of(like), like), total))
             if count == width_of(like):
                 store(column, 0, share)
             else:
@@ -243,7 +264,11 @@ def _write_states(
 
 
 def run_hoisted(terms: Buffer, count: int, values: Buffer, adjoints: Buffer, is_down: int) -> int:
-    """Run what no row affects: terms (z, x, y) that add to z, or to the adjoints of x and y."""
+    """Run what no row affects: terms (z, x, y) that add to z, or to the adjoints of x and y.
+
+    Returns whether no product on the way up came near underflow.
+    """
+    is_sure = True
     for index in range(count):
         at = 3 * (count - 1 - index if is_down else index)
         z, x, y = terms[at], terms[at + 1], terms[at + 2]
@@ -251,15 +276,20 @@ def run_hoisted(terms: Buffer, count: int, values: Buffer, adjoints: Buffer, is_
             adjoints[x] += adjoints[z] * values[y]
             adjoints[y] += adjoints[z] * values[x]
         else:
-            values[z] += values[x] * values[y]
-    return count
+            product = values[x] * values[y]
+            values[z] += product
+            is_zero = values[x] == 0 or values[y] == 0
+            is_sure &= is_zero or product > _LEAST_CONSTANT
+    return int(is_sure)
 
 
 RUN = Kernel(run_rows, compile_seconds=2.5)
+RUN_SCALED = Kernel(run_scaled_rows, compile_seconds=2.5)
 
 
-def pass_seconds(rows: int, terms: float) -> tuple[float, bool]:
+def pass_seconds(rows: int, terms: float, is_scaled: bool = False) -> tuple[float, bool]:
     """Return a rough time for some rows, and whether they are better run side by side."""
-    each = costs.SPARSE_TERM_SECONDS[bool(terms > costs.SPARSE_CACHED_TERMS)]
-    wide, narrow = LANES * math.ceil(rows / LANES) * each, rows * costs.SPARSE_ALONE_SECONDS
+    prices = costs.SCALED_TERM_SECONDS if is_scaled else costs.SPARSE_TERM_SECONDS
+    wide = LANES * math.ceil(rows / LANES) * prices[bool(terms > costs.SPARSE_CACHED_TERMS)]
+    narrow = math.inf if is_scaled else rows * costs.SPARSE_ALONE_SECONDS
     return (terms + 50) * min(wide, narrow), wide < narrow

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 
 from netpoly import costs
-from netpoly.circuit.executors.protocol import Order, Work
+from netpoly.circuit.executors.protocol import Order, Work, multiplies_matrices
 from netpoly.circuit.executors.sparse.downward import DIFFERENTIATE, TIDY, Listed, both_passes
 from netpoly.circuit.executors.sparse.interpreter import pass_seconds
 from netpoly.circuit.executors.sparse.pattern import Pattern
@@ -20,7 +20,7 @@ from netpoly.circuit.executors.sparse.stream import RANK, WRITE
 from netpoly.circuit.executors.sparse.upward import WALK, Upward, building_bytes, expand
 from netpoly.circuit.tape.annealing import IS_NEEDED, VARIES
 from netpoly.circuit.tape.record import ANNEAL
-from netpoly.circuit.task import LOG_SAFE_CEILING, Task
+from netpoly.circuit.task import Task
 from netpoly.circuit.threads import Resources
 from netpoly.errors import LimitExceeded
 from netpoly.memo import Memo
@@ -130,13 +130,15 @@ def _work(upward: Upward | Literal[False]) -> float:
     return upward.terms + costs.SPARSE_WRITE_WORK * upward.nodes if upward else math.inf
 
 
-def work_of(task: Task, order: Order) -> Work:
+def work_of(task: Task, order: Order, is_scaled: bool) -> Work:
     """Return a program's terms, or a guess at them with the time that building would take."""
     request, shape = _Request(task, order), order.shape
-    if task.log_ceiling >= LOG_SAFE_CEILING or request.found is False or shape.work == math.inf:
+    if request.found is False or shape.work == math.inf:
         return Work(math.inf, math.inf)
-    if request.program:
-        return Work(request.program.stream.terms, request.program.stream.terms)
+    share = costs.SPARSE_MATRIX_SHARE if multiplies_matrices(task, order) and not is_scaled else 1
+    if program := request.program:
+        terms = math.inf if program.underflows and not is_scaled else share * program.stream.terms
+        return Work(terms, terms)
     terms = most = request.terms()
     work = costs.SPARSE_BUILD_WORK * (terms + costs.SPARSE_LEAST_TERMS)
     if request.found is None:
@@ -147,7 +149,7 @@ def work_of(task: Task, order: Order) -> Work:
     if order.seconds and len(task.job.evidence) >= costs.BATCH_ROWS:  # linking serves all models
         delays = [max(delay - costs.LINK_SECONDS, 0.0) for delay in delays]
     setup += min(sum(delays), setup * costs.INTERPRETER_FACTOR)
-    return Work(terms, most, max(setup - request.lost, 0.0))
+    return Work(share * terms, share * most, max(setup - request.lost, 0.0))
 
 
 def survey(task: Task, order: Order, memory: float) -> None:

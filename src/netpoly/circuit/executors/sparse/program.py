@@ -16,6 +16,7 @@ from netpoly.circuit.executors.sparse.downward import Listed
 from netpoly.circuit.executors.sparse.interpreter import (
     LANES,
     RUN,
+    RUN_SCALED,
     TALLY_LANES,
     Block,
     Code,
@@ -26,7 +27,7 @@ from netpoly.circuit.executors.sparse.stream import write_stream
 from netpoly.circuit.executors.sparse.upward import UNIT
 from netpoly.circuit.protocol import Job, Result
 from netpoly.circuit.tape.annealing import VARIES
-from netpoly.circuit.task import LOG_SAFE_RATIO, Task, blank_result, likelihoods
+from netpoly.circuit.task import LOG_SAFE_CEILING, LOG_SAFE_RATIO, Task, blank_result, likelihoods
 from netpoly.circuit.threads import Pool, Resources, run_chunks
 from netpoly.memo import Memo
 from netpoly.native.arguments import Bound
@@ -40,10 +41,14 @@ _NOTHING, _EACH_LANE = np.zeros(1), np.ones(TALLY_LANES)
 
 
 class SparseProgram:
-    """Runs the jobs that its `pattern` covers. Rows at risk of underflow are left not done."""
+    """Runs the jobs that its `pattern` covers.
+
+    Attributes:
+        underflows: Whether doubles were too little for most rows of its last batch.
+    """
 
     def __init__(self, listed: Listed, pattern: Pattern, sizes: IntArray) -> None:
-        self.pattern, self._sizes = pattern, sizes
+        self.pattern, self._sizes, self.underflows = pattern, sizes, False
         sums, leaves = listed.sums, listed.leaves
         roles = sums.roles[: sums.count[0]]
         roles[:leaves] |= IS_LIVE
@@ -65,27 +70,36 @@ class SparseProgram:
         self._listed = listed._replace(sums=None)  # type: ignore[arg-type]
         self._arenas = {n: Pool(partial(_aligned, n * self.stream.slots)) for n in (1, LANES)}
         self._codes: Memo[Bound] = Memo()
-        self._own_constants: FloatArray | None = None
+        self._own_constants: tuple[FloatArray, bool] | None = None
 
     @property
     def memory(self) -> int:
         """The bytes that it keeps, with one arena."""
         return 4 * self.stream.length + self._hoisted.nbytes + 8 * LANES * self.stream.slots
 
-    def run(self, task: Task, resources: Resources) -> Result:
-        """Make a pass."""
+    def run(self, task: Task, resources: Resources, is_scaled: bool = False) -> Result:
+        """Make a pass in doubles, which leaves the rows at risk of underflow, or in scaled numbers.
+
+        What no row affects is in doubles either way. Where that is not enough, all rows are left.
+        """
         job, rows = task.job, len(task.job.evidence)
-        seconds, is_wide = pass_seconds(rows, self.stream.terms)
-        is_wide = is_wide and 8 * LANES * self.stream.slots <= resources.memory / 2
+        seconds, is_wide = pass_seconds(rows, self.stream.terms, is_scaled)
+        has_room = 8 * LANES * self.stream.slots <= resources.memory / 2
+        is_wide = is_wide and has_room
         width, summed = LANES if is_wide else 1, job.traits.is_summed
-        result = blank_result(job, self._sizes, task.entries.parameters.shape[-1], by_column=True)
-        constants, code = self._constants(task), self._code(job)
-        block = Bound(self._block(task, is_wide, constants, result))
+        blank = partial(blank_result, job, self._sizes, task.entries.parameters.shape[-1], True)
+        (constants, is_sure), code, result = self._constants(task), self._code(job), blank()
+        if is_scaled and not (
+            has_room and is_sure and constants.max(initial=0) < math.exp(LOG_SAFE_CEILING)
+        ):
+            return result
+        block = Bound(self._block(task, is_wide, is_scaled, constants, result))
+        kernel = RUN_SCALED if is_scaled else RUN
 
         def run_span(first: int, end: int) -> tuple[FloatArray, FloatArray]:
             totals = np.zeros((self._total_count, TALLY_LANES)) if summed else _NOTHING
             with self._arenas[width].borrow() as arena:
-                RUN(code, block, arena, totals, first, end)
+                kernel(code, block, arena, totals, first, end)
             return totals @ _EACH_LANE if summed else totals, _NOTHING
 
         turn = min(max(seconds / 64, costs.CHUNK_SECONDS), 8 * costs.CHUNK_SECONDS)
@@ -97,15 +111,21 @@ class SparseProgram:
             Result(result.log_value, np.zeros(self._total_count), np.zeros(1)) if summed else result
         )
         run_chunks(run_span, totals, chunks, resources._replace(threads=max(threads, 1)))
+        if rows >= costs.BATCH_ROWS and is_scaled == self.underflows:  # not just the rows left
+            are_safe = result.log_value > task.log_ceiling + LOG_SAFE_RATIO
+            self.underflows = bool(are_safe.mean() < 0.5)
         if summed:
-            self._read_totals(job, constants, totals.states, result)
+            with np.errstate(invalid="ignore", over="ignore"):
+                self._read_totals(job, constants, totals.states, result)
+            if is_scaled and not np.isfinite(result.states.sum() + result.parameters.sum()):
+                return blank()  # the derivative in a constant that is all but 0
         elif job.traits.is_derivative:
             with np.errstate(divide="ignore"):
                 return replace(result, states=np.log(result.states))
         return result
 
-    def _constants(self, task: Task) -> FloatArray:
-        """Return the values of the nodes that no row affects."""
+    def _constants(self, task: Task) -> tuple[FloatArray, bool]:
+        """Return the values of the nodes that no row affects, and whether none underflowed."""
         family, parameters = self.pattern.family, self._listed.parameters
         if self._own_constants is not None:
             return self._own_constants
@@ -116,15 +136,17 @@ class SparseProgram:
         given = np.concatenate([*(task.job.evidence.soft[v][0] for v in family.shared), parameters])
         values, leaves = np.zeros(self._constant_count), len(self._fixed_leaves)
         values[:leaves], values[leaves - len(given) : leaves] = 1.0, given
-        self._run_hoisted(values, _NOTHING, False)
+        constants = values, self._run_hoisted(values, _NOTHING, False)
         if family.folds and not family.shared:
-            self._own_constants = values
-        return values
+            self._own_constants = constants
+        return constants
 
-    def _run_hoisted(self, values: FloatArray, adjoints: FloatArray, is_down: bool) -> None:
-        if count := len(self._hoisted):
-            seconds = costs.INTERPRETED_STEP_SECONDS * count
+    def _run_hoisted(self, values: FloatArray, adjoints: FloatArray, is_down: bool) -> bool:
+        count = len(self._hoisted)
+        seconds = costs.INTERPRETED_STEP_SECONDS * count
+        return not count or bool(
             HOISTED.run(seconds, self._hoisted, count, values, adjoints, is_down)
+        )
 
     def _code(self, job: Job) -> Bound:
         def bind() -> Bound:
@@ -158,7 +180,9 @@ class SparseProgram:
 
         return self._codes.get((job.evidence.variables.tobytes(), job.targets.tobytes()), bind)
 
-    def _block(self, task: Task, is_wide: bool, constants: FloatArray, result: Result) -> Block:
+    def _block(
+        self, task: Task, is_wide: bool, is_scaled: bool, constants: FloatArray, result: Result
+    ) -> Block:
         job, family, inputs = task.job, self.pattern.family, _NOTHING
         if family.varying or family.by_row:
             inputs = likelihoods(job.evidence, int_array(family.varying), self._sizes, "F")
@@ -167,13 +191,14 @@ class SparseProgram:
         is_weighted = job.weights is not None and job.traits.is_summed
         return Block(
             is_wide=is_wide,
+            is_scaled=is_scaled,
             row_count=len(job.evidence),
             cells=np.ascontiguousarray(job.evidence.states.T, np.int16),
             inputs=np.ascontiguousarray(inputs.T),
             constants=constants,
             weights=np.ascontiguousarray(job.weights, np.float64) if is_weighted else _NOTHING,
             is_weighted=is_weighted,
-            floor=math.exp(task.log_ceiling + LOG_SAFE_RATIO),
+            floor=0.0 if is_scaled else math.exp(task.log_ceiling + LOG_SAFE_RATIO),
             log_values=result.log_value,
             states=result.states.T,
         )
