@@ -145,7 +145,7 @@ def check_number(what: str, value: Any, least: int = 0, *, whole: bool = True) -
     if not hasattr(value, "__index__" if whole else "__float__"):
         raise wrong_kind(what, "a whole number" if whole else "a number", value)
     if not value >= least:
-        raise wrong_kind(what, f"at least {least}" if least else "0 or more, never negative", value)
+        raise wrong_kind(what, f"at least {least}" if least else "0 or more", value)
 
 
 def missing_extra(purpose: str, extra: str) -> InputError:

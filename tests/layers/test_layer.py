@@ -298,6 +298,13 @@ def test_a_program_layer_is_copied_whole():
         close(twin(*digits), output)
 
 
+def test_a_layer_that_learns_a_rule_can_be_pickled():
+    layer = Layer(Program("0.5::a. t(0.25)::b :- a."), "b", "a", learn=True)
+    twin = pickle.loads(pickle.dumps(layer))
+    assert twin(torch.ones(1)).exp().item() == pytest.approx(0.25)
+    assert twin.model().infer("b")["b"]["true"] == pytest.approx(0.125)
+
+
 GOOD = torch.full((3, 10), 0.1)
 
 

@@ -240,3 +240,7 @@ def test_a_queried_variable_needs_no_column(tmp_path):
     assert program.infer_many([{"edge(a,c)": 1, "paths": 1}])["path(a,c)"][0, 0] == pytest.approx(1)
     with pytest.raises(InputError, match="did you mean 'path"):
         program.infer_many([{"edge(a,c)": 1, "pth(a,b)": 1}])
+
+
+def test_rows_that_bear_on_no_choice_have_the_empty_explanation():
+    assert netpoly.Program("0.3::a.").mpe_many([{}]).log_probability.tolist() == [0]

@@ -182,7 +182,7 @@ MISTAKES = [
     (["--score", "aic"], "bic, bdeu, k2"),
     (["--cv", "1"], "at least 2"),
     (["--cv", "301"], "301 folds need as many rows"),
-    (["--arc-penalty", "-1"], "never negative"),
+    (["--arc-penalty", "-1"], "0 or more"),
     (["--prior", "model:5"], "bdeu:N"),
     (["-o", "network.doc"], "not that of a model"),
 ]

@@ -82,6 +82,8 @@ def check_names(states: Mapping[str, Sequence[str]], path: PathLike) -> None:
 
 def require_room(definition: Definition, path: PathLike) -> None:
     """Refuse a kind of network that the format which the extension names cannot hold."""
+    if extension(path) in PROGRAM_EXTENSIONS:
+        definition.require_plain("a program")
     if (name := NETWORK_FORMATS.get(extension(path))) is None:
         return
     if name != "xdsl":

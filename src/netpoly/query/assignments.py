@@ -155,7 +155,7 @@ def explain_rows(case: Case, table: CaseTable, names: Sequence[str]) -> Iterator
     places = np.searchsorted(targets, case.variables(list(states)))
     case.circuits.settings.progress("table", 0, 1.0)
     done = 0
-    step = min(BATCH_ROWS, 1 + _CELLS_AT_ONCE // len(targets))
+    step = min(BATCH_ROWS, 1 + _CELLS_AT_ONCE // max(len(targets), 1))
     for batch in case_batches(case, table, lowered, step):
         worlds, log_values = best_settings(case.circuit, with_case(case, batch.evidence), targets)
         codes, impossible = worlds[:, places], log_values == -np.inf

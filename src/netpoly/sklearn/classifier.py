@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, Self
@@ -22,7 +21,7 @@ from sklearn.utils.validation import (
 from netpoly.api.discovering import discover
 from netpoly.api.network import Network
 from netpoly.arrays import FloatArray
-from netpoly.errors import DataWarning, InputError
+from netpoly.errors import InputError, held_notes
 from netpoly.graph import UNOBSERVED
 from netpoly.graph.intervals import intervals_of
 from netpoly.learn.structure.constraints import Arcs, read_arcs
@@ -234,8 +233,7 @@ def _checked_weights(given: Any, rows: int) -> FloatArray:
 @contextmanager
 def _as_estimator() -> Iterator[None]:
     """Raise what scikit-learn expects. Notes are kept in `discovery_`, and not said."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)
+    with held_notes():
         try:
             yield
         except InputError as error:

@@ -46,3 +46,8 @@ class MegaExamples:
                 f"data lists, such as {term_key(target)} in {example.origin.label}; these count as "
                 "true"
             )
+
+    def details(self, underivable: int) -> dict[str, int]:
+        """Return the counts of target atoms that a result reports."""
+        labels = [label for _, own in self.labelled for label in own.values()]
+        return {"targets": len(labels), "positives": sum(labels), "underivable": underivable}

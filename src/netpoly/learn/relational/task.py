@@ -51,11 +51,7 @@ class MegaExampleTask(ProgramTask):
         if not program.stated_theory:
             raise InputError("the program has no clauses", Position(program.text.name))
         examples = data if isinstance(data, MegaExamples) else MegaExamples(program, data, folds)
-        self._dataset, self._labelled, self._notes = (
-            examples.dataset,
-            examples.labelled,
-            examples.notes,
-        )
+        self._examples, self._dataset = examples, examples.dataset
         self._settings = settings
         self._objective = objective  # "auto" until `problem` or `ground_examples` has settled it
         self._why_not_joint: str | None = None
@@ -63,7 +59,7 @@ class MegaExampleTask(ProgramTask):
         self._likelihood: Likelihood
 
     def problem(self) -> Problem:
-        weight = sum(example.weight for example, _ in self._labelled)
+        weight = sum(example.weight for example, _ in self._examples.labelled)
         return self._settled(
             lambda likelihood: likelihood.problem(weight, bool(self._hidden())), with_formulas=True
         )
@@ -78,14 +74,13 @@ class MegaExampleTask(ProgramTask):
         return dict(zip(("auc_roc", "auc_pr"), self._likelihood.areas(values), strict=True))
 
     def summary(self) -> Summary:
-        labels = [label for _, labels in self._labelled for label in labels.values()]
         underivable = sum(entry.tally.count for entry in self._likelihood.underivable)
         return Summary(
             objective=self._objective,
-            examples=len(self._labelled),
+            examples=len(self._examples.labelled),
             hidden=self._hidden(),
-            details={"targets": len(labels), "positives": sum(labels), "underivable": underivable},
-            notes=[*self._notes, *self._theory_notes(underivable)],
+            details=self._examples.details(underivable),
+            notes=[*self._examples.notes, *self._theory_notes(underivable)],
             restarts=self._dataset.settings.restarts,
         )
 
@@ -139,7 +134,7 @@ class MegaExampleTask(ProgramTask):
         with paused():
             if self._objective == "auto":
                 self._try_grounding(theory)
-            contexts = by_context(theory, self._labelled)
+            contexts = by_context(theory, self._examples.labelled)
             for done, labellings in enumerate(contexts):
                 self._settings.progress("grounding", done, len(contexts))
                 if objective == "atoms":

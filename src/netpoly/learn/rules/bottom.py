@@ -34,9 +34,7 @@ class Bottom:
     ) -> None:
         self._relations, self._bias, self._rng, self._example = relations, bias, rng, example
         self._variables: dict[tuple[int, Term], int] = {}
-        self._known: dict[Term, dict[int, int]] = defaultdict(
-            dict
-        )  # the depth of each term, by type
+        self._known: dict[Term, dict[int, int]] = defaultdict(dict)  # each term's depth, by type
         self._recalled: dict[tuple[Mode, Row], list[Row]] = {}
         self._steps: dict[Literal, list[Step]] = {}
         self._head = self._literal(head, target, 0)

@@ -32,16 +32,11 @@ class Rules(Fit[Program]):
 
     def __init__(self, search: Search, best: Fitted, read: Callable[[str], Program]) -> None:
         task, examples = search.task(best.clauses, best.objective), search.examples
-        labels = [label for _, own in examples.labelled for label in own.values()]
         summary = Summary(
             objective=best.objective,
             examples=len(examples.labelled),
             hidden=search.hidden(best.clauses),
-            details={
-                "targets": len(labels),
-                "positives": sum(labels),
-                "underivable": best.underivable,
-            },
+            details=examples.details(best.underivable),
             notes=[*examples.notes, *search.notes()],
         )
         values = task.parameters().values
