@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from fractions import Fraction
 from functools import lru_cache
@@ -115,10 +115,6 @@ class Clause:
     start: int = 0
     end: int = 0
     code: Any = field(default=None, init=False, repr=False)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Leave out the compiled form, which holds closures."""
-        return Clause, tuple(getattr(self, each.name) for each in fields(self) if each.init)
 
     @property
     def position(self) -> Position | None:

@@ -158,8 +158,14 @@ def _learning(program: Program, ground: GroundProgram, lowered: GroundGraph) -> 
             own = lowered.slots(distribution)
             slots[own] = first + np.arange(len(own))
     parameters = clauses.parameters()
-    return Learning(parameters, slots, partial(_learned, program, clauses.entries()))
+    places = [(entry.clause.index, entry.key, entry.first) for entry in clauses.entries()]
+    return Learning(parameters, slots, partial(_learned, program, places))
 
 
-def _learned(program: Program, entries: Sequence[Entry], values: FloatArray) -> Program:
+def _learned(
+    program: Program, places: Sequence[tuple[int, str, int]], values: FloatArray
+) -> Program:
+    """Clauses go by their index, since a program that is unpickled reads them afresh."""
+    clauses = {clause.index: clause for clause in program.parsed.clauses}
+    entries = [Entry(clauses[index], key, first) for index, key, first in places]
     return program._with_numbers(learned_text(program.parsed, entries, values))
