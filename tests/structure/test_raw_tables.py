@@ -88,7 +88,7 @@ def test_letter_case_in_cells_changes_nothing():
         typed.loc[first::11, ["Smokes", "Ill"]] = clean.loc[first::11, ["Smokes", "Ill"]].map(
             retype
         )
-    with pytest.warns(DataWarning, match="'Smokes', letter case and spacing are ignored"):
+    with pytest.warns(DataWarning, match="'Smokes', other spellings are read as"):
         found = netpoly.discover(typed, "Ill", cv=3)
     assert found.to_dict() == netpoly.discover(clean, "Ill", cv=3).to_dict()
     assert found.model.score(typed).log_likelihood == pytest.approx(found.log_likelihood)
@@ -100,6 +100,24 @@ def test_letter_case_in_cells_changes_nothing():
 )
 def test_letter_case_that_means_something_is_kept(values):
     assert set(netpoly.discover({"X": values * 10}).states["X"]) == set(values)
+
+
+def test_initials_are_the_answers_that_they_stand_for():
+    rows = {
+        "Ill": ["Yes", "Y", "no", "N", "n", "Yes"] * 5,
+        "Base": ["yes", "no", "Y", "C", "N"] * 6,
+    }
+    found = netpoly.discover(rows)
+    assert (found.states["Ill"], len(found.states["Base"])) == (("Yes", "no"), 5)
+    assert found.model.score(rows).log_likelihood == pytest.approx(found.log_likelihood)
+
+
+def test_a_header_on_two_lines_is_a_name_on_one(tmp_path):
+    (tmp_path / "rows.csv").write_text('"Leaf \ncolour",Ill\n' + "brown,yes\ngreen,no\n" * 9)
+    netpoly.discover(tmp_path / "rows.csv", output=tmp_path / "found.bif")
+    model = netpoly.load(tmp_path / "found.bif")
+    assert model.variables == ("Leaf colour", "Ill")
+    assert model.score(tmp_path / "rows.csv", target="Ill").accuracy == 1
 
 
 def test_dates_are_left_out_though_they_repeat():

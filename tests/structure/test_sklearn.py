@@ -76,3 +76,9 @@ def test_a_number_is_no_index_and_a_gap_is_summed_out_however_they_are_typed(cel
         fitted.model_.infer("class", given)["class"]["True"] for given in ({"Age": 1.5}, {})
     ]
     assert fitted.predict_proba(pd.DataFrame({"Age": cells}))[:, 1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["leaf\ncolour", "cafe\u0301"])
+def test_a_feature_whose_name_is_tidied_still_counts(name):
+    features, labels = pd.DataFrame({name: ["brown", "green"] * 10}), ["ill", "well"] * 10
+    assert Classifier().fit(features, labels).predict(features).tolist() == labels

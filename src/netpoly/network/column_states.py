@@ -18,6 +18,7 @@ from netpoly.rows.table import Census
 _MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "*"})
 """With no model to say what a state is, `None` may be one: no pain, no treatment."""
 
+_ANSWERS = ("yes", "no"), ("true", "false")
 _QUANTITY = re.compile(r"\W*\d[\d\W_T]*\D{0,8}")  # 12.5%, $1,200.50, 72 kg, a date or a time
 MOSTLY = 0.9  # a few cells such as "<0.1" or "refused" do not make measurements states
 _MOST_FRACTIONS, _FEW_FRACTIONS = 20, 8
@@ -57,6 +58,8 @@ def state_cells(census: Census) -> Counter[str]:
 def retyped(cells: Mapping[str, int]) -> dict[str, str]:
     """Return the usual spelling of each text that differs from it only in case or spacing.
 
+    In a column of nothing but `yes` and `no`, or `true` and `false`, so do their initials.
+
     Case is taken to matter if it alone tells the texts apart, or is not that of typed words
     anywhere in the column: `Aa` beside `aa`, or `aB` and `mW`.
     """
@@ -72,6 +75,9 @@ def retyped(cells: Mapping[str, int]) -> dict[str, str]:
         readable = (one for one in group if all(match_state(x, (one,)) == 0 for x in group))
         if kept := next(readable, None):
             usual |= {text: kept for text in group if text != kept}
+    for pair in _ANSWERS:
+        if groups.keys() - {word[0] for word in pair} == set(pair):
+            usual |= {text: groups[word][0] for word in pair for text in groups.get(word[0], ())}
     return usual
 
 
@@ -86,7 +92,7 @@ def _is_typed(text: str) -> bool:
 def retyping_note(name: str, usual: Mapping[str, str]) -> str:
     """Return the note on what `retyped` found in a column."""
     pairs = listed([f"{text!r} as {kept!r}" for text, kept in usual.items()])
-    return f"in the column {name!r}, letter case and spacing are ignored: {pairs}"
+    return f"in the column {name!r}, other spellings are read as the usual one: {pairs}"
 
 
 def in_order(values: Iterable[str]) -> tuple[str, ...]:

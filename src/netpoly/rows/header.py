@@ -110,8 +110,8 @@ class AnyNames(Names):
         super().__init__({})
 
     def matches(self, header: str) -> list[Match]:
-        name = SPELLINGS[0](header)
-        return [Match(str(name), ())] if name else []
+        name = variable_name(header)
+        return [Match(name, ())] if name else []
 
     def nothing_named(self, header: Sequence[str]) -> InputError:
         return InputError("the table has no header that names its columns")
@@ -141,6 +141,11 @@ class AnyNames(Names):
                 mixed = sum(1 for cell in cells if re.search(r"[;\t|]", cell))
                 return max(1, len(cells) - 2 * mixed), index
         return 0, 0
+
+
+def variable_name(header: str) -> str:
+    """Return the name for a column: on one line, since few formats hold a line break."""
+    return " ".join(map(str.strip, str(SPELLINGS[0](header)).splitlines()))
 
 
 def _is_value(text: str, match: Match) -> bool:

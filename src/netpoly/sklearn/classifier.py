@@ -32,6 +32,7 @@ from netpoly.query.prediction import open_cases
 from netpoly.rows import Column
 from netpoly.rows.cells import fold, is_missing, spelling_indexes, state_map, text_of
 from netpoly.rows.frames import coded_table, column_of
+from netpoly.rows.header import variable_name
 
 _TARGET = "class"
 
@@ -175,7 +176,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = validate_data(self, table, reset=reset, skip_check_array=is_frame, **lenient)
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
         by_place = getattr(table, "iloc", table)
-        return {str(name).strip(): _typed(by_place[:, place]) for place, name in enumerate(names)}
+        return {
+            variable_name(str(name)): _typed(by_place[:, place]) for place, name in enumerate(names)
+        }
 
 
 def _typed(cells: Any) -> Any:
