@@ -78,7 +78,10 @@ def test_a_number_is_no_index_and_a_gap_is_summed_out_however_they_are_typed(cel
     assert fitted.predict_proba(pd.DataFrame({"Age": cells}))[:, 1] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", ["leaf\ncolour", "cafe\u0301"])
+@pytest.mark.parametrize("name", ["leaf\ncolour", "cafe\u0301", "", "other "])
 def test_a_feature_whose_name_is_tidied_still_counts(name):
-    features, labels = pd.DataFrame({name: ["brown", "green"] * 10}), ["ill", "well"] * 10
+    features, labels = (
+        pd.DataFrame({name: ["brown", "green"] * 10, "other": 1}),
+        ["ill", "well"] * 10,
+    )
     assert Classifier().fit(features, labels).predict(features).tolist() == labels

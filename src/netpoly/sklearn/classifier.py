@@ -48,7 +48,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         bins: As `netpoly.discover` takes them by column, or one choice for all numeric columns.
         criterion: The `score` of `netpoly.discover`.
         arc_penalty, require, forbid, max_parents, max_width, hidden, prior: As there. The columns
-            of an array are called x0, x1 and so on, and the target is called "class".
+            of an array, or of a frame with blank or equal names, are called x0, x1 and so on.
+            The target is called "class".
         random_state: The seed of the search.
         n_jobs: The number of threads; by default one, and -1 for one on each core.
 
@@ -174,11 +175,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         is_frame = hasattr(table, "columns") and hasattr(table, "dtypes") and 0 not in table.shape
         lenient = {"dtype": None, "ensure_all_finite": "allow-nan"}
         table = validate_data(self, table, reset=reset, skip_check_array=is_frame, **lenient)
-        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
+        names = list(map(variable_name, getattr(self, "feature_names_in_", ())))
+        if len(set(names) - {""}) < self.n_features_in_:
+            names = [f"x{place}" for place in range(self.n_features_in_)]
         by_place = getattr(table, "iloc", table)
-        return {
-            variable_name(str(name)): _typed(by_place[:, place]) for place, name in enumerate(names)
-        }
+        return {name: _typed(by_place[:, place]) for place, name in enumerate(names)}
 
 
 def _typed(cells: Any) -> Any:
