@@ -158,6 +158,26 @@ def test_consulted_files_travel_with_a_program(tmp_path):
     assert pickle.loads(pickle.dumps(program.source)).queries == ["q"]
 
 
+def test_an_import_may_rename_a_predicate(tmp_path):
+    (tmp_path / "coins.pl").write_text(":- module(coins, [heads/1]). 0.5::heads(_).")
+    (tmp_path / "main.pl").write_text(
+        ":- use_module(coins, [heads/1 as up]).\n"
+        ":- use_module(library(lists), [member/2 as in, append/3]).\n"
+        "member(club, me). 0.2::as. q(X) :- in(X,[1,2]), up(X), \\+ as. query(q(_))."
+    )
+    program = Program.from_file(tmp_path / "main.pl")
+    assert truths(program) == pytest.approx({"q(1)": 0.4, "q(2)": 0.4})
+    with pytest.raises(InputError, match="1:1: an import needs name/arity as name"):
+        Program(":- use_module(library(lists), [member as in]).")
+
+
+def test_a_predicate_of_a_module_is_not_mixed_with_its_namesake(tmp_path):
+    (tmp_path / "coins.pl").write_text(":- module(coins, [up/0]). up :- aux. 0.5::aux.")
+    (tmp_path / "main.pl").write_text(":- use_module(coins).\n0.5::aux. query(up).")
+    with pytest.raises(InputError, match=r"main.pl:2:1: aux/0 has clauses in a module"):
+        Program.from_file(tmp_path / "main.pl")
+
+
 def test_the_ground_command_keeps_the_answers():
     path = EXAMPLES / "routes.pl"
     printed = run("ground", path, "-e", "open(home,ford)=false").stdout

@@ -30,6 +30,8 @@ AS_IN_PROBLOG = [
     ("sample_uniform1(k,[a,b,c,d],R)", dict.fromkeys("abcd", 0.25)),
     ("clause(u(2),true,R)", {"0.25": 1}),
     ("R is 5 # 3", {"6": 1}),
+    ("between(1,9,I), R is I*0.1, R >= 0.6, R =< 0.7", {"0.6": 1, "0.7": 1}),
+    ("0.3 is 0.1+0.2, X is 0.3-0.1, R is X-0.2", {"0.0": 1}),
     ("concat([pipe,1,f(x)],A), str2lst(A,L), length(L,R)", {"9": 1}),
     ("join(x,[a,b],R)", {"axb": 1}),
     ("str2lst(abc,L), reverse(L,M), lst2str(M,R)", {"cba": 1}),
@@ -222,3 +224,9 @@ def test_prolog_that_the_model_does_not_call_is_no_part_of_it():
 def test_a_syntax_error_that_may_matter_is_reported(model, outside):
     with pytest.raises(InputError, match=r"x.pl:\d+:\d+: syntax error"):
         cplint(model, outside)
+
+
+def test_only_problog_drops_the_noise_of_a_float_and_never_its_digits():
+    assert answers("R is 0.1+0.2", "cplint") == {"0.30000000000000004": 1}
+    kept = answers("R is 1/3 ; R is 1.0e-20 ; R is 1.0004e-12")
+    assert list(map(float, kept)) == [1 / 3, 1e-20, 1.0004e-12]

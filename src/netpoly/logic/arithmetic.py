@@ -53,6 +53,16 @@ def _round_away(value: Number) -> int:
     return _sign(value) * math.floor(abs(Fraction(value)) + Fraction(1, 2))
 
 
+def _without_noise(value: float) -> float:
+    """Make 0.1 + 0.2 the term 0.3, as ProbLog's 15 places do. Other numbers keep their digits."""
+    short = round(value, 12)
+    is_noise = short != value and short == round(value, 15)
+    return short if is_noise and math.isclose(short, value, rel_tol=1e-12) else value
+
+
+STORED = ("$stored", 1)
+"""The function that `is` applies last to a float."""
+
 _FROM_MATH = "sqrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log log2 log10"
 _COMMON: Functions = {
     **{(name, 1): getattr(math, name) for name in _FROM_MATH.split()},
@@ -101,6 +111,7 @@ FUNCTIONS: Mapping[Dialect, Functions] = {
         ("sign", 1): _sign,
         ("round", 1): round,
         ("integer", 1): math.trunc,
+        STORED: _without_noise,
     },
     Dialect.CPLINT: {
         **_COMMON,
@@ -110,6 +121,7 @@ FUNCTIONS: Mapping[Dialect, Functions] = {
         ("sign", 1): lambda value: type(value)(_sign(value)),
         ("round", 1): _round_away,
         ("integer", 1): _round_away,
+        STORED: float,
     },
 }
 

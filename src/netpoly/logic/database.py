@@ -28,6 +28,11 @@ QUESTIONS = frozenset({("query", 1), ("evidence", 1), ("evidence", 2)})
 _Index: TypeAlias = list[tuple[Callable[[Term], Term], Mapping[Term, tuple[int, ...]]]]
 
 
+def shadowed(name: str) -> str:
+    """Return the name that a builtin or a library's predicate keeps if a program defines it too."""
+    return f"${name}/own"
+
+
 def is_fact(clause: Clause | None) -> bool:
     """Return whether a clause is ground and has no body."""
     return clause is None or (not clause.variables and clause.body == "true")

@@ -20,6 +20,7 @@ from netpoly.logic.clauses import VIOLATED, Clause, Kind, make_clause
 from netpoly.logic.database import QUESTIONS, Database
 from netpoly.logic.engine.code import CONTROL
 from netpoly.logic.facts import Facts
+from netpoly.logic.modules import add_imports, renamed_imports, require_distinct
 from netpoly.logic.options import Dialect, GroundingOptions
 from netpoly.logic.outside import Outside
 from netpoly.logic.rewriting import (
@@ -58,7 +59,6 @@ _IGNORED = frozenset(
         "table",
         "multifile",
         "op",
-        "module",
         "style_check",
         "set_prolog_flag",
         "use_rendering",
@@ -93,6 +93,8 @@ class ParsedProgram:
         declared: Predicates that are known without having clauses.
         switches: The `set_sw` directives, as clauses.
         decisions: The clauses with `?::`.
+        modules: The files that declare themselves modules.
+        imports: A rule for each `p/1 as q`, with whether `p` is a library's.
     """
 
     text: Text
@@ -113,6 +115,8 @@ class ParsedProgram:
     switches: list[Clause] = field(default_factory=list)
     decisions: list[Clause] = field(default_factory=list)
     abducibles: list[Clause] = field(default_factory=list)
+    modules: list[Text] = field(default_factory=list)
+    imports: list[tuple[Clause, bool]] = field(default_factory=list)
 
     @property
     def chosen(self) -> list[Clause]:
@@ -185,6 +189,10 @@ class ParsedProgram:
             name, goal = variable(0), variable(1)
             head, body = compound(":", name, goal), compound("$scoped", name, goal)
             database.add(Clause((head,), (), body, ("_", "_")))
+        if self.modules:
+            require_distinct(self.clauses, self.modules)
+        if self.imports:
+            add_imports(database, self.imports)
         for predicate in self.declared:
             database.declare(predicate)
         if not self.is_learning:
@@ -334,7 +342,7 @@ class _Loader:
         try:
             for goal in operands(sentence.term[1], ","):
                 is_done = self._structure(goal) or self._skipping or self._setting(goal, sentence)
-                if not (is_done or is_outside or self._command(goal, chain)):
+                if not (is_done or is_outside or self._command(goal, sentence, chain)):
                     if not _only_prints(sentence):
                         self._add(sentence, (":-", VIOLATED, sentence.term[1]), self._section)
                     break
@@ -374,16 +382,19 @@ class _Loader:
                 return False
         return True
 
-    def _command(self, goal: Term, chain: list[str]) -> bool:
+    def _command(self, goal: Term, sentence: Sentence, chain: list[str]) -> bool:
         """Follow a directive. One that is unknown can only be a constraint."""
+        self._program.imports += renamed_imports(goal, sentence)
         match goal:
+            case ("module", *_):
+                self._program.modules.append(sentence.text)
             case ("use_module" | "ensure_loaded", ("library", name), *_):
                 self._program.has_scopes |= name == "scope"
             case ("consult" | "include" | "ensure_loaded" | "use_module", names, *_):
                 for name in list_items(names) or [names]:
                     self._consult(name, chain)
             case ("[|]", _, _):
-                self._command(("consult", goal), chain)
+                self._command(("consult", goal), sentence, chain)
             case ("dynamic", predicates):
                 for predicate in list_items(predicates) or operands(predicates, ","):
                     self._declare(predicate)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from netpoly.errors import InputError
-from netpoly.logic.arithmetic import Functions, Number, evaluate
+from netpoly.logic.arithmetic import STORED, Functions, Number, evaluate
 from netpoly.logic.engine.patterns import ClauseFrame
 from netpoly.logic.engine.unification import Environment, unify
 from netpoly.logic.terms import (
@@ -30,7 +30,7 @@ Check: TypeAlias = Callable[[Term, Environment, Functions], bool]
 
 def _is(goal: Term, env: Environment, functions: Functions) -> bool:
     value = evaluate(goal[2], env, functions)
-    return unify(goal[1], value if type(value) is int else real(float(value)), env)
+    return unify(goal[1], value if type(value) is int else real(functions[STORED](value)), env)
 
 
 def _differ(goal: Term, env: Environment, _: Functions) -> bool:
@@ -114,7 +114,7 @@ def _assignment(var: Var, calculate: _Calculation) -> Check:
     def assign(_: Term, env: Environment, functions: Functions) -> bool:
         value, known = calculate(env, functions), env[index]
         if type(value) is not int:
-            value = real(float(value))
+            value = real(functions[STORED](value))
         if known is None:
             env[index] = value
             return True

@@ -12,7 +12,7 @@ from netpoly import limits
 from netpoly.collector import paused
 from netpoly.errors import InputError, LimitExceeded, suggestion
 from netpoly.logic.clauses import Clause, make_clause
-from netpoly.logic.database import Database, Predicate
+from netpoly.logic.database import Database, Predicate, shadowed
 from netpoly.logic.engine.code import CONTROL, define
 from netpoly.logic.engine.joins import JoinPlanner
 from netpoly.logic.engine.machine import Machine, Procedure, Task
@@ -103,7 +103,7 @@ def _library(replaced: frozenset[Indicator]) -> Database:
     """Return the library, with private names for the predicates that a program defines anew."""
 
     def private(goal: Term) -> Term:
-        return (f"${goal[0]}/own", *goal[1:]) if indicator(goal) in replaced else goal
+        return (shadowed(goal[0]), *goal[1:]) if indicator(goal) in replaced else goal
 
     clauses = [
         replace(clause, heads=(private(clause.heads[0]),), body=map_goals(clause.body, private))
@@ -150,7 +150,7 @@ class GoalSolver(Machine):
         if options.dialect is Dialect.PROBLOG:
             self._relations["is_list", 1] = is_open_list
         for name, arity in database.predicates.keys() & _BUILTINS:
-            self._relations[f"${name}/own", arity] = _BUILTINS[name, arity]
+            self._relations[shadowed(name), arity] = _BUILTINS[name, arity]
 
     @cached_property
     def _library(self) -> Database:

@@ -37,6 +37,10 @@ class Operator(NamedTuple):
     right: int
 
 
+RENAMING = {"as": Operator(700, 699, 699)}
+"""For imports. It is read only after an operand, so that `\\+ as` negates a plain atom."""
+
+
 class Operators:
     """Prefix and infix operators by name."""
 

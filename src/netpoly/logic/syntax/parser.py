@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from netpoly.errors import InputError
-from netpoly.logic.syntax.operators import TOP_PRIORITY, Operators
+from netpoly.logic.syntax.operators import RENAMING, TOP_PRIORITY, Operators
 from netpoly.logic.syntax.tokens import END, END_OF_TEXT, NAME, QUOTED, VALUE, VARIABLE, Text, Token
 from netpoly.logic.terms import NIL, Term, compound, make_list, real, variable
 
@@ -137,7 +137,7 @@ class Parser:
         kind, name, _, _ = self._tokens[self._next]
         if kind != NAME and (self._in_list or kind not in (",", "|")):
             return False
-        operator = self._operators.infix.get(name)
+        operator = self._operators.infix.get(name) or RENAMING.get(name)
         if operator is None or operator.priority > self._limit or priority > operator.left:
             return False
         self._next += 1
