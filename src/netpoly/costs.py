@@ -195,6 +195,9 @@ MOST_SEARCH_SHARE = 0.25
 HOPELESS_WORK = 1e17
 """No order that costs this much is finished, since no search would bring it within reach."""
 
+MANY_HOPELESS_TABLES = 10_000
+"""With more, a hopeless order takes up to seconds, so only the sweep is tried after the first."""
+
 HOPELESS_FORMULA_WORK = 1e13
 """If a formula's first order costs this, d-DNNF is tried before any other is sought."""
 
@@ -221,6 +224,12 @@ HOPELESS_SHARE = 0.003
 
 HOPELESS_SEARCH_SHARES = 0.015, 0.01
 """The same for d-DNNF on a program, alone and beside diagrams: a refusal takes under 15 s."""
+
+HOPELESS_WORK_IN_ALL = 1.15e10
+"""Those get less where a question's lowerings, plans and encoding have used up part of this."""
+
+LEAST_HOPELESS_SEARCH = 1e9
+"""What d-DNNF keeps even then, since a large model that it suits mostly needs little search."""
 
 FRESH_BYTE_WORK = 1
 """The system hands over and clears a byte of memory in about the time of a multiply-add."""
@@ -300,6 +309,9 @@ WORK_PER_GRAPH = 3e7
 
 LOWERING_WORK = 1.5e4
 """Lowering, flattening and ordering, for each atom of each ground rule."""
+
+PLANNED_FACTOR_WORK = 7e4
+"""The same for each factor of a graph that is hopeless for tables."""
 
 LEAST_DIRECT_WORK = 9e6
 """A program that takes less to lower is seldom wide, and mostly needs no kernel at all."""
@@ -584,6 +596,9 @@ MESHED_QUERIES = 4
 
 MOST_SWEEP_WORDS = 2**28
 """The 64-bit words of all nodes that a sweep hashes: some seconds of work, and up to a GiB."""
+
+SWEEP_WORD_WORK = 14
+"""Making and hashing one of them."""
 
 SWEEP_ESTIMATES = 1e6, 2e9
 """With fewer nodes expected, a sweep is not worth an order along a tree; with more, gates are the

@@ -82,6 +82,11 @@ MAX_PROGRAM_NESTING = 40
 MAX_UNFOLDED_RULES = 2**20
 """Copies of rules made to unfold a program's cycle: seconds of work, and past any compiler."""
 
+MAX_UNFOLDED_GATES = 2**15
+GATES_PER_RULE = 8
+"""Gates that unfold a cycle for marginals, and more for each of its rules. To plan for a tangle of
+more takes over ten seconds, and decision diagrams do better on the rules themselves."""
+
 MAX_NEGATION_CONFLICTS = 200_000
 """SAT conflicts spent on whether a cycle through negation leaves an atom undefined: seconds."""
 

@@ -153,6 +153,23 @@ def test_a_program_beyond_tables_gets_seconds_and_other_logic_all_the_work(work)
     assert last_budgets(Stage.THOROUGH, True, program=False)[1] == PYTHON.max_work
 
 
+def test_what_a_hopeless_program_has_cost_is_taken_from_its_searches():
+    hopeless = model(900, 1e16, logical=True, wired=True)
+    hopeless.is_program = True
+
+    def in_all(spent, settings=PYTHON):
+        records = [Record(stage, spent=spent) for stage in (Stage.OWN, Stage.THOROUGH)]
+        plans = [choose(job(1), hopeless, settings, record) for record in records]
+        return {each.route: each.budget for plan in plans for each in plan.attempts}
+
+    assert in_all(1e9) == in_all(0)
+    assert in_all(5e9)["bdd"] < in_all(0)["bdd"]
+    assert in_all(5e9)["ddnnf"] == in_all(0)["ddnnf"]
+    assert in_all(1e11)["ddnnf"] == costs.LEAST_HOPELESS_SEARCH
+    patient = replace(PYTHON, max_work=1e14)
+    assert in_all(1e11, patient) == in_all(0, patient)
+
+
 def test_time_that_a_kernel_would_have_saved_is_noted():
     first = choose(job(1), model(200, 1e8), COMMAND, UNCOMPILED).expected
     assert first.lost[0] == "sliced"

@@ -210,3 +210,26 @@ def test_a_cross_product_is_factored(monkeypatch):
     assert math.exp(PlannedCircuit(lowered.graph).run(job).log_value[0]) == pytest.approx(
         (15 * 0.15**2) ** 2
     )
+
+
+ROADS = """
+0.3::road(A,B) :- between(1,{n},A), between(1,{n},B), A =\\= B.
+at(1). at(B) :- at(A), road(A,B). query(at({n})).
+"""
+
+
+def test_observed_facts_untangle_a_cycle():
+    closed = "evidence(road(A,B),false) :- between(1,50,A), between(1,50,B), abs(A-B) > 1."
+    found = Program(ROADS.format(n=50) + closed).infer(evidence={"road(1,2)": True})
+    assert found["at(50)"]["true"] == pytest.approx(0.3**48, rel=1e-9, abs=0)
+
+
+def test_a_tangle_is_not_unfolded_for_marginals():
+    with pytest.raises(LimitExceeded, match=r"too tangled.* gates"):
+        Program(ROADS.format(n=50), compiler="elimination").infer()
+
+
+def test_a_query_inside_a_clause_counts_towards_the_steps():
+    asking = "0.5::a(_). q :- between(1,200,N), subquery(a(N),P), P > 0.7."
+    with pytest.raises(LimitExceeded, match="max_steps"):
+        Program(f":- set_netpoly(max_steps,50000). {asking}").infer("q")

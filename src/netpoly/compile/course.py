@@ -36,13 +36,16 @@ class Course:
     Args:
         past: The records from which the same job chose before, or None. Those of this course are
             added to it. With the same records it makes the same attempts.
+        spent: As in `Record`.
 
     Attributes:
         bounding: For a job of one row, the search that every stage goes on with.
         winner: The last attempt that answered any rows.
     """
 
-    def __init__(self, workshop: Workshop, job: Job, past: Past | None = None) -> None:
+    def __init__(
+        self, workshop: Workshop, job: Job, past: Past | None = None, spent: float = 0.0
+    ) -> None:
         self._workshop = workshop
         self._failures: dict[str, str] = {}
         self.bounding: Bounding | None = None
@@ -50,7 +53,7 @@ class Course:
         self.past: Past = {} if past is None else past
         if None not in self.past:
             unloaded = {name: np.inf for name, kernel in _KERNELS.items() if not kernel.is_loaded}
-            self.past[None] = Record(jobs=workshop.structure.jobs + 1, prices=unloaded)
+            self.past[None] = Record(jobs=workshop.structure.jobs + 1, prices=unloaded, spent=spent)
         has_nodes = bool(workshop.nodes and workshop.bench(job, Stage.WHOLE).nodes)
         self._first = self.past[None]._replace(has_nodes=has_nodes)
         self.stages = stages(job, workshop.settings, self._first, workshop.structure.is_stored)
@@ -66,7 +69,7 @@ class Course:
         """Return the plan for one stage."""
         if (stage := bench.stage) not in self.past:
             prices = {} if bench.nodes else self._prices(bench)
-            self.past[stage] = Record(stage, self._first.jobs, False, prices)
+            self.past[stage] = Record(stage, self._first.jobs, False, prices, self._first.spent)
         record = self.past[stage]._replace(has_nodes=bench.nodes is not None)
         return choose(bench.job, bench, bench.settings, record)
 

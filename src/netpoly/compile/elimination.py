@@ -11,7 +11,7 @@ from netpoly import costs, limits
 from netpoly.arrays import BoolArray, IntArray, int_array
 from netpoly.circuit.tape import Tape, search
 from netpoly.circuit.tape.annealing import VARIES
-from netpoly.graph.greedy import HEURISTICS, Scopes, filling_cost
+from netpoly.graph.greedy import HEURISTICS, SWEEP, Scopes, filling_cost
 from netpoly.graph.ordering import varying_scopes
 from netpoly.graph.tables import Tables
 from netpoly.native.machine_code import Kernel
@@ -48,6 +48,8 @@ class OrderSearch:
         self._search(1)
         if order is None:
             self._attempt_work += float(filling_cost(self._space.graph, len(tables.sizes)))
+            if self.work >= costs.HOPELESS_WORK and len(tables) > costs.MANY_HOPELESS_TABLES:
+                self._attempts = SWEEP
 
     @property
     def work(self) -> float:

@@ -77,7 +77,7 @@ class Part(Restricted):
             if most:
                 found.improve(costs.FIRST_SEARCH_SHARE, most)
             order = self._order_of(found, late)
-            if not most:  # a longer search need not make that order again
+            if not most or found.work >= costs.HOPELESS_WORK:  # a longer one would repeat it
                 self._untouched = {late.tobytes(): found}
             return found, order
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol
 
-from netpoly import costs
+from netpoly import costs, limits
 from netpoly.arrays import IntArray
 from netpoly.circuit import Job, Result
 from netpoly.circuit.executors.protocol import Work
@@ -40,12 +40,14 @@ class Record(NamedTuple):
         has_nodes: Whether a node circuit of the whole model is at hand that suits the job.
         prices: By executor, the seconds until its kernel could run, less those already lost for
             want of it. An executor that is not listed is ready.
+        spent: The work that the job's question has taken before it came to this circuit.
     """
 
     stage: Stage = Stage.OWN
     jobs: int = 1
     has_nodes: bool = False
     prices: Mapping[str, float] = {}
+    spent: float = 0.0
 
 
 class Cutset(NamedTuple):
@@ -146,6 +148,14 @@ class Situation(NamedTuple):
         demand = self.shapes.demand
         is_beyond = self.shapes.is_program and demand.work_within(self.settings) == math.inf
         return is_beyond or demand.shape.work == math.inf
+
+    @property
+    def spare_work(self) -> float:
+        """What the searches may take together, so that a hopeless program is refused soon."""
+        if not (self.record.spent and self.is_hopeless):
+            return math.inf
+        whole = costs.HOPELESS_WORK_IN_ALL * max(1, self.settings.max_work / limits.MAX_WORK)
+        return whole - self.record.spent - costs.ENCODING_WORK * self.shapes.demand.shape.tables / 2
 
     def budgets(self, most: float, hopeless_share: float) -> list[float]:
         """Return the doubling budgets of this stage, up to a route's own limit.

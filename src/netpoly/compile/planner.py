@@ -60,25 +60,26 @@ class PlannedCircuit:
         """Leave the executors out of a copy or a pickle: they hold addresses of this process."""
         return type(self), (self.graph, self.settings, self._order, self._nodes)
 
-    def run(self, job: Job, bounding: Bounding | None = None) -> Result:
+    def run(self, job: Job, bounding: Bounding | None = None, spent: float = 0.0) -> Result:
         """Make a pass, or raise LimitExceeded before allocating more than the memory budget.
 
         Args:
             bounding: The job's own, in which the best so far is left if the pass is cut short.
+            spent: The work that its question has taken so far, which a hopeless one cannot repeat.
         """
         sizes, slots = self.graph.sizes, len(self.graph.parameters)
         check_job(job, sizes, slots)
         if len(job.evidence) == 0:
             return blank_result(job, sizes, slots)
         if job.kind == Pass.MARGINALS and not len(job.targets):  # which can free its tensors
-            log_value = self.run(replace(job, kind=Pass.VALUE)).log_value
+            log_value = self.run(replace(job, kind=Pass.VALUE), spent=spent).log_value
             return Result(log_value, np.empty((len(log_value), 0)))
         standby = self.standbys.get(job.kind)
         if standby and self._workshop.is_plain(job):
             is_as_ever = not (self.pasts and job.can_tie and job.digest() in self.pasts)
             if is_as_ever and (result := standby.run(job, self.graph.parameters)):
                 return result
-        course = self._course(job)
+        course = self._course(job, spent)
         self._workshop.structure.jobs += 1
         course.bounding = bounding
         return course.run(job)
@@ -193,10 +194,10 @@ class PlannedCircuit:
     def _any_marginals(self) -> Job:
         return Job(Pass.MARGINALS, Evidence.single(), np.arange(len(self.graph.sizes)))
 
-    def _course(self, job: Job) -> Course:
+    def _course(self, job: Job, spent: float = 0.0) -> Course:
         """A job that can tie takes the course that it took at first, to get the same answer."""
         if not job.can_tie:
-            return Course(self._workshop, job)
+            return Course(self._workshop, job, spent=spent)
         course = Course(self._workshop, job, self.pasts.get(digest := job.digest()))
         if not course.is_settled(job):
             self.pasts[digest] = course.past

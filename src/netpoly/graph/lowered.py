@@ -49,6 +49,7 @@ class Lowered(ABC):
         unset: The decisions that are not forced, which weigh 1 in every state.
         is_separable: Whether some of the query may have a graph of its own, which `about` gives.
         lowering_work: What making `graph` costs, if `netlist` is a way round it; else 0.
+        spent_work: What a program's graph and its first order have taken, once it is made.
         rule_count: The ground rules of a program, by which its memory is judged.
         spell: Turns a name as a user writes it into a key. Results keep it, so it holds no model.
     """
@@ -60,6 +61,7 @@ class Lowered(ABC):
     unset: tuple[str, ...] = ()
     is_separable = False
     lowering_work = 0.0
+    spent_work = 0.0
     rule_count = 0
     spell: Callable[[str], str] = str
 

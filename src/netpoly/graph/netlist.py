@@ -73,6 +73,21 @@ class Netlist:
         longer, conflicts = longer.with_conjunctions(pairs)
         return longer, conflicts ^ 1
 
+    def assuming(self, literals: IntArray) -> Netlist:
+        """Return gates that agree with these wherever some literals hold.
+
+        The facts among those, which are at most two gates above the draws, are read as constants.
+        """
+        signals, read = len(self.kinds), self.inputs >> 1
+        readers, is_derived = np.repeat(np.arange(signals), np.diff(self.offsets)), self.kinds < 0
+        for _ in range(2):
+            is_derived = np.bincount(readers[is_derived[read]], minlength=signals) > 0
+        facts = literals[~is_derived[literals >> 1]]
+        longer, (true,) = self.with_conjunctions([[]])
+        meanings = np.arange(2 * signals)
+        meanings[facts], meanings[facts ^ 1] = true, true ^ 1
+        return replace(longer, inputs=meanings[self.inputs])
+
     def with_conjunctions(self, literals: ArrayLike) -> tuple[Netlist, IntArray]:
         """Add a gate for each row of some literals, and return their own literals too."""
         rows = int_array(literals)

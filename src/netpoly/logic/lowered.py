@@ -95,9 +95,11 @@ class LoweredProgram(Lowered):
                 return self._completion.ground
             program, atoms = self.grounding.program, self.atoms.values()
             memory = self._source.settings.memory_budget
-            return self._source.groundwork.graph(
+            made = self._source.groundwork.graph(
                 self._scope, program, atoms, self._is_apart, memory
             )
+        self.spent_work = made.sweep_work + costs.PLANNED_FACTOR_WORK * len(made.graph.factors)
+        return made
 
     def evidence_needs(self, keys: Sequence[str]) -> bool:
         asked = set(keys).difference(self._given)
@@ -185,6 +187,7 @@ class LoweredProgram(Lowered):
     def _fresh(self) -> LoweredProgram:
         """Return a copy without what has been made on first use."""
         other = copy(self)
+        other.spent_work = 0.0
         for made in ("graph", "variables", "_ground", "_twin", "_relaxed", "_keys", "_parts"):
             vars(other).pop(made, None)
         return other

@@ -133,6 +133,7 @@ class Case:
         observed: The state of each observed name, the model's own evidence included.
         soft: A likelihood for each state of some names.
         columns: The names that the rows of a table observe.
+        spent: The work that has gone into the question's other graphs and diagrams.
     """
 
     lowered: Lowered
@@ -141,6 +142,7 @@ class Case:
     observed: dict[str, int]
     soft: dict[str, FloatArray]
     columns: list[str]
+    spent: float = 0.0
 
     @property
     def circuit(self) -> PlannedCircuit:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -49,14 +50,20 @@ def direct_rows(case: Case, rows: StateArray) -> Result | None:
                 past.spent += question.take_work()
                 past.key, past.question = (key, question) if columns else (None, None)
                 return result
-            past.spent = np.inf
+            past.spent, past.lost = np.inf, question.work
     return None
+
+
+def after_direct(case: Case) -> Case:
+    """Return a case with the work that diagrams have spent on it in vain."""
+    past = case.circuits.direct.get(case.lowered)
+    return replace(case, spent=past.lost) if past and past.lost else case
 
 
 class _Past:
     """What diagrams have cost for one lowering, and those of its last table, for the next batch."""
 
-    spent = 0.0
+    spent = lost = 0.0
     key: object = None
     question: _Question | None = None
 
@@ -110,6 +117,7 @@ class _Question:
 
         netlist, literals = case.lowered.netlist()
         observed = [literals[name] + state for name, state in case.observed.items()]
+        netlist = netlist.assuming(int_array(observed)) if observed else netlist
         weighed = int_array([literals[name] for name in (*case.soft, *columns)])
         weights = np.array([*case.soft.values(), *np.ones((len(columns), 2))])
         netlist, agreed = netlist.with_likelihoods(weighed, weights)
@@ -122,9 +130,14 @@ class _Question:
         is_small = netlist.sizes.max(initial=0) <= limits.MAX_STATES
         self.is_fit = bool(is_small) and not self._race.has_negative_cycle
 
+    @property
+    def work(self) -> float:
+        """What it has cost."""
+        return self._work + self._race.work
+
     def take_work(self) -> float:
         """Return what it has cost since this was last asked."""
-        before, self._taken = self._taken, self._work + self._race.work
+        before, self._taken = self._taken, self.work
         return self._taken - before
 
     def answer(self, case: Case, rows: StateArray, work: float, is_patient: bool) -> Result:

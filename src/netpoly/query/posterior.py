@@ -7,10 +7,12 @@ from functools import cached_property
 from itertools import accumulate, repeat
 from typing import Any, ClassVar
 
+import numpy as np
+
 from netpoly.arrays import FloatArray
 from netpoly.circuit import Job, Pass
 from netpoly.query.case import Case
-from netpoly.query.direct import direct_marginals
+from netpoly.query.direct import after_direct, direct_marginals
 from netpoly.query.names import ByName
 from netpoly.query.splitting import side_by_side
 from netpoly.query.tabular import ByState
@@ -89,11 +91,14 @@ def posterior(case: Case) -> Posterior:
 
 def exact_marginals(case: Case) -> tuple[float, FloatArray]:
     """Return the log-evidence, and the posteriors of the case's query side by side."""
-    return direct_marginals(case) or side_by_side(case, _marginals)
+    return direct_marginals(case) or side_by_side(after_direct(case), _marginals)
 
 
 def _marginals(case: Case) -> tuple[float, FloatArray]:
-    result = case.run(Job(Pass.MARGINALS, case.evidence, case.variables(case.query)))
+    job = Job(Pass.MARGINALS, case.evidence, case.variables(case.query))
+    result = case.circuit.run(job, spent=case.spent + case.lowered.spent_work)
+    if result.log_value[0] == -np.inf:
+        case.refuse_impossible()
     is_certain = not case.observed and not case.soft and case.sums_to_one
     return 0.0 if is_certain else float(result.log_value[0]), result.states[0]
 

@@ -57,15 +57,16 @@ def parts(case: Case) -> Iterator[Case]:
     elif lowered in known:
         yield from map(case.about, known[lowered])
     else:
-        queries, done, least = [], 0, 0.0
+        queries, done, least, spent = [], 0, 0.0, 0.0
         for group in lowered.query_groups(case.query):
             for part in _affordable(case.about(group)):
                 queries.append(part.query)
-                if part is not case:  # another route may take far less than tables, but not nothing
+                if part.lowered is not lowered:  # another route may beat tables, but is not free
                     done += len(part.query)
                     least += part.lowered.lowering_work + min(_work(part), EASY_WORK)
                     _require_work(case, len(case.query) / done, len(queries), least)
-                yield part
+                yield _after(part, spent)
+                spent += part.lowered.spent_work
         known[lowered] = queries
 
 
@@ -115,13 +116,20 @@ def _affordable(case: Case) -> Iterator[Case]:
     share = _work(case) / len(names) if len(names) > 1 else 0.0
     # Every part repeats the evidence. A table also repeats it for each row, so try a real part.
     sample = names[len(names) // 2 :][:1] if case.columns else []
-    is_costly = share > WORK_PER_GRAPH and not case.lowered.evidence_needs(names)
-    if is_costly and share > _work(case.about(sample)):
+    if is_costly := share > WORK_PER_GRAPH and not case.lowered.evidence_needs(names):
+        is_costly = share > _work(trial := case.about(sample))
+        case = _after(case, trial.lowered.spent_work)
+    if is_costly:
+        case = _after(case, case.lowered.spent_work)
         size = _part_size(len(names)) if case.observed or case.columns else 1
         for start in range(0, len(names), size):
             yield from _affordable(case.about(names[start : start + size]))
     else:
         yield case
+
+
+def _after(case: Case, work: float) -> Case:
+    return replace(case, spent=case.spent + work) if work else case
 
 
 def _part_size(names: int) -> int:

@@ -28,6 +28,7 @@ def offer(situation: Situation) -> Iterator[Attempt]:
         # Past the reach of tables they mostly win at once, so d-DNNF's first try has one wait.
         is_brief = situation.is_hopeless and record.stage < Stage.THOROUGH
         most = costs.EASY_WORK if is_brief else costs.BDD_SHARE * rival
+        most = min(most, max(situation.spare_work - costs.FIRST_TRY_WORK / 2, costs.EASY_WORK))
         for budget in situation.budgets(most, costs.HOPELESS_SHARE):
             seconds = len(job.evidence) * budget * costs.WORK_SECONDS / 2
             yield Attempt("bdd", "nodes", _run, why, seconds, budget=budget)

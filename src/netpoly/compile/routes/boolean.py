@@ -45,6 +45,7 @@ def offer(situation: Situation) -> Iterator[Attempt]:
         if is_brief and record.stage == Stage.THOROUGH:  # it mostly yields to a first try or never
             share = costs.HOPELESS_SEARCH_SHARES[shapes.is_wired]
             least, most = costs.FIRST_TRY_WORK, share * settings.max_work
+        most = min(most, max(2 * situation.spare_work, costs.LEAST_HOPELESS_SEARCH))
         if rival > least and (record.stage < Stage.THOROUGH or most > least):
             budget, verdict = min(rival, most), shapes.demand.verdict(settings)
             why = f"{verdict}; the model has many zeros, so d-DNNF is tried first, within a budget"

@@ -53,6 +53,7 @@ _BUILTINS = {**RELATIONS, **TEXT_RELATIONS}
 
 _STEPS_TO_CALL = 6
 _STEPS_TO_COMPILE = 60
+_STEPS_TO_ASK = 800  # the least query inside a clause, which has steps of its own for the rest
 
 _LOGICAL = {("between", 3), ("succ", 2), ("plus", 3), ("$member", 2), ("$nth", 4), ("numlist", 3)}
 _LOGICAL |= {("$take", 4)}
@@ -203,7 +204,7 @@ class GoalSolver(Machine):
         relation, call = self._relations[key], goal_of(call)
         if key not in _LOGICAL and not is_ground(call):
             task[1].moded = True
-        self.steps_left -= _STEPS_TO_CALL
+        self.steps_left -= _STEPS_TO_ASK if key[0] in ("prob", "subquery") else _STEPS_TO_CALL
         if key not in _TYPE_TESTS:
             self.deliver_lazily(task, goal, None, self._solutions(relation, call))
         elif relation(call[1]):

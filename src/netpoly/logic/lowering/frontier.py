@@ -24,7 +24,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from netpoly import costs
@@ -50,7 +50,11 @@ class _Reading(NamedTuple):
 
 
 def frontier_diagram(
-    loop: Loop, sizes: Sequence[int], target: int | None, memory: int
+    loop: Loop,
+    sizes: Sequence[int],
+    target: int | None,
+    spend: Callable[[float], None],
+    memory: int,
 ) -> list[Layer] | None:
     """Return the diagram of a linear loop, or None if it would be too large.
 
@@ -68,8 +72,9 @@ def frontier_diagram(
             order = _as_soon_as_met(atoms, readings)
         if attempt and readings:
             order = annealed(size, [r.clauses for r in readings], target, order, seconds)
+            spend(seconds / costs.WORK_SECONDS)
         moves = list(_moves(size, [readings[number] for number in order], target))
-        layers = _sweep(loop, sizes, moves, target, min(words, most))
+        layers = _sweep(loop, sizes, moves, target, min(words, most), spend)
         if layers is not None or words >= most:
             return layers
     return None
@@ -81,6 +86,7 @@ def _sweep(
     moves: Sequence[tuple[_Reading | None, Move]],
     target: int | None,
     budget: float,
+    spend: Callable[[float], None],
 ) -> list[Layer] | None:
     changes = (change for _, move in moves for change in (len(move.entering), -len(move.leaving)))
     width = max(itertools.accumulate(changes))
@@ -95,6 +101,7 @@ def _sweep(
         total += words
         if total > budget or words > budget * _LAYER_SHARE:
             return None
+        spend(costs.SWEEP_WORD_WORK * words)
         if reading:
             layers.append(Layer(variable, frontier.read(reading.clauses, sizes[variable], move)))
         else:

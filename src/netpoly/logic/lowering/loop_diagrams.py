@@ -22,10 +22,15 @@ from netpoly.memo import Memo
 
 
 class LoopDiagrams:
-    """Remembers the last few shapes of cycle, such as those of the slices of a model of time."""
+    """Remembers the last few shapes of cycle, such as those of the slices of a model of time.
+
+    Attributes:
+        works: What each sweep and each search for its order has cost.
+    """
 
     def __init__(self, net: Net, memory: int) -> None:
         self._net, self._memory = net, memory
+        self.works: list[float] = []
         self._layers: Memo[list[Layer]] = Memo()
         self._potentials: Memo[list[Potential]] = Memo()
 
@@ -78,7 +83,8 @@ class LoopDiagrams:
         if not is_linear(loop.clauses):
             return table()
         is_alone = len(outputs) == 1 and all(outputs[0] not in c.body for c in loop.clauses)
-        sweep = partial(frontier_diagram, loop, sizes, outputs[0] if is_alone else None)
+        target = outputs[0] if is_alone else None
+        sweep = partial(frontier_diagram, loop, sizes, target, self.works.append)
         inputs = [sizes[variable] for variable in parents_of(loop)]
         is_shared = len(loop.clauses) > costs.CLAUSES_PER_SHARED_INPUT * len(inputs)
         if is_shared and prod(inputs) <= costs.MOST_TRUTH_CASES:

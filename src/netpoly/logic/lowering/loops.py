@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 
-from netpoly import costs
+from netpoly import costs, limits
 from netpoly.errors import LimitExceeded
 from netpoly.logic.ground_program import GroundProgram
 from netpoly.logic.lowering.fixpoint import least_model, schedule_of
@@ -29,12 +30,18 @@ from netpoly.logic.lowering.unfolding import (
 
 
 class LoopSolver:
-    """Narrow cycles become gates at once. The others wait until their readers are known."""
+    """Narrow cycles become gates at once. The others wait until their readers are known.
 
-    def __init__(self, net: Net, program: GroundProgram, memory: int) -> None:
+    Attributes:
+        work: What sweeps have cost, whether or not they ended.
+    """
+
+    def __init__(self, net: Net, program: GroundProgram, memory: int, worlds: bool) -> None:
+        self.work = 0.0
         self._net = net
         self._program = program
         self._memory = memory
+        self._most_gates = math.inf if worlds else limits.MAX_UNFOLDED_GATES
         self._waiting: dict[int, tuple[Loop, Sequence[int]]] = {}
 
     def add(self, atoms: Sequence[int], clauses: Sequence[LoopRule]) -> list[Test]:
@@ -91,6 +98,7 @@ class LoopSolver:
                 model = self._gates(size, loop.clauses, atoms, costs.WIDEST_ELIMINATION, size) or {}
                 for atom, variable in enumerate(loop.variables):
                     self._net.equate(variable, model[atom])
+        self.work = sum(diagrams.works)
 
     def _is_read_singly(self, owner: int, live: Sequence[int]) -> bool:
         """Return whether no variable depends on two atoms of a cycle."""
@@ -124,7 +132,8 @@ class LoopSolver:
                 return eliminate(Unfolding(self._net, self._memory), clauses, order)
             bodies = bodies_of(size, clauses)
             if len(schedule_of(bodies).feedback) <= feedback:
-                return least_model(Unfolding(self._net, self._memory), bodies)
+                gates = self._most_gates + limits.GATES_PER_RULE * len(clauses)
+                return least_model(Unfolding(self._net, self._memory, gates), bodies)
         except LimitExceeded as error:
             raise LimitExceeded(
                 f"the recursion among {list_atoms(self._program, atoms)} is too tangled: "

@@ -77,7 +77,7 @@ def lower_stratified(
         stratified = with_fringes(stratified)
     net = Net()
     choices = Choices(net, program, worlds=worlds)
-    loops = LoopSolver(net, program, memory)
+    loops = LoopSolver(net, program, memory, worlds)
     tests = AtomTests(stratified, atoms, choices, loops, memory).define()
     masks = {a: tests[a][1] for a in atoms if shared and tests[a][0] != CONSTANT}
     own = iter(_own_variables(net, [tests[atom] for atom in atoms if atom not in masks]))
@@ -107,6 +107,7 @@ def lower_stratified(
         },
         program.distributions,
         masks,
+        loops.work,
     )
 
 

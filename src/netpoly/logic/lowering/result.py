@@ -37,6 +37,7 @@ class GroundGraph:
         variables: For each wanted atom, a variable of its own with the states STATES.
         choices: The ground choices that can fire.
         masks: For the atoms that share a variable instead, a bit for each state in which they hold.
+        sweep_work: What went into the sweeps of its cycles.
     """
 
     graph: Graph
@@ -44,6 +45,7 @@ class GroundGraph:
     choices: Mapping[int, Draw]
     distributions: Sequence[Distribution]
     masks: Mapping[int, int] = field(default_factory=dict)
+    sweep_work: float = 0.0
 
     def slots(self, distribution: int) -> range:
         """Return the slot of each outcome of a distribution: no head, then the heads."""

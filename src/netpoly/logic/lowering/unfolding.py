@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 from collections.abc import Iterable, Sequence
 
 from netpoly import costs, limits
@@ -13,13 +14,13 @@ from netpoly.logic.lowering.net import FALSE, TRUE, LoopRule, Net, Test
 
 
 class Unfolding:
-    """The algebra of a net's tests, with a limit on the number of gates asked for."""
+    """The algebra of a net's tests, with limits on the rules copied and on the new `gates`."""
 
     true = TRUE
     false = FALSE
 
-    def __init__(self, net: Net, memory: int) -> None:
-        self._net = net
+    def __init__(self, net: Net, memory: int, gates: float = math.inf) -> None:
+        self._net, self._gates, self._first = net, gates, len(net.sizes)
         self._most = min(limits.MAX_UNFOLDED_RULES, memory // costs.LOWERED_RULE_BYTES)
         self._left = self._most
         self.negate = net.negate
@@ -32,6 +33,8 @@ class Unfolding:
             raise LimitExceeded(
                 f"unfolding it needs more than the limit of {self._most:,} rules{why}"
             )
+        if len(self._net.sizes) - self._first > self._gates:
+            raise LimitExceeded(f"unfolding it needs more than the limit of {self._gates:,} gates")
         return self._net.conjoin(tests)
 
 
