@@ -44,7 +44,11 @@ def print_line(line: str) -> None:
 
 def print_json(result: Mapping[str, object]) -> None:
     """Print one JSON object. Infinities and NaN become null, and arrays become lists."""
-    print_line(json.dumps(_plain(result)))
+    try:  # which spares a long result a walk in Python
+        line = json.dumps(result, allow_nan=False)
+    except (TypeError, ValueError):
+        line = json.dumps(_plain(result))
+    print_line(line)
 
 
 def print_written(path: str, as_json: bool) -> None:
