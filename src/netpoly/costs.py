@@ -511,6 +511,11 @@ CHAIN_ROWS, CHAIN_PASSES = 64, 24
 """Past so many causes, an MPE is first tried by tables on chains. So many rows share those, and
 each row adds levels to them. A row that needs more passes is left to the search."""
 
+SHARED_CHAIN_PASSES = 4
+FINER_LEVELS = 3
+"""After so many passes, rows share no more once a pass proves none of them. A row by itself gets
+levels so many times finer with each pass, while they fit."""
+
 EXACT_LEVELS = 4
 LEVEL_SPACING = 0.5
 LINK_WORK = 5e4

@@ -329,6 +329,50 @@ def test_a_wide_noisy_or_needs_no_search(monkeypatch):
     assert max(network.max_marginals("C0", {"F": "y"})["C0"].values()) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_weak_causes_that_depend_on_each_other_need_no_search(seed, monkeypatch):
+    """Every world of 14 causes is scored, with some observed and one of them softly."""
+    monkeypatch.setattr(costs, "MANY_CAUSES", 0)
+    monkeypatch.delattr("netpoly.query.search._elimination_work")
+    rng, network, count = np.random.default_rng(seed), netpoly.Network(), 14
+    names, effects = [f"C{n}" for n in range(count)], rng.uniform(0.001, 0.02, (count, 2))
+    priors = rng.uniform(0.35, 0.5, (count, 2))
+    priors[0] = priors[0, 0]
+    for n, name in enumerate(names):
+        rows = np.column_stack([priors[n], 1 - priors[n]])
+        network.add(name, ["y", "n"], rows if n else rows[0], names[n - 1 : n])
+    causes = {name: {"y": [*own, 1 - own.sum()]} for name, own in zip(names, effects, strict=True)}
+    network.add_noisy_max("F", ["high", "low", "none"], causes, leak=[0.01, 0.02, 0.97])
+    worlds = np.indices([2] * count).reshape(count, -1).T
+    present, chances = worlds == 0, priors[np.arange(count), np.roll(worlds, 1, axis=1)]
+    not_high = 0.99 * np.where(present, 1 - effects[:, 0], 1).prod(axis=1)
+    none = 0.97 * np.where(present, 1 - effects.sum(axis=1), 1).prod(axis=1)
+    weights = np.where(present, chances, 1 - chances).prod(axis=1) * np.where(present[:, 5], 1.1, 1)
+    weights *= (not_high - none if seed % 2 else 1 - not_high) * present[:, 3] * ~present[:, 9]
+    evidence = {"F": ["high", "low"][seed % 2], "C3": "y", "C9": "n"}
+    best = network.mpe(evidence, soft={"C5": [1.1, 1.0]})
+    assert best.log_probability == pytest.approx(np.log(weights.max()), abs=1e-9)
+    found = {**evidence, **best.assignment}
+    assert [found[name] == "y" for name in names] == present[weights.argmax()].tolist()
+
+
+def test_hundreds_of_weak_causes_need_no_search(monkeypatch):
+    monkeypatch.delattr("netpoly.query.search._elimination_work")
+    rng, network = np.random.default_rng(0), netpoly.Network()
+    priors, effects = rng.uniform(0.01, 0.5, 200), rng.uniform(0.001, 0.02, 200)
+    for number, prior in enumerate(priors):
+        network.add(f"C{number}", ["y", "n"], [prior, 1 - prior])
+    causes = {f"C{number}": {"y": effect} for number, effect in enumerate(effects)}
+    network.add_noisy_max("F", ["y", "n"], causes, leak=0.1)
+    front = np.array([[np.log1p(-priors).sum(), np.log(0.9)]])  # no other is likelier and stronger
+    for step in np.column_stack([np.log(priors / (1 - priors)), np.log1p(-effects)]):
+        front = np.vstack([front, front + step])
+        front = front[np.argsort(-front[:, 0])]
+        front = front[front[:, 1] == np.minimum.accumulate(front[:, 1])]
+    expected = (front[:, 0] + np.log(-np.expm1(front[:, 1]))).max()
+    assert network.mpe({"F": "y"}).log_probability == pytest.approx(expected, abs=1e-9)
+
+
 def test_one_pass_bounds_a_map_with_each_state(monkeypatch):
     monkeypatch.setattr(costs, "ROWS_OF_A_MIXED_PASS", 0)
     for example in examples(30, variables=8):

@@ -7,6 +7,8 @@ That overstates what later parents add, so the MPE of the chains is a bound. The
 MPE are then made exact, and the search is repeated until its answer needs no new ones.
 
 Where the chains leave narrow tables, as those of one node do, a pass finds that MPE for many rows.
+For one row it also bounds each state of each parent. Those that cannot beat the best world so far
+are ruled out, which leaves the room for finer levels.
 """
 
 from __future__ import annotations
@@ -14,17 +16,17 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from netpoly import costs
-from netpoly.arrays import FloatArray, StateArray, int_array
-from netpoly.circuit import Job, Result
+from netpoly.arrays import FloatArray, StateArray, int_array, offsets_of
+from netpoly.circuit import Job, Pass, Result
 from netpoly.circuit.task import blank_result, fill_rows, likelihoods
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.compile.routes.bounding import Bounding
@@ -32,6 +34,7 @@ from netpoly.errors import LimitExceeded
 from netpoly.graph import UNOBSERVED, Evidence, Factor, Gate, Graph, Table
 from netpoly.graph.factors import scope_of
 
+_ROUNDING = 1e-9  # of a log value, or of 1
 _ENTRY_BYTES = 64  # a value and its slot, with the copies that planning makes
 
 _Level: TypeAlias = tuple[int, float]
@@ -52,16 +55,35 @@ class _Chain:
     def __init__(self, node: int, states: list[int], causes: list[_Cause]) -> None:
         self._node, self._states, self._causes = node, states, causes
         self._exact: list[set[_Level]] = [set() for _ in causes]
-        self._kept: list[set[_Level]] = []
+        self._kept: list[list[_Level]] = []
+
+    @property
+    def parents(self) -> list[int]:
+        return [variable for cause in self._causes for variable in cause.scope]
 
     def make_exact(self, world: Sequence[int]) -> bool:
         """Keep the levels that a world passes through, and return whether the tables lacked any."""
-        state = world[self._node]
-        added = (c.strengths[world[c.scope[0]] if c.scope else 0][state] for c in self._causes)
-        levels = [(state, strength) for strength in accumulate(added)]
+        levels = [(world[self._node], strength) for strength in accumulate(self._added(world))]
         for exact, level in zip(self._exact, levels, strict=True):
             exact.add(level)
-        return not all(map(set.__contains__, self._kept, levels))
+        return any(_below(kept, own) != own for kept, own in zip(self._kept, levels, strict=False))
+
+    def log_excess(self, world: Sequence[int]) -> float:
+        """Return by how much the tables overstate a possible world."""
+        state, strength, log_chance = world[self._node], 0.0, 0.0
+        for added, kept in zip(strengths := self._added(world), self._kept, strict=True):
+            log_chance += math.log(_chance(strength + added)) - math.log(_chance(strength))
+            _, strength = _below(kept, (state, strength + added))
+        return log_chance - math.log(_chance(sum(strengths)))
+
+    def narrow(self, allowed: Mapping[int, list[bool]]) -> None:
+        """Rule out states of parents. Those that are then known come first, and round nothing."""
+        for cause in self._causes:
+            for own, is_allowed in enumerate(allowed[cause.scope[0]] if cause.scope else ()):
+                cause.factors[own] = [factor * is_allowed for factor in cause.factors[own]]
+        causes = sorted(self._causes, key=lambda cause: sum(map(any, cause.factors)) > 1)
+        if causes != self._causes:
+            self._causes, self._exact = causes, [set() for _ in causes]
 
     @property
     def entries(self) -> int:
@@ -70,7 +92,9 @@ class _Chain:
         links = zip(counts, self._causes[1:], counts[1:], strict=False)
         return sum(before * len(cause.factors) * after for before, cause, after in links)
 
-    def tables(self, sizes: list[int]) -> Iterator[tuple[tuple[int, ...], FloatArray]]:
+    def tables(
+        self, sizes: list[int], spacing: float
+    ) -> Iterator[tuple[tuple[int, ...], FloatArray]]:
         """Yield its scopes with their values, adding its links to `sizes`."""
         link, levels = self._node, [(state, 0.0) for state in range(sizes[self._node])]
         self._kept.clear()
@@ -81,15 +105,19 @@ class _Chain:
                 for own, (factors, added) in enumerate(zip(*cause[1:], strict=True))
                 if state in self._states and factors[state]
             ]
-            following = _kept_levels({arc[2] for arc in arcs}, exact) or [(-1, 0.0)]
+            following = _kept_levels({arc[2] for arc in arcs}, exact, spacing) or [(-1, 0.0)]
             values = np.zeros((len(levels), len(cause.factors), len(following)))
             for place, own, level, value in arcs:
                 values[place, own, bisect_right(following, level) - 1] = value * _chance(level[1])
             yield (link, *cause.scope, len(sizes)), values if cause.scope else values[:, 0]
             link, levels = len(sizes), following
             sizes.append(len(levels))
-            self._kept.append(set(levels))
+            self._kept.append(levels)
         yield (link,), np.array([strength > 0 for _, strength in levels], np.float64)
+
+    def _added(self, world: Sequence[int]) -> list[float]:
+        state = world[self._node]
+        return [c.strengths[world[c.scope[0]] if c.scope else 0][state] for c in self._causes]
 
 
 def _chance(strength: float) -> float:
@@ -97,13 +125,17 @@ def _chance(strength: float) -> float:
     return -math.expm1(-strength) or 1.0
 
 
-def _kept_levels(levels: set[_Level], exact: set[_Level]) -> list[_Level]:
+def _below(kept: list[_Level], level: _Level) -> _Level:
+    return kept[bisect_right(kept, level) - 1]
+
+
+def _kept_levels(levels: set[_Level], exact: set[_Level], spacing: float) -> list[_Level]:
     """Return, of many levels, the exact ones and the least of each magnitude."""
     if len(levels) <= costs.EXACT_LEVELS:
         return sorted(levels)
     least = {}
     for state, strength in sorted(levels, reverse=True):
-        magnitude = strength and (math.log(min(strength, 30.0)) // costs.LEVEL_SPACING + 0.5)
+        magnitude = strength and (math.log(min(strength, 30.0)) // spacing + 0.5)
         least[state, magnitude] = state, strength
     return sorted({*least.values(), *(levels & exact)})
 
@@ -137,7 +169,8 @@ class NoisyChains:
                 states = np.flatnonzero(allowed.any(axis=0)).tolist()
                 self._chains.append(_Chain(factor.output, states, causes))
         self._bounding: Bounding | None = None
-        self._patience = costs.GRACE_WORK / 4
+        self._patience, self._spacing = costs.GRACE_WORK / 4, costs.LEVEL_SPACING
+        self._best: tuple[float, list[int]] = -math.inf, []
         self.work, self.is_done = 0.0, False
 
     def guess(self) -> tuple[StateArray | None, float]:
@@ -165,19 +198,42 @@ class NoisyChains:
         room = min(most / 8, settings.memory_budget / _ENTRY_BYTES)
         result, left = blank_result(job, graph.sizes, 0), np.arange(len(job.evidence))
         with suppress(LimitExceeded):
-            for _ in range(costs.CHAIN_PASSES):
+            for passes in range(costs.CHAIN_PASSES):
                 if sum(chain.entries for chain in self._chains) > room:
                     break
                 chained = self._chained()
                 rows = replace(job.take(left), targets=np.arange(len(chained.sizes)))
-                found = PlannedCircuit(chained, settings).run(rows)
+                found = (circuit := PlannedCircuit(chained, settings)).run(rows)
                 pairs = zip(found.log_value, found.assignment, strict=True)
                 is_loose = np.array([v > -math.inf and self._make_exact(w) for v, w in pairs])
                 result.log_value[left] = np.where(is_loose, np.nan, found.log_value)
                 result.assignment[left] = found.assignment[:, job.targets]
                 if not len(left := left[is_loose]):
                     break
+                if len(job.evidence) == 1:
+                    self._narrow(circuit, rows, found, room)
+                elif passes >= costs.SHARED_CHAIN_PASSES and is_loose.all():
+                    break
+        self._spacing = costs.LEVEL_SPACING  # a search is slow on large tables
         return result
+
+    def _narrow(self, circuit: PlannedCircuit, job: Job, found: Result, room: float) -> None:
+        """Rule out what cannot beat the best world, after a pass that overstated its own."""
+        world, sizes = found.assignment[0].tolist(), circuit.graph.sizes
+        log_value = found.log_value[0] - sum(chain.log_excess(world) for chain in self._chains)
+        least, best = self._best = max(self._best, (log_value, world))
+        parents = int_array(sorted({parent for chain in self._chains for parent in chain.parents}))
+        bounds = circuit.run(Job(Pass.DERIVATIVES, job.evidence, parents, True, states_only=True))
+        with np.errstate(divide="ignore"):
+            logs = bounds.states + np.log(likelihoods(job.evidence, parents, sizes))
+        is_open = logs[0] + bounds.log_value[0] >= least - _ROUNDING * max(abs(least), 1)
+        flags, spans = is_open.tolist(), pairwise(offsets_of(sizes[parents]).tolist())
+        allowed = {v: flags[slice(*span)] for v, span in zip(parents.tolist(), spans, strict=True)}
+        for chain in self._chains:
+            chain.narrow(allowed)
+            chain.make_exact(best)
+        if costs.FINER_LEVELS**2 * len(circuit.tables.slots) <= room:
+            self._spacing /= costs.FINER_LEVELS
 
     def _make_exact(self, world: StateArray) -> bool:
         """Return whether a world's value was rounded, which from now on it will not be."""
@@ -194,7 +250,7 @@ class NoisyChains:
         graph, sizes, factors = self._circuit.graph, list(self._sizes), list(self._others)
         parameters, end = [graph.parameters], len(graph.parameters)
         for chain in self._chains:
-            for scope, values in chain.tables(sizes):
+            for scope, values in chain.tables(sizes, self._spacing):
                 slots = np.arange(end, end := end + values.size).reshape(values.shape)
                 factors.append(Table(scope, slots, conditional=False))
                 parameters.append(values.ravel())
