@@ -8,6 +8,7 @@ from netpoly import ImpossibleEvidence, InputError, Network, costs
 from netpoly.graph.walks import reached
 from netpoly.network import Decision
 from netpoly.query.decisions import histories
+from netpoly.query.decisions.relevance import Arcs
 from tests.networks.samples import random_diagram, weight_of
 from tests.support import DATA, EXAMPLES, needs_shared, run, run_json
 
@@ -106,6 +107,21 @@ def test_information_from_one_batch_is_that_from_a_solve_each(seed, monkeypatch)
     assert {name for name, gain in found[0].items() if gain} == {
         name for name, gain in found[1].items() if gain
     }
+
+
+def test_a_decision_lacks_just_what_it_would_read_if_told():
+    for seed in range(200):
+        source = random_diagram(np.random.default_rng(seed), count=9, decisions=1 + seed % 3)
+        arcs, findings = Arcs(source, ()), unaffected(source)[: seed % 4]
+        observed, last = findings[:1], arcs.free[-1]
+        lacks = arcs.stages(observed, findings, {})[0].lacks
+        for name in set(source.variables) - {
+            *arcs.knows[last],
+            *reached([last], arcs.children.get),
+        }:
+            assert (name in lacks) == (
+                name in arcs.stages(observed, findings, {name: last})[0].reads
+            )
 
 
 @pytest.mark.parametrize("rows", [0, 10**9])

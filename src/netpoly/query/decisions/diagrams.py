@@ -53,8 +53,9 @@ def decide(
     solution = _Solver(network, leaves, stages, case, forced).solve()
     gains = gains_at_once(network, arcs, leaves, case, forced, told)
     for name, first in () if gains else told.items():
-        better, informed = solution, arcs.stages(case.observed, case.findings, {name: first})
-        if any(name in stage.reads for stage in informed) and name not in arcs.knows[first]:
+        better = solution
+        if any(name in stage.lacks for stage in stages[: len(stages) - arcs.free.index(first)]):
+            informed = arcs.stages(case.observed, case.findings, {name: first})
             better = _Solver(network, leaves, informed, case, forced).solve()
         gains[name] = better.expected_utility - solution.expected_utility
     gains = {name: gain if gain > TIE * solution.at_stake else 0.0 for name, gain in gains.items()}
@@ -205,7 +206,7 @@ def _policy(
     known: Mapping[str, int],
 ) -> Policy:
     """A situation names the decision's parents, and what else it remembers that matters."""
-    decision, reads, _ = stage
+    decision, reads, *_ = stage
     names = list(dict.fromkeys([*network.parents(decision), *reads]))
     checks.check_table_size(f"the policy of {decision!r}", [1] * (len(names) + 1))
     given = {name: network.variables[name].states for name in names}

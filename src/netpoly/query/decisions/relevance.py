@@ -13,11 +13,16 @@ from netpoly.network import Definition
 
 
 class Stage(NamedTuple):
-    """A decision, the variables that its policy must read, and the utilities that it can affect."""
+    """A decision, the variables that its policy must read, and the utilities that it can affect.
+
+    Attributes:
+        lacks: The variables that it does not see, but would read if it did.
+    """
 
     decision: str
     reads: tuple[str, ...]
     utilities: tuple[str, ...]
+    lacks: Collection[str] = ()
 
 
 class Arcs:
@@ -93,13 +98,25 @@ class Arcs:
             given = {*known, *fixed, decision}
             near = _connected(utilities, given, findings, parents, children)
             reads = tuple(name for name in known if name in near)
+            lacks = _unseen_below(near, given, children)
             for parent in parents[decision]:
                 children[parent].remove(decision)
             for parent in reads:
                 children[parent].append(decision)
             parents[decision] = reads
-            stages.append(Stage(decision, reads, utilities))
+            stages.append(Stage(decision, reads, utilities, lacks))
         return stages
+
+
+def _unseen_below(
+    starts: Iterable[str], given: Collection[str], children: Mapping[str, list[str]]
+) -> Collection[str]:
+    """Walk down from some nodes, and leave out the given ones."""
+
+    def unseen(names: Iterable[str]) -> list[str]:
+        return [name for name in names if name not in given]
+
+    return reached(unseen(starts), lambda name: unseen(children[name]))
 
 
 def _connected(
