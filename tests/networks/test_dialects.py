@@ -189,6 +189,18 @@ def test_a_negative_residue_is_zero(load, tmp_path, suffix):
         load(suffix, text.replace("1e-20", "-0.001"))
 
 
+@pytest.mark.parametrize("last", ["3", "3e-200", "x", "1-2", "1_0", "1e-400", "", "3 4"])
+def test_the_last_word_of_a_long_uai_file_is_read_as_carefully_as_any(load, last):
+    count = 3000
+    scopes = " ".join(f"1 {number}" for number in range(count))
+    text = f"MARKOV {count} {'2 ' * count} {count} {scopes} {'2 1 3 ' * (count - 1)}\n2 1 {last}"
+    if last in ("3", "3e-200"):
+        assert load(".uai", text).source.parameters[-4:].tolist() == [1, 3, 1, float(last)]
+    else:
+        with pytest.raises(InputError, match=r"m\.uai:2:"):
+            load(".uai", text)
+
+
 def test_a_residue_in_a_potential_is_relative(load):
     assert load(".uai", "MARKOV 1 2 1 1 0 2 1000 -1e-4").infer()["0"]["1"] == 0
     with pytest.raises(InputError, match="not negative"):

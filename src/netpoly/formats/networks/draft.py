@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
@@ -27,7 +27,7 @@ RESIDUE = 1e-5
 """How far below zero an entry is still taken for zero: one minus a sum of rounded numbers."""
 
 _SHOWN = 40
-_TINY = re.compile(r"[eE]-\d{3}")
+_TINY = re.compile(r"-(?<=[eE]-)\d{3}")
 _POINT = re.compile(r"\(?\s*+([^\s,()]++)[\s,]++([^\s,()]++)\s*+\)?")
 
 
@@ -138,12 +138,24 @@ def parse_numbers(words: Sequence[str]) -> FloatArray:
     text = " ".join(words)
     try:
         values = np.array(words, dtype=np.float64)
-        # Python also reads "1_0" as ten, and rounds to zero what no double can hold.
-        if "_" not in text and not ("-" in text and _TINY.search(text)):
+        if _is_read_as_written(text):
             return values
     except ValueError:
         pass
     return np.array([_parse_number(word) for word in words])
+
+
+def parse_text(text: str) -> FloatArray:
+    """Return the numbers of a long text, or none if any word needs `parse_numbers` to look."""
+    with suppress(ValueError):
+        if _is_read_as_written(text):
+            return np.loadtxt([text.replace("\n", " ")], comments=None, ndmin=1)
+    return np.empty(0)
+
+
+def _is_read_as_written(text: str) -> bool:
+    """Python also reads "1_0" as ten, and rounds to zero what no double can hold."""
+    return "_" not in text and not ("-" in text and _TINY.search(text))
 
 
 def _parse_number(word: str) -> float:

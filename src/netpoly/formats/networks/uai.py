@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 
 import numpy as np
@@ -19,6 +20,7 @@ from netpoly.formats.networks.draft import (
     clear_residues,
     parse_count,
     parse_numbers,
+    parse_text,
     shorten,
 )
 from netpoly.formats.networks.scanner import Scanner
@@ -26,14 +28,20 @@ from netpoly.formats.networks.writing import format_rows, table_rows
 from netpoly.graph.intervals import intervals_of
 from netpoly.network import Conditional, Definition, Potential, Variable, checks
 
+_FIRST_WORDS = 4096
+
 
 class _Words:
-    """A file as a stream of words, and a Draft whose places are their indices."""
+    """A file as a stream of words, and a Draft whose places are their indices.
+
+    Most words are entries of tables. Those are parsed at once, and only a fault makes them strings.
+    """
 
     def __init__(self, path: PathLike) -> None:
         self._scanner = Scanner(path)
-        self._scanner.blank(r"#[^\n]*")
-        self.all = self._scanner.text.split()
+        self._scanner.blank(r"#[^\n]*", "#")
+        self._words: list[str] = []
+        self._is_split = False
         self.taken = 0
         self.draft = Draft(self.position)
 
@@ -42,13 +50,36 @@ class _Words:
         word = next(islice(re.finditer(r"\S+", text), index, None), None)
         return self._scanner.position(word.start() if word else len(text.rstrip()))
 
+    def between(self, first: int, end: int) -> list[str]:
+        """Return some words, or fewer where the file ends."""
+        if end > len(self._words) and not self._is_split:
+            most = min(4 * end + _FIRST_WORDS, len(self._scanner.text))
+            self._words = self._scanner.text.split(None, most)
+            self._is_split = len(self._words) <= most
+            del self._words[most:]
+        return self._words[first:end]
+
     def take(self, count: int, what: str) -> list[str]:
-        if self.taken + count > len(self.all):
-            self.draft.place = len(self.all)
+        words = self.between(self.taken, self.taken + count)
+        if len(words) < count:
+            self.draft.place = len(self._words)
             raise InputError(f"the file ends where {what} should be")
         self.draft.place = self.taken
         self.taken += count
-        return self.all[self.draft.place : self.taken]
+        return words
+
+    def table(self, size: int) -> FloatArray | None:
+        """Take a size and so many numbers, if that is what comes next."""
+        numbers, first = self._numbers, self.taken + 1
+        if first + size > len(numbers) or numbers.item(self.taken) != size:
+            return None
+        self.draft.place, self.taken = first, first + size
+        return numbers[first : self.taken]
+
+    @cached_property
+    def _numbers(self) -> FloatArray:
+        """Every word's number, with 0 for the first; none at all if one needs a closer look."""
+        return parse_text("0 " + self._scanner.text.split(None, 1)[1])
 
     def count(self, what: str) -> int:
         return parse_count(self.take(1, what)[0], what)
@@ -60,7 +91,7 @@ class _Words:
         return options[index]
 
     def finish(self) -> None:
-        if self.taken < len(self.all):
+        if self.taken != len(self._numbers) and self.between(self.taken, self.taken + 1):
             raise InputError(f"expected the end of the file; found {shorten(*self.take(1, ''))}")
 
 
@@ -109,7 +140,7 @@ def _add_conditional(words: _Words, function: Potential) -> list[int]:
     folded = []
     sums = np.add.reduce(values, axis=-1, keepdims=True)
     if sums.min() < 1 - RESIDUE:
-        short = _holds_evidence(values, sums, words.all[first : first + values.size])
+        short = _holds_evidence(values, sums, words.between(first, first + values.size))
         values = np.where(short, 1 / size, values)
         folded = [first + row * size for row in np.flatnonzero(short).tolist()]
     draft.add(Conditional(child, tuple(parents), values), lambda row: first + row * size)
@@ -149,7 +180,7 @@ def _read_scope(
     length = words.count("the size of a scope")
     if not (length or markov):
         raise InputError("a function of a BAYES network needs at least one variable")
-    scope = tuple(words.all[words.taken : words.taken + length])
+    scope = tuple(words.between(words.taken, words.taken + length))
     if len(words.draft.variables.keys() & scope) == length > 0:  # each is its variable's name
         words.take(length, "a scope")
     else:
@@ -159,6 +190,8 @@ def _read_scope(
 
 
 def _read_values(words: _Words, scope: tuple[str, ...], shape: tuple[int, ...]) -> FloatArray:
+    if (values := words.table(math.prod(shape))) is not None:
+        return values.reshape(shape)
     what = f"the function over ({', '.join(scope)})"
     size = words.count(f"the size of {what}")
     if size != math.prod(shape):
@@ -175,15 +208,15 @@ def read_evidence(path: PathLike, domains: Mapping[str, Sequence[str]]) -> list[
     words = _Words(path)
     names = list(domains)
     with words.draft.reading():
-        if not words.all:
+        if not (length := len(words.between(0, sys.maxsize))):
             return []
         count = words.count("the number of observations")
-        if count == 1 and len(words.all) % 2 == 0:
+        if count == 1 and length % 2 == 0:
             count = words.count("the number of observations")
-        if len(words.all) - words.taken != 2 * count:
+        if length - words.taken != 2 * count:
             raise InputError(
                 f"{count} observations need {2 * count} numbers, but "
-                f"{len(words.all) - words.taken} follow; a file must hold just one sample"
+                f"{length - words.taken} follow; a file must hold just one sample"
             )
         pairs = []
         for _ in range(count):
