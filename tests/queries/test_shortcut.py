@@ -99,6 +99,13 @@ def test_no_question_changes_the_answer_to_the_next(short):
     assert short == {"infer", "joint", "mpe"}
 
 
+def test_an_empty_network_can_be_asked_again_and_again():
+    network = netpoly.Network(executor="sliced")
+    for _ in range(5):
+        assert network.map([]).assignment == network.mpe().assignment == {}
+        assert network.infer().log_evidence == 0
+
+
 def test_a_result_is_its_own_and_mistakes_still_get_their_messages(short):
     garden = netpoly.load(EXAMPLES / "garden.bif", executor="sliced")
     evidence = {"Lawn": "wet"}

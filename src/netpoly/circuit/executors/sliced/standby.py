@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from array import array
 from dataclasses import replace
 from typing import Any
 
@@ -41,8 +40,8 @@ class Row:
     ) -> None:
         self._order, self._picks = order, task.job.traits.picks
         everything, tables = np.arange(len(order.variables)), order.tables
-        self.blank, self.cells = (array("h", [UNOBSERVED] * len(everything)) for _ in range(2))
-        self.states = np.frombuffer(self.cells, np.int16)
+        self.states = np.full(len(everything), UNOBSERVED, np.int16)
+        self.blank, self.cells = self.states.copy().data, self.states.data
         job = replace(
             task.job, evidence=Evidence(everything, self.states[None]), targets=everything
         )
