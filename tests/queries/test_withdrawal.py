@@ -29,9 +29,9 @@ def cells(monkeypatch):
     """The number of findings in each row that is run."""
     counts, run = [], PlannedCircuit.run
 
-    def counted(self, job):
+    def counted(self, job, **options):
         counts.append(job.evidence.states.size)
-        return run(self, job)
+        return run(self, job, **options)
 
     monkeypatch.setattr(PlannedCircuit, "run", counted)
     return counts
