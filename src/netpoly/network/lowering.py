@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import count, pairwise, takewhile
@@ -45,6 +46,7 @@ class LoweredNetwork(Lowered):
         self.unset = tuple(name for name in definition.decisions if name not in forced)
         self.evidence = {}
         self.spell = partial(spelt, definition.display_names)
+        self._starts: list[int] = definition.starts.tolist()
         self._sizes = list(definition.shape(definition.variables))
         factors = self._lower_potentials() if definition.markov else self._lower_nodes()
         self.auxiliary = tuple(range(len(self.variables), len(self._sizes)))
@@ -68,7 +70,7 @@ class LoweredNetwork(Lowered):
 
     def _slots(self) -> list[IntArray]:
         """Return those of each factor that has parameters."""
-        starts = self.definition.starts.tolist()
+        starts = self._starts
         every, spans = (
             np.arange(starts[-1]),
             zip(self.definition.weighted, pairwise(starts), strict=True),
@@ -134,11 +136,10 @@ class LoweredNetwork(Lowered):
         return () if name in self.forced else self.definition.parents(name)
 
     def describe_parameter(self, slot: int) -> dict[str, object] | None:
-        starts, variables = self.definition.starts, self.definition.variables
-        if slot < starts[0]:
+        starts, variables = self._starts, self.definition.variables
+        if (index := bisect_right(starts, slot) - 1) < 0:
             return None
-        index = int(starts.searchsorted(slot, side="right")) - 1
-        factor, entry = self.definition.weighted[index], slot - int(starts[index])
+        factor, entry = self.definition.weighted[index], slot - starts[index]
         if isinstance(factor, Potential):
             return {"potential": index, "given": configuration(factor.scope, entry, variables)}
         if factor.child in self.forced and not factor.tied:
