@@ -516,6 +516,9 @@ FINER_LEVELS = 3
 """After so many passes, rows share no more once a pass proves none of them. A row by itself gets
 levels so many times finer with each pass, while they fit."""
 
+NARROWING_WORK, CHAIN_ENTRY_WORK = 1e9, 30
+"""If a row's first pass is light, all its passes get this, and count that for making an entry."""
+
 EXACT_LEVELS = 4
 LEVEL_SPACING = 0.5
 LINK_WORK = 5e4

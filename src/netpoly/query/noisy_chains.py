@@ -191,19 +191,19 @@ class NoisyChains:
         return world[self._job.targets], high
 
     def by_tables(self) -> Result:
-        """Return the best setting of each row, or NaN where a few light passes do not prove one."""
+        """Return the best setting of each row, or NaN where a few passes do not prove one."""
         job, graph, settings = self._job, self._circuit.graph, self._circuit.settings
-        most = min(settings.max_work, costs.SMALL_MAP_WORK)
-        settings = replace(settings, compiler="elimination", max_work=most)
+        most, spare = min(settings.max_work, costs.SMALL_MAP_WORK), costs.NARROWING_WORK
         room = min(most / 8, settings.memory_budget / _ENTRY_BYTES)
         result, left = blank_result(job, graph.sizes, 0), np.arange(len(job.evidence))
         with suppress(LimitExceeded):
             for passes in range(costs.CHAIN_PASSES):
-                if sum(chain.entries for chain in self._chains) > room:
+                if most <= 0 or sum(chain.entries for chain in self._chains) > room:
                     break
                 chained = self._chained()
                 rows = replace(job.take(left), targets=np.arange(len(chained.sizes)))
-                found = (circuit := PlannedCircuit(chained, settings)).run(rows)
+                by_tables = replace(settings, compiler="elimination", max_work=most)
+                found = (circuit := PlannedCircuit(chained, by_tables)).run(rows)
                 pairs = zip(found.log_value, found.assignment, strict=True)
                 is_loose = np.array([v > -math.inf and self._make_exact(w) for v, w in pairs])
                 result.log_value[left] = np.where(is_loose, np.nan, found.log_value)
@@ -212,6 +212,8 @@ class NoisyChains:
                     break
                 if len(job.evidence) == 1:
                     self._narrow(circuit, rows, found, room)
+                    spare -= circuit.work(rows) + costs.CHAIN_ENTRY_WORK * len(circuit.tables.slots)
+                    most = min(settings.max_work, spare)
                 elif passes >= costs.SHARED_CHAIN_PASSES and is_loose.all():
                     break
         self._spacing = costs.LEVEL_SPACING  # a search is slow on large tables
