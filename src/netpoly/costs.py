@@ -280,6 +280,9 @@ WORK_PER_BDD_STEP = 150
 INTERPRETED_BDD_STEP_SECONDS = 8e-6
 """A step of a conjunction looks in a cache and in a table, and mostly waits for memory."""
 
+LARGE_BDD_DELAY = 3
+"""A budget of many seconds takes them so many times longer than it takes d-DNNF."""
+
 FIRST_BDD_STEPS = 10_000
 """What each order gets in the first round, besides a little for each input of a gate."""
 
@@ -332,6 +335,11 @@ NODE_ROW_WORK = 5
 
 MOST_WORK_BEFORE_SPLITTING = 1.5e8
 """Decision diagrams get this for a whole query, or as much as lowering its parts would take."""
+
+ONE_SIDED_WORK = 5e9
+MANY_WAYS = 8
+"""From this work on, a lone goal is asked as evidence: as false, if it has so many ways to hold.
+A side that is all but certain is of no use, which a lighter goal should not risk."""
 
 MOST_QUARTERED = 64
 """Up to so many names with evidence are split in four, and more by the root of their number."""

@@ -233,3 +233,17 @@ def test_a_query_inside_a_clause_counts_towards_the_steps():
     asking = "0.5::a(_). q :- between(1,200,N), subquery(a(N),P), P > 0.7."
     with pytest.raises(LimitExceeded, match="max_steps"):
         Program(f":- set_netpoly(max_steps,50000). {asking}").infer("q")
+
+
+@pytest.mark.parametrize("chance", [0.5, 1e-9, 1 - 1e-9])
+@pytest.mark.parametrize("joint", [",", ";"])
+def test_a_goal_asked_as_evidence_keeps_the_digits_of_both_sides(joint, chance, monkeypatch):
+    facts = "".join(f"{chance}::x({i}). " for i in range(11))
+    parts = [f"(x({i}) {',' if joint == ';' else ';'} x({(i + 3) % 11}))" for i in range(11)]
+    text = f"{facts} goal :- {joint.join(parts)}."
+    whole = Program(text, compiler="elimination").infer("goal")
+    monkeypatch.setattr(costs, "LEAST_DIRECT_WORK", 0)
+    monkeypatch.setattr(costs, "ONE_SIDED_WORK", 0)
+    found = Program(text, compiler="elimination").infer("goal")
+    assert found["goal"] == pytest.approx(whole["goal"], rel=1e-10, abs=0)
+    assert found.log_evidence == 0

@@ -14,6 +14,7 @@ from netpoly.circuit import Job, Pass
 from netpoly.query.case import Case
 from netpoly.query.direct import after_direct, direct_marginals
 from netpoly.query.names import ByName
+from netpoly.query.one_side import from_one_side
 from netpoly.query.splitting import side_by_side
 from netpoly.query.tabular import ByState
 
@@ -96,6 +97,8 @@ def exact_marginals(case: Case) -> tuple[float, FloatArray]:
 
 def _marginals(case: Case) -> tuple[float, FloatArray]:
     job = Job(Pass.MARGINALS, case.evidence, case.variables(case.query))
+    if (sides := from_one_side(case, job)) is not None:
+        return 0.0, sides
     result = case.circuit.run(job, spent=case.spent + case.lowered.spent_work)
     if result.log_value[0] == -np.inf:
         case.refuse_impossible()
