@@ -319,6 +319,10 @@ PLANNED_FACTOR_WORK = 7e4
 LEAST_DIRECT_WORK = 9e6
 """A program that takes less to lower is seldom wide, and mostly needs no kernel at all."""
 
+LEAST_WEIGHED_WORK = 2e6
+"""Past this, a lone goal whose tables are slow is first tried on its rules, whose order is the
+writer's and often suits diagrams better than the graph's does."""
+
 RACE_WORK = 2e6
 """The Python around one compilation to decision diagrams."""
 

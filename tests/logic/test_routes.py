@@ -11,7 +11,7 @@ from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.graph import Evidence, Table
 from netpoly.logic.lowering import lower_ground
-from netpoly.query import splitting
+from netpoly.query import direct, posterior, splitting
 from netpoly.settings import Settings
 from tests.logic.worlds import Builder, Worlds, program_text, random_program
 
@@ -210,6 +210,15 @@ def test_a_cross_product_is_factored(monkeypatch):
     assert math.exp(PlannedCircuit(lowered.graph).run(job).log_value[0]) == pytest.approx(
         (15 * 0.15**2) ** 2
     )
+
+
+def test_a_lone_goal_with_slow_tables_is_first_tried_on_its_rules(monkeypatch):
+    edges = "0.5::e(X,Y) :- between(1,7,X), between(1,7,Y), X < Y."
+    monkeypatch.setattr(costs, "LEAST_WEIGHED_WORK", 0)
+    monkeypatch.setattr(direct, "work_as_one", lambda _: 1e12)
+    monkeypatch.setattr(posterior, "side_by_side", None)
+    found = Program(f"{edges} triangle :- e(X,Y), e(Y,Z), e(X,Z).").infer("triangle")
+    assert found["triangle"]["false"] == pytest.approx(133_501 / 2**21)  # graphs with none
 
 
 ROADS = """

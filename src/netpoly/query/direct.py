@@ -19,7 +19,7 @@ from netpoly.collector import paused
 from netpoly.errors import LimitExceeded
 from netpoly.graph import UNOBSERVED, Evidence
 from netpoly.query.case import Case
-from netpoly.query.splitting import work_of_whole
+from netpoly.query.splitting import work_as_one, work_of_whole
 
 
 def direct_marginals(case: Case) -> tuple[float, FloatArray] | None:
@@ -41,7 +41,7 @@ def direct_rows(case: Case, rows: StateArray) -> Result | None:
     key = case.query, case.observed, likelihoods, columns
     question = past.question if past.key == key else None
     with paused():
-        for work, is_patient in _budgets(case, past.spent, len(rows) if columns else 0):
+        for work, is_patient in _budgets(case, past, len(rows) if columns else 0):
             question = question or _Question(case, columns)
             if not question.is_fit:
                 return None
@@ -61,14 +61,19 @@ def after_direct(case: Case) -> Case:
 
 
 class _Past:
-    """What diagrams have cost for one lowering, and those of its last table, for the next batch."""
+    """What diagrams have cost for one lowering, and those of its last table, for the next batch.
 
+    Attributes:
+        alone: The work of tables for a lone goal, once that has been looked at.
+    """
+
+    alone: float | None = None
     spent = lost = 0.0
     key: object = None
     question: _Question | None = None
 
 
-def _budgets(case: Case, spent: float, rows: int) -> Iterator[tuple[float, bool]]:
+def _budgets(case: Case, past: _Past, rows: int) -> Iterator[tuple[float, bool]]:
     """Yield the work that is worth a try, as more is learned of what tables would take.
 
     Questions that are asked again and again pay for the graph in the end, since it is kept.
@@ -77,6 +82,7 @@ def _budgets(case: Case, spent: float, rows: int) -> Iterator[tuple[float, bool]
     the budget is spent even at a slow pace, which the second item says.
     """
     lowering, settings = case.lowered.lowering_work, case.circuits.settings
+    spent = past.spent
     if settings.compiler == "bdd":
         yield settings.max_work, False
         return
@@ -86,9 +92,14 @@ def _budgets(case: Case, spent: float, rows: int) -> Iterator[tuple[float, bool]
         yield max(costs.DIRECT_SHARE * lowering, ample, costs.LEAST_BDD_WORK), False
     try:
         rival = work_of_whole(case)
+        if past.alone is None and not (rival or rows) and lowering > costs.LEAST_WEIGHED_WORK:
+            past.alone = work_as_one(case)
     except LimitExceeded:  # it cannot be lowered, which is the refusal if diagrams fail too
         yield costs.HOPELESS_SHARE * settings.max_work, False
         raise
+    alone = 0.0 if rows else past.alone or 0.0
+    if alone > max(spent, costs.EASY_WORK) and not _suits_tables(case):
+        yield min(costs.DIRECT_SHARE * alone, costs.EASY_WORK), False
     least = max(costs.LEAST_BDD_WORK, bool(rows) * len(case.query) * costs.WORK_PER_GRAPH)
     if rival >= least and not _suits_tables(case):
         apart = len(case.query) * max(costs.WORK_PER_GRAPH, lowering)

@@ -85,6 +85,11 @@ def work_of_whole(case: Case) -> float:
     return _work(case) if len(case.lowered.query_groups(case.query)) == 1 else 0.0
 
 
+def work_as_one(case: Case) -> float:
+    """Return what tables take for a query that cannot be split, and else 0."""
+    return _work(_apart(case)) if len(case.query) == 1 else 0.0
+
+
 def _require_work(case: Case, factor: float, graphs: int, work: float) -> None:
     most = case.circuits.settings.max_work
     if factor * work > max(most, EASY_WORK):

@@ -31,7 +31,7 @@ def offer(situation: Situation) -> Iterator[Attempt]:
         most = min(most, max(situation.spare_work - costs.FIRST_TRY_WORK / 2, costs.EASY_WORK))
         for budget in situation.budgets(most, costs.HOPELESS_SHARE):
             seconds = len(job.evidence) * budget * costs.WORK_SECONDS / 2
-            seconds *= costs.LARGE_BDD_DELAY if budget > costs.FIRST_TRY_WORK / 2 else 1
+            seconds *= costs.LARGE_BDD_DELAY if budget > costs.FIRST_TRY_WORK else 1
             yield Attempt("bdd", "nodes", _run, why, seconds, budget=budget)
 
 
