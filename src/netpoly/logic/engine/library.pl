@@ -188,7 +188,10 @@ same_length([], []).
 same_length([_|As], [_|Bs]) :- same_length(As, Bs).
 
 reverse(List, Reversed) :-
-    ( var(List) -> '$reverse'(Reversed, [], List) ; '$reverse'(List, [], Reversed) ).
+    (   '$proper'(List) -> '$reversed'(List, Reversed)
+    ;   var(List) -> '$reverse'(Reversed, [], List)
+    ;   '$reverse'(List, [], Reversed)
+    ).
 '$reverse'([], Reversed, Reversed).
 '$reverse'([First|Rest], Done, Reversed) :- '$reverse'(Rest, [First|Done], Reversed).
 

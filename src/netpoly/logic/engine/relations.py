@@ -315,6 +315,11 @@ def _member(_: Term, listed: Term) -> Solutions:
     return ((item, listed) for item in as_list(listed))
 
 
+@_relation("$reversed")
+def _reversed(listed: Term, _: Term) -> Solutions:
+    return [(listed, make_list(as_list(listed)[::-1]))]
+
+
 @_relation("$nth")
 def _nth(base: Term, place: Term, listed: Term, _: Term) -> Solutions:
     items = as_list(listed)

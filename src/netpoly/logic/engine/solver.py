@@ -56,7 +56,7 @@ _STEPS_TO_COMPILE = 60
 _STEPS_TO_ASK = 800  # the least query inside a clause, which has steps of its own for the rest
 
 _LOGICAL = {("between", 3), ("succ", 2), ("plus", 3), ("$member", 2), ("$nth", 4), ("numlist", 3)}
-_LOGICAL |= {("$take", 4)}
+_LOGICAL |= {("$take", 4), ("$reversed", 2)}
 """Relations whose answers do not depend on which arguments are bound."""
 
 _SHALLOW = {"var", "nonvar", "atom", "number", "integer", "float", "string", "atomic", "compound"}
