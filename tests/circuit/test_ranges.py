@@ -129,3 +129,13 @@ def test_random_graphs_with_extreme_numbers_equal_enumeration_in_log_space(setti
                 assert_allclose(posterior.states[row], np.concatenate(expected), atol=1e-9)
                 chosen = (oracle.worlds == best.assignment[row]).all(axis=1)
                 assert_allclose(logs[chosen], logs.max(), rtol=1e-12, atol=1e-9)
+
+
+@pytest.mark.parametrize(("weight", "entry"), [(1e200, 1e-200), (1e-200, 1e200)])
+def test_weights_of_any_size_scale_the_counts(settings, weight, entry):
+    graph = graph_of([2, 2], [((0, 1), entry * np.array([[1.0, 3.0], [1.0, 1.0]]))], False)
+    evidence, weights = Evidence(np.arange(1), np.zeros((8, 1), np.int16)), np.full(8, weight)
+    job = Job(Pass.COUNTS, evidence, np.array([1]), weights=weights)
+    result = PlannedCircuit(graph, settings).run(job)
+    assert_allclose(result.parameters[2:] / weight, [2, 6, 0, 0])
+    assert_allclose(result.states / weight, [2, 6])

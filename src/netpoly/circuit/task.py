@@ -23,6 +23,9 @@ LOG_SAFE_RATIO = math.log(1e-240)
 LOG_SAFE_CEILING = math.log(1e280)
 """Below this ceiling nothing overflows."""
 
+SAFE_WEIGHT = 1e10
+"""A row's weight within this factor of 1 can be divided by any f that those two allow."""
+
 _NOTICEABLE_LOG = 50  # a tenth of what the safe ratio allows
 _WORTH_MERGING = 0.9  # the share of rows that are distinct
 

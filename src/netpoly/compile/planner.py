@@ -14,7 +14,7 @@ from netpoly.arrays import FloatArray, IntArray, int_array
 from netpoly.circuit import Job, Pass, Result
 from netpoly.circuit.checks import check_job
 from netpoly.circuit.tape import Tape
-from netpoly.circuit.task import blank_result
+from netpoly.circuit.task import SAFE_WEIGHT, blank_result
 from netpoly.compile.course import Course, Past
 from netpoly.compile.plan import Demand, Plan, Stage
 from netpoly.compile.routes.boolean import node_circuit
@@ -74,6 +74,9 @@ class PlannedCircuit:
         if job.kind == Pass.MARGINALS and not len(job.targets):  # which can free its tensors
             log_value = self.run(replace(job, kind=Pass.VALUE), spent=spent).log_value
             return Result(log_value, np.empty((len(log_value), 0)))
+        if job.traits.is_summed and job.weights is not None and (unit := _unit(job.weights)) != 1:
+            found = self.run(replace(job, weights=job.weights / unit), spent=spent)
+            return replace(found, states=unit * found.states, parameters=unit * found.parameters)
         standby = self.standbys.get(job.kind)
         if standby and self._workshop.is_plain(job):
             is_as_ever = not (self.pasts and job.can_tie and job.digest() in self.pasts)
@@ -202,3 +205,9 @@ class PlannedCircuit:
         if not course.is_settled(job):
             self.pasts[digest] = course.past
         return course
+
+
+def _unit(weights: FloatArray) -> float:
+    """Return what to divide weights by, so that one over its row's value is still in range."""
+    largest = float(weights.max())
+    return largest if 0 < largest < 1 / SAFE_WEIGHT or SAFE_WEIGHT < largest < math.inf else 1.0
