@@ -189,7 +189,9 @@ def test_a_negative_residue_is_zero(load, tmp_path, suffix):
         load(suffix, text.replace("1e-20", "-0.001"))
 
 
-@pytest.mark.parametrize("last", ["3", "3e-200", "x", "1-2", "1_0", "1e-400", "", "3 4"])
+@pytest.mark.parametrize(
+    "last", ["3", "3e-200", "x", "1-2", "1_0", "1e-400", f"0.{1:0400}", "", "3 4"]
+)
 def test_the_last_word_of_a_long_uai_file_is_read_as_carefully_as_any(load, last):
     count = 3000
     scopes = " ".join(f"1 {number}" for number in range(count))

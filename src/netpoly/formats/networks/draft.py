@@ -28,6 +28,7 @@ RESIDUE = 1e-5
 
 _SHOWN = 40
 _TINY = re.compile(r"-(?<=[eE]-)\d{3}")
+_MANY_ZEROS = "0" * 200  # with fewer, only an exponent of three digits makes a number too small
 _POINT = re.compile(r"\(?\s*+([^\s,()]++)[\s,]++([^\s,()]++)\s*+\)?")
 
 
@@ -155,7 +156,7 @@ def parse_text(text: str) -> FloatArray:
 
 def _is_read_as_written(text: str) -> bool:
     """Python also reads "1_0" as ten, and rounds to zero what no double can hold."""
-    return "_" not in text and not ("-" in text and _TINY.search(text))
+    return "_" not in text and _MANY_ZEROS not in text and not ("-" in text and _TINY.search(text))
 
 
 def _parse_number(word: str) -> float:
