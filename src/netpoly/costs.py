@@ -526,7 +526,7 @@ each row adds levels to them. A row that needs more passes is left to the search
 SHARED_CHAIN_PASSES = 4
 FINER_LEVELS = 3
 """After so many passes, rows share no more once a pass proves none of them. A row by itself gets
-levels so many times finer with each pass, while they fit."""
+levels up to so many times finer with each pass, as far as they fit."""
 
 NARROWING_WORK, CHAIN_ENTRY_WORK = 1e9, 30
 """If a row's first pass is light, all its passes get this, and count that for making an entry."""

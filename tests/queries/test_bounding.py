@@ -373,6 +373,16 @@ def test_hundreds_of_weak_causes_need_no_search(monkeypatch):
     assert network.mpe({"F": "y"}).log_probability == pytest.approx(expected, abs=1e-9)
 
 
+def test_hundreds_of_equal_causes_need_no_search(monkeypatch):
+    monkeypatch.delattr("netpoly.query.search._elimination_work")
+    network, names, present = netpoly.Network(), [f"C{n}" for n in range(300)], np.arange(301)
+    for name in names:
+        network.add(name, ["y", "n"], [0.49, 0.51])
+    network.add_noisy_max("F", ["y", "n"], {name: {"y": 0.001} for name in names}, leak=0.005)
+    weights = 0.49**present * 0.51 ** (300 - present) * (1 - 0.995 * 0.999**present)
+    assert network.mpe({"F": "y"}).log_probability == pytest.approx(np.log(weights.max()), abs=1e-9)
+
+
 def test_one_pass_bounds_a_map_with_each_state(monkeypatch):
     monkeypatch.setattr(costs, "ROWS_OF_A_MIXED_PASS", 0)
     for example in examples(30, variables=8):

@@ -234,8 +234,8 @@ class NoisyChains:
         for chain in self._chains:
             chain.narrow(allowed)
             chain.make_exact(best)
-        if costs.FINER_LEVELS**2 * len(circuit.tables.slots) <= room:
-            self._spacing /= costs.FINER_LEVELS
+        fitting = math.sqrt(room / len(circuit.tables.slots))
+        self._spacing /= min(max(fitting, 1), costs.FINER_LEVELS)
 
     def _make_exact(self, world: StateArray) -> bool:
         """Return whether a world's value was rounded, which from now on it will not be."""
