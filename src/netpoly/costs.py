@@ -528,6 +528,10 @@ FINER_LEVELS = 3
 """After so many passes, rows share no more once a pass proves none of them. A row by itself gets
 levels up to so many times finer with each pass, as far as they fit."""
 
+PASSES_BEFORE_TANGENTS = 1
+TANGENT_STEPS = tuple(4 ** (0.7**step) for step in range(14))
+"""Most rows are proved before tangents would pay. Those move by these factors, a pass each."""
+
 NARROWING_WORK, CHAIN_ENTRY_WORK = 1e9, 30
 """If a row's first pass is light, all its passes get this, and count that for making an entry."""
 

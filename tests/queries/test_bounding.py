@@ -332,6 +332,7 @@ def test_a_wide_noisy_or_needs_no_search(monkeypatch):
 @pytest.mark.parametrize("seed", range(8))
 def test_weak_causes_that_depend_on_each_other_need_no_search(seed, monkeypatch):
     """Every world of 14 causes is scored, with some observed and one of them softly."""
+    monkeypatch.setattr(costs, "PASSES_BEFORE_TANGENTS", seed // 4)
     monkeypatch.setattr(costs, "MANY_CAUSES", 0)
     monkeypatch.delattr("netpoly.query.search._elimination_work")
     rng, network, count = np.random.default_rng(seed), netpoly.Network(), 14
@@ -356,20 +357,21 @@ def test_weak_causes_that_depend_on_each_other_need_no_search(seed, monkeypatch)
     assert [found[name] == "y" for name in names] == present[weights.argmax()].tolist()
 
 
-def test_hundreds_of_weak_causes_need_no_search(monkeypatch):
+@pytest.mark.parametrize(("rarest", "leak"), [(0.01, 0.1), (0.4, 0.0)])
+def test_hundreds_of_weak_causes_need_no_search(rarest, leak, monkeypatch):
     monkeypatch.delattr("netpoly.query.search._elimination_work")
     rng, network = np.random.default_rng(0), netpoly.Network()
-    priors, effects = rng.uniform(0.01, 0.5, 200), rng.uniform(0.001, 0.02, 200)
+    priors, effects = rng.uniform(rarest, 0.5, 200), rng.uniform(0.001, 0.02, 200)
     for number, prior in enumerate(priors):
         network.add(f"C{number}", ["y", "n"], [prior, 1 - prior])
     causes = {f"C{number}": {"y": effect} for number, effect in enumerate(effects)}
-    network.add_noisy_max("F", ["y", "n"], causes, leak=0.1)
-    front = np.array([[np.log1p(-priors).sum(), np.log(0.9)]])  # no other is likelier and stronger
+    network.add_noisy_max("F", ["y", "n"], causes, leak=leak)
+    front = np.array([[np.log1p(-priors).sum(), np.log1p(-leak)]])  # none is likelier and stronger
     for step in np.column_stack([np.log(priors / (1 - priors)), np.log1p(-effects)]):
         front = np.vstack([front, front + step])
         front = front[np.argsort(-front[:, 0])]
         front = front[front[:, 1] == np.minimum.accumulate(front[:, 1])]
-    expected = (front[:, 0] + np.log(-np.expm1(front[:, 1]))).max()
+    expected = np.log((np.exp(front[:, 0]) * -np.expm1(front[:, 1])).max())
     assert network.mpe({"F": "y"}).log_probability == pytest.approx(expected, abs=1e-9)
 
 

@@ -8,7 +8,8 @@ MPE are then made exact, and the search is repeated until its answer needs no ne
 
 Where the chains leave narrow tables, as those of one node do, a pass finds that MPE for many rows.
 For one row it also bounds each state of each parent. Those that cannot beat the best world so far
-are ruled out, which leaves the room for finer levels.
+are ruled out, which leaves the room for finer levels. Tangents rule out more: log(1 - exp(-t)) is
+concave, so each is a bound, with just one term for each parent.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -33,12 +34,16 @@ from netpoly.compile.routes.bounding import Bounding
 from netpoly.errors import LimitExceeded
 from netpoly.graph import UNOBSERVED, Evidence, Factor, Gate, Graph, Table
 from netpoly.graph.factors import scope_of
+from netpoly.settings import Settings
 
 _ROUNDING = 1e-9  # of a log value, or of 1
+_FAINTEST, _SUREST = 1e-300, 30.0  # strengths beyond these are not told apart
 _ENTRY_BYTES = 64  # a value and its slot, with the copies that planning makes
 
 _Level: TypeAlias = tuple[int, float]
 """A state of the node, and the strength so far."""
+
+_Tables: TypeAlias = Iterator[tuple[tuple[int, ...], FloatArray]]
 
 
 class _Cause(NamedTuple):
@@ -71,10 +76,10 @@ class _Chain:
     def log_excess(self, world: Sequence[int]) -> float:
         """Return by how much the tables overstate a possible world."""
         state, strength, log_chance = world[self._node], 0.0, 0.0
-        for added, kept in zip(strengths := self._added(world), self._kept, strict=True):
+        for added, kept in zip(self._added(world), self._kept, strict=True):
             log_chance += math.log(_chance(strength + added)) - math.log(_chance(strength))
             _, strength = _below(kept, (state, strength + added))
-        return log_chance - math.log(_chance(sum(strengths)))
+        return log_chance - math.log(_chance(self.strength(world)))
 
     def narrow(self, allowed: Mapping[int, list[bool]]) -> None:
         """Rule out states of parents. Those that are then known come first, and round nothing."""
@@ -92,9 +97,7 @@ class _Chain:
         links = zip(counts, self._causes[1:], counts[1:], strict=False)
         return sum(before * len(cause.factors) * after for before, cause, after in links)
 
-    def tables(
-        self, sizes: list[int], spacing: float
-    ) -> Iterator[tuple[tuple[int, ...], FloatArray]]:
+    def tables(self, sizes: list[int], spacing: float) -> _Tables:
         """Yield its scopes with their values, adding its links to `sizes`."""
         link, levels = self._node, [(state, 0.0) for state in range(sizes[self._node])]
         self._kept.clear()
@@ -115,6 +118,24 @@ class _Chain:
             self._kept.append(levels)
         yield (link,), np.array([strength > 0 for _, strength in levels], np.float64)
 
+    def strength(self, world: Sequence[int]) -> float:
+        """Return what all the causes of a world add up to."""
+        return sum(self._added(world))
+
+    def tangent(self, at: float) -> _Tables:
+        """Yield the tables of the tangent at some strength, which need no links."""
+        slope, start = _line(at)
+        yield (), np.array(math.exp(start))
+        for scope, factors, strengths in self._causes:
+            values = np.array(factors) * np.exp(np.minimum(slope * np.array(strengths), -start))
+            yield (*scope, self._node), values if scope else values[0]
+
+    def tangent_excess(self, at: float, world: Sequence[int]) -> float:
+        """Return by how much those overstate a world."""
+        (slope, start), added = _line(at), self._added(world)
+        log_chance = math.log(_chance(sum(added))) if any(added) else -math.inf
+        return start + sum(min(slope * each, -start) for each in added) - log_chance
+
     def _added(self, world: Sequence[int]) -> list[float]:
         state = world[self._node]
         return [c.strengths[world[c.scope[0]] if c.scope else 0][state] for c in self._causes]
@@ -123,6 +144,12 @@ class _Chain:
 def _chance(strength: float) -> float:
     """With no strength it is 0. The end of a chain says so, since none could add to that."""
     return -math.expm1(-strength) or 1.0
+
+
+def _line(at: float) -> tuple[float, float]:
+    """Return the slope of the log chance at some strength, and where that tangent starts."""
+    at = min(max(at, _FAINTEST), _SUREST)
+    return 1 / math.expm1(at), math.log(_chance(at)) - at / math.expm1(at)
 
 
 def _below(kept: list[_Level], level: _Level) -> _Level:
@@ -135,7 +162,7 @@ def _kept_levels(levels: set[_Level], exact: set[_Level], spacing: float) -> lis
         return sorted(levels)
     least = {}
     for state, strength in sorted(levels, reverse=True):
-        magnitude = strength and (math.log(min(strength, 30.0)) // spacing + 0.5)
+        magnitude = strength and (math.log(min(strength, _SUREST)) // spacing + 0.5)
         least[state, magnitude] = state, strength
     return sorted({*least.values(), *(levels & exact)})
 
@@ -211,7 +238,9 @@ class NoisyChains:
                 if not len(left := left[is_loose]):
                     break
                 if len(job.evidence) == 1:
-                    self._narrow(circuit, rows, found, room)
+                    self._refine(circuit, found, room)
+                    if passes == costs.PASSES_BEFORE_TANGENTS:
+                        self._try_tangents(circuit.settings)
                     spare -= circuit.work(rows) + costs.CHAIN_ENTRY_WORK * len(circuit.tables.slots)
                     most = min(settings.max_work, spare)
                 elif passes >= costs.SHARED_CHAIN_PASSES and is_loose.all():
@@ -219,11 +248,35 @@ class NoisyChains:
         self._spacing = costs.LEVEL_SPACING  # a search is slow on large tables
         return result
 
-    def _narrow(self, circuit: PlannedCircuit, job: Job, found: Result, room: float) -> None:
-        """Rule out what cannot beat the best world, after a pass that overstated its own."""
-        world, sizes = found.assignment[0].tolist(), circuit.graph.sizes
+    def _refine(self, circuit: PlannedCircuit, found: Result, room: float) -> None:
+        """Tighten the chains, after a pass that overstated its own world."""
+        world = found.assignment[0].tolist()
         log_value = found.log_value[0] - sum(chain.log_excess(world) for chain in self._chains)
-        least, best = self._best = max(self._best, (log_value, world))
+        self._best = max(self._best, (log_value, world))
+        self._narrow(circuit)
+        fitting = math.sqrt(room / len(circuit.tables.slots))
+        self._spacing /= min(max(fitting, 1), costs.FINER_LEVELS)
+
+    def _try_tangents(self, settings: Settings) -> None:
+        """Move each tangent towards the strength of their MPE, and narrow by the lowest bound."""
+        job, chains = replace(self._job, targets=np.arange(len(self._sizes))), self._chains
+        points = np.clip([chain.strength(self._best[1]) for chain in chains], _FAINTEST, _SUREST)
+        lowest: tuple[float, PlannedCircuit] | None = None
+        for step in costs.TANGENT_STEPS:
+            pairs = list(zip(chains, points.tolist(), strict=True))
+            graph = self._graph(self._sizes, (chain.tangent(at) for chain, at in pairs))
+            found = (circuit := PlannedCircuit(graph, settings)).run(job)
+            world, bound = found.assignment[0].tolist(), found.log_value[0]
+            excess = sum(chain.tangent_excess(at, world) for chain, at in pairs)
+            self._best = max(self._best, (bound - excess, world))
+            lowest = lowest if lowest and lowest[0] < bound else (bound, circuit)
+            points *= step ** np.sign([chain.strength(world) - at for chain, at in pairs])
+        if lowest:
+            self._narrow(lowest[1])
+
+    def _narrow(self, circuit: PlannedCircuit) -> None:
+        """Rule out what cannot beat the best world, even by a circuit that overstates worlds."""
+        (least, best), job, sizes = self._best, self._job, circuit.graph.sizes
         parents = int_array(sorted({parent for chain in self._chains for parent in chain.parents}))
         bounds = circuit.run(Job(Pass.DERIVATIVES, job.evidence, parents, True, states_only=True))
         with np.errstate(divide="ignore"):
@@ -234,8 +287,6 @@ class NoisyChains:
         for chain in self._chains:
             chain.narrow(allowed)
             chain.make_exact(best)
-        fitting = math.sqrt(room / len(circuit.tables.slots))
-        self._spacing /= min(max(fitting, 1), costs.FINER_LEVELS)
 
     def _make_exact(self, world: StateArray) -> bool:
         """Return whether a world's value was rounded, which from now on it will not be."""
@@ -249,10 +300,14 @@ class NoisyChains:
         return PlannedCircuit(chained, self._circuit.settings).bounding(job)
 
     def _chained(self) -> Graph:
-        graph, sizes, factors = self._circuit.graph, list(self._sizes), list(self._others)
+        sizes = list(self._sizes)
+        return self._graph(sizes, (chain.tables(sizes, self._spacing) for chain in self._chains))
+
+    def _graph(self, sizes: list[int], nodes: Iterable[_Tables]) -> Graph:
+        graph, factors = self._circuit.graph, list(self._others)
         parameters, end = [graph.parameters], len(graph.parameters)
-        for chain in self._chains:
-            for scope, values in chain.tables(sizes, self._spacing):
+        for tables in nodes:
+            for scope, values in tables:
                 slots = np.arange(end, end := end + values.size).reshape(values.shape)
                 factors.append(Table(scope, slots, conditional=False))
                 parameters.append(values.ravel())
