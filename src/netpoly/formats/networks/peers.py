@@ -84,7 +84,8 @@ def to_pgmpy(definition: Definition) -> Any:
         model.add_edges_from([(parent, name) for parent in parents])
         columns = table.reshape(-1, size).T
         known = states((name, *parents))
-        model.add_cpds(discrete.TabularCPD(name, size, columns, list(parents), sizes, known))
+        # `add_cpds` would look through all the earlier tables for one to replace.
+        model.cpds.append(discrete.TabularCPD(name, size, columns, list(parents), sizes, known))
     return model
 
 
