@@ -39,8 +39,8 @@ _METHOD = (
     f"EM's time is that of a row in one pass, from a whole `fit` of {_ROWS:,} rows, with reading "
     f"and planning. On alarm it makes {_PASSES} passes with 30% of the cells missing, and pyAgrum "
     "makes five on the first 200 rows. The tree has 30 hidden variables, each with an observed "
-    "child, and gets ten passes. NumPy is its E-step written out as matrix products, which win "
-    "once the states are many enough. The program has 7 learnable clauses and 1,000 examples of 15 "
+    "child, and gets ten passes. NumPy is its E-step written out as matrix products. "
+    "The program has 7 learnable clauses and 1,000 examples of 15 "
     "atoms, 70% observed, and is timed as a whole process. `problog lfi` compiles to d-DNNF here: "
     "with SDDs its iterations are faster, but it takes 10 MB an example."
 )

@@ -22,7 +22,8 @@ def measure(data: Path, quick: bool) -> list[Report]:
         f"Every command and public method on generated inputs of a size and of {FACTOR} times "
         "that: CPU time of the first call on a new model, on one thread, without start-up. "
         f"`excess` is how much faster the time grows than the job, so 1 is linear. These are the "
-        f"worst {_LISTED} of {len(timings)}; `python -m benchmarks.growth` prints all.",
+        f"worst {_LISTED} of {len(timings)}; `python -m benchmarks.growth` prints all. "
+        "`pyagrum` converts there and back, and its excess is in pyAgrum's adding of variables.",
         ("input", "call", "size", "ms", f"ms at {FACTOR}x", "excess"),
     )
     report.rows += [timing.row() for timing in timings[:_LISTED]]
