@@ -69,6 +69,17 @@ def test_labels_that_single_choices_cannot_give_together_are_taken_apart(discove
     assert score.log_likelihood == pytest.approx(found.log_likelihood, abs=1e-3)
 
 
+@pytest.mark.parametrize("method", ["em", "ib", "rib"])
+def test_every_method_takes_such_labels_apart(method, tmp_path):
+    (tmp_path / "ill.pl").write_text(""":- sc. :- set_sc(single_var,true).
+        :- begin_in. ill(X):0.5 :- plot(X). :- end_in.
+        output(ill/1). input_cw(plot/1).
+        begin(model(a)). plot(p). plot(q). ill(p). neg(ill(q)). end(model(a)).
+        begin(model(b)). plot(p). plot(q). ill(p). ill(q). end(model(b)).""")
+    fit = run_json("learn", tmp_path / "ill.pl", "--method", method)
+    assert (fit["objective"], fit["parameters"]) == ("atoms", [[pytest.approx(0.75)]])
+
+
 def test_the_program_answers_queries_once_it_has_facts(tmp_path):
     rules = tmp_path / "rules.pl"
     found = run_json("discover", EXAMPLES / "blight.pl", "--folds", "train", "-o", rules)

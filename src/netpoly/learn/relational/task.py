@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from netpoly import files, limits
@@ -29,6 +30,8 @@ from netpoly.logic.syntax.writer import indicator_text
 from netpoly.settings import Settings
 
 Result = TypeVar("Result")
+
+_LABELS_CLASH = "under single_var some example's labels cannot hold together"
 
 
 class MegaExampleTask(ProgramTask):
@@ -66,6 +69,12 @@ class MegaExampleTask(ProgramTask):
 
     def ground_examples(self) -> Sequence[GroundExamples]:
         """Return the examples for RIB, for which `joint` needs no circuit to fit."""
+        if self._objective == "auto" and self._dataset.settings.single_var:
+            trial = copy.copy(self)  # only a circuit tells whether the labels hold together
+            with suppress(LimitExceeded):
+                trial.problem()
+            if trial._why_not_joint == _LABELS_CLASH:
+                self._objective, self._why_not_joint = "atoms", _LABELS_CLASH
         # What an earlier problem found, such as the underivable targets, still holds.
         reader = copy.copy(self) if hasattr(self, "_likelihood") else self
         return reader._settled(lambda likelihood: likelihood.examples, with_formulas=False)
@@ -119,7 +128,7 @@ class MegaExampleTask(ProgramTask):
             except ImpossibleEvidence:
                 if not self._dataset.settings.single_var:
                     raise
-                self._why_not_joint = "under single_var some example's labels cannot hold together"
+                self._why_not_joint = _LABELS_CLASH
             else:
                 self._objective = "joint"
                 return result
