@@ -179,3 +179,29 @@ def test_every_kind_of_fit_pickles(model, data, method, tmp_path):
         assert other.to_frame().equals(fit.to_frame())
         assert other.model.score(data).log_likelihood == pytest.approx(fit.log_likelihood)
         other.report(tmp_path / "page.html")
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix", "message"),
+    [
+        ("t(_)::a :- b. t(_)::b :- a. t(_)::a.", ".bif", "cannot hold the cycle through a, b"),
+        ("t(_)::a :- b(1). t(_)::b(1).", ".net", "cannot hold the name 'b(1)'"),
+    ],
+)
+def test_a_program_that_the_output_cannot_hold_is_refused_first(
+    text, suffix, message, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Program, "fit", None)
+    (tmp_path / "m.pl").write_text(text)
+    (tmp_path / "m.ev").write_text("evidence(a,true).")
+    result = run("learn", "m.pl", "m.ev", "-o", f"out{suffix}")
+    assert result.exit_code == 2
+    assert message in result.stderr
+
+
+def test_a_program_is_learned_straight_into_a_network(tmp_path):
+    files = EXAMPLES / "faults.pl", EXAMPLES / "faults.ev"
+    fit = run_json("learn", *files, "-o", tmp_path / "out.bif")
+    posterior = netpoly.load(tmp_path / "out.bif").infer("worn_belt")
+    assert posterior["worn_belt"]["true"] == pytest.approx(fit["parameters"][0][0])

@@ -36,23 +36,23 @@ _Finding: TypeAlias = tuple[str, int]
 """A variable and one of its states."""
 
 
-def program_to_network(source: ProgramSource) -> Definition:
+def program_to_network(source: ProgramSource, learning: bool = False) -> Definition:
     """Return the network of a program: a variable for each atom, and one for each ground choice.
 
     It covers the queries, the evidence, and every predicate whose answers can be listed. Where
     there are queries or evidence, a cycle or a limit elsewhere leaves just what those depend on.
-    A warning says what is left out.
+    A warning says what is left out. With `learning`, a `t(_)` has the value from which that starts.
     """
     asked = [*source.queries, *(goal for goal, _ in source.evidence)]
     options = source.parsed.options
     try:
         bounded = replace(options, max_steps=_WHOLE_PROGRAM_STEPS) if asked else options
         listable, unlisted = _listable(source, bounded)
-        network = _network_of(source, [*asked, *listable], options)
+        network = _network_of(source, [*asked, *listable], options, learning)
     except Error as error:
         if not asked or isinstance(error, UnknownPredicate):
             raise
-        network = _network_of(source, asked, options)
+        network = _network_of(source, asked, options, learning)
         warn(f"the network has only what the queries and evidence depend on ({error})")
         return network
     for goal, cause in unlisted.items():
@@ -90,7 +90,7 @@ def _listable(
 
 
 def _network_of(
-    source: ProgramSource, goals: Sequence[Term], options: GroundingOptions
+    source: ProgramSource, goals: Sequence[Term], options: GroundingOptions, learning: bool
 ) -> Definition:
     """Ground twice, since an atom is sure to have all of its rules only if asked for by itself."""
     database = source.parsed.database
@@ -101,7 +101,8 @@ def _network_of(
         queries = [goal for goal in source.queries if not is_ground(goal)]
         answered = {term for each in ground(database, queries, options).answers for term, _ in each}
         again = dict.fromkeys([*(a for a in atoms if a not in answered or a in goals), *queries])
-    grounding = ground(database, again, options).with_values()
+    grounding = ground(database, again, options)
+    grounding = grounding if learning else grounding.with_values()
     names = [term_key(term) if term in atoms else None for term in grounding.terms]
     return ground_to_network(replace(grounding.program, atoms=names))
 

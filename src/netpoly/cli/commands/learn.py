@@ -12,10 +12,10 @@ from netpoly.cli import options, output
 from netpoly.cli.examples import example_options
 from netpoly.display.saving import check_page_path
 from netpoly.display.text import counted
-from netpoly.errors import InputError, listed
+from netpoly.errors import InputError, held_notes, listed
 from netpoly.files import extension
 from netpoly.files.overwriting import allow_update
-from netpoly.formats.catalog import check_model_path, check_names, require_room
+from netpoly.formats.catalog import check_model_path, check_names, form_of, require_room
 from netpoly.formats.edges import EXTENSIONS, read_edges
 from netpoly.learn.options import INITS, METHODS, Step
 from netpoly.learn.results import HEADLINE
@@ -125,9 +125,8 @@ def command(
         if is_edges
         else options.load(model_path, dialect, steps, settings)
     )
-    if output_path is not None and isinstance(model, netpoly.Network):
-        require_room(model.source, output_path)
-        check_names(model.source.vocabulary(), output_path)
+    if output_path is not None:
+        _check_output(model, output_path)
     fit = model.fit(**fitting)
     if output_path is not None:
         fit.model.save(output_path)
@@ -141,6 +140,20 @@ def command(
         _print(fit, trace)
         if output_path is None:
             output.note("nothing was saved; add -o FILE to keep the learned model")
+
+
+def _check_output(model: netpoly.Model, path: str) -> None:
+    """Refuse a file that cannot hold the model, before the time is spent on learning it."""
+    if isinstance(model, netpoly.Network):
+        require_room(model.source, path)
+        check_names(model.source.vocabulary(), path)
+    elif isinstance(model, netpoly.Program) and form_of(path) == "network":
+        from netpoly.formats.translation import program_to_network
+
+        if model.parsed.chosen:
+            return  # which `fit` refuses at once
+        with held_notes():
+            check_names(program_to_network(model.source, learning=True).vocabulary(), path)
 
 
 def _from_edges(
