@@ -210,6 +210,11 @@ MODELS = {
         lambda path: uai.read_evidence(path, example_model("ring.uai").source.vocabulary()),
         (b"2 0 1 3 0\n", b"1\n1 2 0\n"),
     ),
+    "query": Target(
+        ".query",
+        lambda path: uai.read_query(path, example_model("ring.uai").variables),
+        (b"2 0 3\n",),
+    ),
     "program": Target(".pl", netpoly.load, (example("damp.pl"), _PROBLOG, _CPLINT)),
     "facts": Target(".pl", _plain_facts, (_FACTS,)),
     "modes": Target(".pl", netpoly.discover, (_MODES,)),

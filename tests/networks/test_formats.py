@@ -12,7 +12,7 @@ from netpoly.formats.catalog import read_network, write_network
 from netpoly.formats.networks import uai
 from netpoly.network import Conditional
 from tests.networks.samples import AWKWARD, joint, random_markov, random_network
-from tests.support import DATA, EXAMPLES, needs_shared
+from tests.support import DATA, EXAMPLES, needs_shared, run_json
 
 FORMATS = DATA / "formats"
 NAMES = {
@@ -293,6 +293,22 @@ def test_both_layouts_of_evidence(text, pairs, tmp_path):
         uai.read_evidence(tmp_path / "e.evid", read_network(EXAMPLES / "ring.uai").vocabulary())
         == pairs
     )
+
+
+@pytest.mark.parametrize("text", ["2 3 0", "\ufeff2\r\n3\t0\r\n\r\n", "2 3 0 # two of four"])
+def test_a_query_file_asks_what_its_numbers_name(text, tmp_path):
+    (tmp_path / "q.query").write_text(text)
+    garden = EXAMPLES / "garden.bif"
+    names = netpoly.load(garden).variables
+    listed = run_json("map", garden, "--query-file", tmp_path / "q.query")
+    assert listed == run_json("map", garden, "-q", names[3], "-q", names[0])
+
+
+@pytest.mark.parametrize("text", ["", "0", "1 4", "2 0", "1 0 1", "1 x"])
+def test_bad_queries(text, tmp_path):
+    (tmp_path / "q.query").write_text(text)
+    with pytest.raises(InputError, match=r"q\.query:1"):
+        uai.read_query(tmp_path / "q.query", "0123")
 
 
 @pytest.mark.parametrize("text", ["1 4 0", "1 0 2", "2 0 1", "2\n1 0 0\n1 1 1", "1 x 0"])

@@ -10,7 +10,13 @@ from netpoly.cli.findings import Given
 
 
 @click.command()
-@options.query("Find the best state of this variable or goal.", required=True)
+@options.query("Find the best state of this variable or goal.")
+@click.option(
+    "--query-file",
+    type=options.FILE,
+    metavar="FILE",
+    help="The same for the variables that a UAI .query file numbers.",
+)
 @options.model
 @options.evidence
 @options.above
@@ -19,6 +25,7 @@ from netpoly.cli.findings import Given
 def command(
     model: netpoly.Model,
     query: tuple[str, ...],
+    query_file: str | None,
     given: Given,
     above: str | None,
     time_limit: float | None,
@@ -32,4 +39,12 @@ def command(
     Example:
       netpoly map garden.bif -q Rain -q Sprinkler -e Lawn=wet
     """
+    if query_file is not None:
+        from netpoly.formats.networks.uai import read_query
+
+        if not isinstance(model, netpoly.Network):
+            raise click.UsageError("--query-file is for a network, and this is a program")
+        query += tuple(read_query(query_file, model.variables))
+    if not query:
+        raise click.UsageError("Missing option '-q' / '--query'.")
     output.print_explanation(model.map(query, **given, above=above, time_limit=time_limit), as_json)

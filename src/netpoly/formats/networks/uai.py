@@ -225,6 +225,17 @@ def read_evidence(path: PathLike, domains: Mapping[str, Sequence[str]]) -> list[
         return pairs
 
 
+def read_query(path: PathLike, names: Sequence[str]) -> list[str]:
+    """Return the variables that the query file of a marginal MAP gives: a count, and numbers."""
+    words = _Words(path)
+    with words.draft.reading():
+        if not (count := words.count("the number of query variables")):
+            raise InputError("the file asks for no variable")
+        asked = [words.one_of(names, "a query variable") for _ in range(count)]
+        words.finish()
+        return asked
+
+
 def format_evidence(definition: Definition, evidence: Sequence[tuple[str, str]]) -> str:
     """Return the evidence file for some names and states."""
     numbers = {name: number for number, name in enumerate(definition.variables)}
