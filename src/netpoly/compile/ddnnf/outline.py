@@ -44,6 +44,7 @@ _MOST_TRIANGLES = 4e8  # ordering a graph with more takes many seconds, and giga
 _MOST_ATTEMPTS = 64
 _ORDERING_VISITS = 2 * 10**6  # to the variables of scopes, in all further attempts
 _ORDERING_PAIRS = 5 * 10**7  # of neighbours that they join, which dominate in a wide tree
+_LOOSE_ORDERING_PAIRS = 2 * 10**6  # a tree that only breaks ties gains little by being narrower
 
 
 class Outline(NamedTuple):
@@ -167,7 +168,7 @@ def _formula_tree(scopes: Scopes, narrow: float) -> EliminationTree | None:
     """Return the smallest of the greedy trees and the banded one."""
     order, width = banded_order(scopes)
     if scopes.late.any() or width > narrow:
-        return _best_tree(scopes, math.inf, min(1.5 * narrow, _HOPELESS_WIDTH))
+        return _best_tree(scopes, math.inf, min(1.5 * narrow, _HOPELESS_WIDTH), narrow)
     banded = elimination_tree(scopes, order)
     bound = len(order) * 2.0 ** min(width + _LUCK, 900)
     greedy = _best_tree(scopes, bound, min(width + _LUCK, _HOPELESS_WIDTH))
@@ -175,15 +176,21 @@ def _formula_tree(scopes: Scopes, narrow: float) -> EliminationTree | None:
     return min(trees, key=partial(_entries, scopes), default=None)
 
 
-def _best_tree(scopes: Scopes, most: float, hopeless: float) -> EliminationTree | None:
-    """Try more orders the more there is to gain, up to a width. None if the graph is too dense."""
+def _best_tree(
+    scopes: Scopes, most: float, hopeless: float, narrow: float = math.inf
+) -> EliminationTree | None:
+    """Try more orders the more there is to gain: few past `narrow`, and none past `hopeless`.
+
+    Returns None if the graph is too dense.
+    """
     if _triangles(scopes) > _MOST_TRIANGLES:
         return None
     tree = elimination_tree(scopes, elimination_order(scopes, most=most))
     visits = len(scopes.variables)
     if _width(tree) <= hopeless and (entries := _entries(scopes, tree)) > 2 * visits > 0:
         pairs = 1 + sum(len(separator) ** 2 for separator in tree.separators)
-        affordable = min(_ORDERING_PAIRS // pairs, _MOST_ATTEMPTS)
+        budget = _ORDERING_PAIRS if _width(tree) <= narrow else _LOOSE_ORDERING_PAIRS
+        affordable = min(budget // pairs, _MOST_ATTEMPTS)
         attempts = min(min(entries, _ORDERING_VISITS) // visits, affordable)
         tree = elimination_tree(scopes, elimination_order(scopes, max(attempts, HEURISTICS)))
     return tree if _is_complete(tree) else None
