@@ -71,10 +71,34 @@ def test_written_terms_read_back(terms):
         ("f(0x10, 0'a, 1e-13, 'abc', /* x */ *)", ("f", 16, 97, 1e-13, "abc", "*")),
         ("m(+a, -#b)", ("m", ("+", "a"), ("-#", "b"))),
         ("action :- table", (":-", "action", "table")),
+        ("[table-1]", make_list([("-", "table", 1)])),
+        ("f(action+a, -a, not -b)", ("f", ("+", "action", "a"), ("-", "a"), ("not", ("-", "b")))),
+        ("a\\==-1", ("\\==", "a", -1)),
+        ("7//-2^-1", ("//", 7, ("^", -2, -1))),
+        ("1-.5>+.2", (">", ("-", 1, 0.5), ("+", 0.2))),
+        ("a->\\+b", ("->", "a", ("\\+", "b"))),
+        ("\\+\\+a", ("\\+", ("\\+", "a"))),
+        ("\\+(a,b)", ("\\+", (",", "a", "b"))),
+        ("f(--, ++)", ("f", "--", "++")),
+        ("f('\\x10FFFF\\', 0'\\x41\\, 'c:\\d')", ("f", "\U0010ffff", 65, "c:\\d")),
+        ("f(0.0e-400, 5e-324)", ("f", 0.0, 5e-324)),
     ],
 )
 def test_syntax(written, term):
     assert parse_term(written) == term
+
+
+def test_declared_operators_are_not_cut_up():
+    text = ":- op(500,yfx,--), op(500,yfx,++), op(450,xfx,..). a--b++1..5."
+    assert list(parse_sentences(text))[1].term == ("++", ("--", "a", "b"), ("..", 1, 5))
+
+
+@pytest.mark.parametrize("tiny", ["1e-400", f"0.{1:0400}"], ids=["exponent", "zeros"])
+@pytest.mark.parametrize("clause", ["{}::a(1).", "a(1):{}.", "{}::a :- b.", "a({})."])
+@pytest.mark.parametrize("before", [0, 500])
+def test_a_number_too_small_for_a_double_is_refused(tiny, clause, before):
+    with pytest.raises(InputError, match="too small"):
+        read_program(f"{clause.format(0.5)}\n" * before + clause.format(tiny))
 
 
 def test_kinds_of_constant_differ():

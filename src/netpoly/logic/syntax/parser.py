@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from netpoly.errors import InputError
-from netpoly.logic.syntax.operators import RENAMING, TOP_PRIORITY, Operators
+from netpoly.logic.syntax.operators import ARGUMENT_PRIORITY, RENAMING, TOP_PRIORITY, Operators
 from netpoly.logic.syntax.tokens import END, END_OF_TEXT, NAME, QUOTED, VALUE, VARIABLE, Text, Token
-from netpoly.logic.terms import NIL, Term, compound, make_list, real, variable
+from netpoly.logic.terms import NIL, Term, chain_of, compound, make_list, real, variable
 
 AGGREGATE = "$aggregate"
 _OPERATOR, _ARGUMENTS, _TAIL = "operator", "arguments", "tail"
@@ -126,7 +126,8 @@ class Parser:
             self._next += 1
             return real(-value) if isinstance(value, float) else -value
         is_infix = kind == NAME and value in self._operators.infix
-        if is_infix and (value == ":-" or value not in self._operators.prefix):
+        is_declaration = name.isalpha() and operator.priority > ARGUMENT_PRIORITY  # as in `table-1`
+        if is_infix and (is_declaration or value == ":-" or value not in self._operators.prefix):
             return name
         priority = min(operator.priority, self._limit)  # lenient, for `0.5::\+a` and `X = \+a`
         self._begin(_OPERATOR, [name], start, priority, min(operator.right, priority))
@@ -166,6 +167,8 @@ class Parser:
             if mark != _CLOSERS[kind]:
                 raise self._unexpected(f"an operator or {_CLOSERS[kind]!r}")
             self._next += 1
+            if kind is _ARGUMENTS and parts[0] == "\\+" and tokens[opener - 1][0] == NAME:
+                parts, term = parts[:1], chain_of(",", [*parts[1:], term])  # ProbLog's `\+(a,b)`
             term = _closed(kind, parts, term)
         self._open.pop()
         self._limit, self._in_list = limit, in_list

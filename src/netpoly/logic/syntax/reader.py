@@ -20,7 +20,7 @@ from netpoly.logic.syntax.tokens import (
     Token,
     sentence_tokens,
 )
-from netpoly.logic.terms import Term, list_items
+from netpoly.logic.terms import Term, list_items, operands
 
 SEPARATOR = "---"
 """The term of a line that ends an example in an evidence file."""
@@ -116,7 +116,7 @@ def sentences(
             offset = line.end()
             yield Sentence(SEPARATOR, (), text, *line.span(1))
         else:
-            tokens = sentence_tokens(text, offset, constants)
+            tokens = sentence_tokens(text, offset, constants, operators)
             if tokens[0][0] == END_OF_TEXT:
                 return
             offset = tokens[-1][3]
@@ -137,7 +137,10 @@ def _parsed(text: Text, tokens: list[Token], operators: Operators, whole: bool) 
     if tokens[-1][0] != END:
         raise text.syntax_error("the last clause does not end with a full stop", end)
     sentence = Sentence(term, tuple(parser.names), text, start, end, parser.spans)
-    _declare_operators(sentence, operators)
+    match term:
+        case (":-", goals):
+            for goal in operands(goals, ","):
+                _declare_operators(goal, sentence, operators)
     return sentence
 
 
@@ -156,7 +159,7 @@ def parse_sentence(written: str, operators: Operators = STANDARD) -> Sentence:
     """Return the one term of some text, with the names of its variables and its spans."""
     text = Text("", written)
     try:
-        tokens = sentence_tokens(text, 0, Constants())
+        tokens = sentence_tokens(text, 0, Constants(), operators)
         parser = Parser(text, tokens, operators)
         term = parser.parse()
     except InputError as error:
@@ -166,11 +169,11 @@ def parse_sentence(written: str, operators: Operators = STANDARD) -> Sentence:
     return Sentence(term, tuple(parser.names), text, 0, tokens[-2][3], parser.spans)
 
 
-def _declare_operators(sentence: Sentence, operators: Operators) -> None:
-    match sentence.term:
-        case (":-", ("use_module", ("library", "collect"))):
+def _declare_operators(goal: Term, sentence: Sentence, operators: Operators) -> None:
+    match goal:
+        case ("use_module", ("library", "collect")):
             operators.define(700, "yfx", "=>")
-        case (":-", ("op", priority, kind, names)):
+        case ("op", priority, kind, names):
             listed = list_items(names) or [names]
             if not (
                 priority in range(TOP_PRIORITY + 1)

@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 from netpoly import limits
 from netpoly.errors import InputError, LimitExceeded, Position
+from netpoly.logic.syntax.operators import Operators
 from netpoly.logic.terms import String, Term, real
 
 Token: TypeAlias = tuple[str, Term, int, int]
@@ -18,7 +19,10 @@ Token: TypeAlias = tuple[str, Term, int, int]
 
 NAME, QUOTED, VALUE, VARIABLE, END, END_OF_TEXT = "name", "quoted", "value", "var", "end", "eof"
 
-DECIMAL = r"[0-9]{1,18}+(?:\.[0-9]++)?+(?:[eE][+-]?[0-9]{1,2}+)?+"
+FRACTION = r"(?:\.[0-9]{1,200}+(?![0-9]))?+"
+DECIMAL = rf"[0-9]{{1,18}}+{FRACTION}(?:[eE][+-]?[0-9]{{1,2}}+)?+"
+"""A number that is surely within the range of a double."""
+
 WORD = r"(?!(?:is|mod|rem|div|xor)\()[a-z]\w*+"
 CONSTANT = rf"\ *+(?:[a-z]\w*+|-?{DECIMAL})"
 FLAT = rf"{WORD}\({CONSTANT}(?:,{CONSTANT})*+\)"
@@ -26,19 +30,18 @@ FLAT = rf"{WORD}\({CONSTANT}(?:,{CONSTANT})*+\)"
 
 LAYOUT = r"(?:\s++|%[^\r\n]*+|/\*(?s:.*?)\*/)*+"
 FULL_STOP = r"\.(?=\s|%|/\*|\Z)"
-SYMBOLS = r"[-+*/\\^<>=~:.?@#&$]+"
-
-# ProbLog users write `a:-\+b` and `X*-1`, which Prolog would read as one unknown operator.
-_BEFORE_SIGN = rf"(?:::|:-|<-|>=|=<|=:=|[-+*/>=])(?=(?:-|\\\+)(?!{SYMBOLS}))"
+_SYMBOLS = r"(?:[-+*/\\^<>=~:?@#&$]|\.(?![0-9])|(?<=\.)\.)++"  # but for the point of `P>.5`
+_SIGNED = re.compile(r"(.+?)(-|\\?\+)")
+_CLOSING = re.compile(rf"{LAYOUT}[,)\]]")
 _TOKEN = re.compile(
     rf"""{LAYOUT}(?:
       (?P<flat>{FLAT})
     | (?P<word>[^\W\d]\w*)
     | (?P<punctuation>[,()\[\]{{}}|])
     | (?P<end>{FULL_STOP})
-    | (?P<code>0'(?:\\.|''|[^\\]))
+    | (?P<code>0'(?:\\x?[0-9a-fA-F]+\\|\\.|''|[^\\]))
     | (?P<number>0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+|[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?)
-    | (?P<name>[!;]|{_BEFORE_SIGN}|(?!/\*){SYMBOLS})
+    | (?P<name>[!;]|(?!/\*){_SYMBOLS})
     | (?P<quoted>'(?:[^'\\\n]|\\x?[0-9a-fA-F]+\\|\\(?s:.)|'')*+')
     | (?P<string>"(?:[^"\\]|\\x?[0-9a-fA-F]+\\|\\(?s:.)|"")*+")
     | (?P<eof>\Z)
@@ -46,8 +49,9 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
-_ESCAPE = r"\\x([0-9a-fA-F]{1,5})\\|\\([0-7]{1,6})\\|\\u([0-9a-fA-F]{4})|\\((?s:.))|"
+_ESCAPE = r"\\x((?:10|0?[0-9a-fA-F])?[0-9a-fA-F]{1,4})\\|\\([0-7]{1,6})\\|\\u([0-9a-fA-F]{4})"
 _ESCAPED = dict(zip("abefnrstv0", "\a\b\x1b\f\n\r \t\v\0", strict=True)) | {"\n": ""}
+_ESCAPED |= {mark: mark for mark in "\\'\"`"}
 _UNCLOSED = {"/*": "comment", "'": "quoted atom", '"': "string"}
 
 
@@ -92,7 +96,9 @@ def number(spelling: str) -> int | float:
     return int(spelling, 0) if spelling[:2] in ("0x", "0o", "0b") else real(float(spelling))
 
 
-def sentence_tokens(text: Text, offset: int, constants: Constants) -> list[Token]:
+def sentence_tokens(
+    text: Text, offset: int, constants: Constants, operators: Operators
+) -> list[Token]:
     """Return the tokens from an offset up to and including a full stop or the end of the text."""
     tokens: list[Token] = []
     for match in _TOKEN.finditer(text.content, offset):
@@ -105,6 +111,8 @@ def sentence_tokens(text: Text, offset: int, constants: Constants) -> list[Token
             tokens.append((VALUE, constants.flat(spelling), start, end))
         elif kind == "word" and (spelling[0] == "_" or spelling[0].isupper()):
             tokens.append((VARIABLE, spelling, start, end))
+        elif kind == "name" and spelling not in operators.infix:
+            tokens += _symbols(spelling, start, text, operators)
         elif kind in ("word", "name"):
             tokens.append((NAME, sys.intern(spelling), start, end))
         elif kind in (END, END_OF_TEXT):
@@ -116,6 +124,17 @@ def sentence_tokens(text: Text, offset: int, constants: Constants) -> list[Token
     return tokens
 
 
+def _symbols(spelling: str, start: int, text: Text, operators: Operators) -> list[Token]:
+    """Read ProbLog's `X==-1` and `a:-\\+b`, which to Prolog have one unknown operator each."""
+    end = start + len(spelling)
+    if (signed := _SIGNED.fullmatch(spelling)) and spelling not in operators.prefix:
+        name, sign = signed.groups()
+        is_operator = name in operators.infix or name in operators.prefix
+        if is_operator and not _CLOSING.match(text.content, end):
+            return [(NAME, name, start, signed_at := end - len(sign)), (NAME, sign, signed_at, end)]
+    return [(NAME, sys.intern(spelling), start, end)]
+
+
 def _literal(kind: str, spelling: str, text: Text, start: int) -> Term:
     if kind == "number":
         if len(spelling) > limits.MAX_INTEGER_BITS // 4:
@@ -124,6 +143,8 @@ def _literal(kind: str, spelling: str, text: Text, start: int) -> Term:
         value = number(spelling)
         if value == math.inf:
             raise text.syntax_error(f"the number {spelling} is too large", start)
+        if not value and re.match(r"[0.]*+[1-9]", spelling):
+            raise text.syntax_error(f"the number {spelling[:40]} is too small for a double", start)
         return value
     if kind == "code":
         return ord(_unescaped(spelling[2:], "'") or "\n")
@@ -140,10 +161,10 @@ def _unescaped(content: str, quote: str) -> str:
     def character(match: re.Match[str]) -> str:
         hexadecimal, octal, unicode, letter = match.groups()
         if letter:
-            return _ESCAPED.get(letter, letter)
+            return _ESCAPED.get(letter, match[0])
         if not (digits := hexadecimal or octal or unicode):
             return quote
         code = int(digits, 8 if octal else 16)
         return "\ufffd" if 0xD800 <= code <= 0xDFFF else chr(code)
 
-    return re.sub(_ESCAPE + 2 * quote, character, content)
+    return re.sub(rf"{_ESCAPE}|\\((?s:.))|{2 * quote}", character, content)

@@ -98,7 +98,7 @@ def _pieces(term: Term, limit: int, *, spaced: bool) -> list[_Piece]:
         operator = STANDARD.prefix[name]
         pieces = [name, (term[1], operator.right)]
     else:
-        functor = name if name in ("\\+", "-") else _quoted(name, "'")
+        functor = name if name in ("\\+", "-") and len(term) == 2 else _quoted(name, "'")
         functor = atom_text(name) if name[:1].isalpha() else functor
         return [functor, "(", *_arguments(term[1:]), ")"]
     return ["(", *pieces, ")"] if operator.priority > limit else pieces
