@@ -178,6 +178,34 @@ def test_a_predicate_of_a_module_is_not_mixed_with_its_namesake(tmp_path):
         Program.from_file(tmp_path / "main.pl")
 
 
+def test_imports_may_swap_the_names_of_a_library_but_not_take_one_of_a_module(tmp_path):
+    swap = ":- use_module(library(lists), [member/2 as last, last/2 as member])."
+    assert truths(Program(f"{swap} q(X,Y) :- last(X,[a]), member([a,b],Y). query(q(_,_)).")) == {
+        "q(a,b)": 1
+    }
+    (tmp_path / "coins.pl").write_text(":- module(coins, [up/0]). 0.2::up. 0.5::aux.")
+    (tmp_path / "main.pl").write_text(":- use_module(coins, [up/0 as aux]). query(aux).")
+    with pytest.raises(InputError, match=r"main.pl:1:1: aux/0 has clauses in a module"):
+        Program.from_file(tmp_path / "main.pl")
+
+
+@pytest.mark.parametrize("goal", ["X", "5", '"a"', "use_module(X, [p/1 as q])"])
+def test_a_directive_of_any_shape_is_refused_with_its_place(goal):
+    with pytest.raises(InputError, match="1:1: "):
+        Program(f":- {goal}. p. query(p).").infer()
+
+
+@pytest.mark.parametrize("setting", ["", ":- unknown(fail)."])
+def test_a_qualified_goal_calls_the_library(setting):
+    program = Program(
+        f"{setting} 0.5::up(_). member(club, me). length(road, 9). "
+        "q(X,N) :- lists:member(X,[1,2]), apply:maplist(up,[X,3]), system:length([a],N). "
+        "query(q(_,_))."
+    )
+    assert truths(program) == pytest.approx({"q(1,1)": 0.25, "q(2,1)": 0.25})
+    assert truths(Program(":- unknown(fail). q :- other:a. query(q).")) == {"q": 0}
+
+
 def test_the_ground_command_keeps_the_answers():
     path = EXAMPLES / "routes.pl"
     printed = run("ground", path, "-e", "open(home,ford)=false").stdout

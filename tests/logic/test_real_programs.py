@@ -31,6 +31,7 @@ AS_IN_PROBLOG = [
     ("clause(u(2),true,R)", {"0.25": 1}),
     ("R is 5 # 3", {"6": 1}),
     ("reverse([X,b,Y],[c,Z,a]), R = [X,Y,Z]", {"[a,c,b]": 1}),
+    ("reverse([a,b|R],[c,b,a])", {"[c]": 1}),
     ("between(1,9,I), R is I*0.1, R >= 0.6, R =< 0.7", {"0.6": 1, "0.7": 1}),
     ("0.3 is 0.1+0.2, X is 0.3-0.1, R is X-0.2", {"0.0": 1}),
     ("concat([pipe,1,f(x)],A), str2lst(A,L), length(L,R)", {"9": 1}),

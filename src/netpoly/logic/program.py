@@ -190,7 +190,7 @@ class ParsedProgram:
             head, body = compound(":", name, goal), compound("$scoped", name, goal)
             database.add(Clause((head,), (), body, ("_", "_")))
         if self.modules:
-            require_distinct(self.clauses, self.modules)
+            require_distinct([*self.clauses, *[rule for rule, _ in self.imports]], self.modules)
         if self.imports:
             add_imports(database, self.imports)
         for predicate in self.declared:

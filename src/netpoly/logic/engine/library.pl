@@ -189,7 +189,7 @@ same_length([_|As], [_|Bs]) :- same_length(As, Bs).
 
 reverse(List, Reversed) :-
     (   '$proper'(List) -> '$reversed'(List, Reversed)
-    ;   var(List) -> '$reverse'(Reversed, [], List)
+    ;   '$proper'(Reversed) -> '$reversed'(Reversed, List)
     ;   '$reverse'(List, [], Reversed)
     ).
 '$reverse'([], Reversed, Reversed).

@@ -40,6 +40,8 @@ from netpoly.logic.terms import (
     Indicator,
     String,
     Term,
+    arguments_of,
+    atom_of,
     compound,
     detached,
     indicator,
@@ -64,6 +66,10 @@ _SHALLOW |= {"callable", "ground", "simple", "arg"}
 """Relations that take no longer on a large term."""
 
 _TYPE_TESTS = {(name, 1) for name in _SHALLOW}
+
+_QUALIFIED = (":", 2)
+_MODULES = ("lists", "apply", "pairs", "aggregate", "system")
+"""Those of SWI-Prolog whose predicates are built in, and may be called as `lists:member(X,L)`."""
 
 _UNSUPPORTED = {
     name: reason
@@ -274,7 +280,7 @@ class GoalSolver(Machine):
             return predicate
         if isinstance(key[0], Predicate):
             return key[0]
-        if key in CONTROL or key in self._relations:
+        if key in CONTROL or key in self._relations or key == _QUALIFIED:
             return None
         if predicate := self._library.predicates.get(key):
             return predicate
@@ -285,17 +291,28 @@ class GoalSolver(Machine):
     def _stand_in(self, call: Term, caller: Clause | None) -> Predicate:
         """Return clauses for just one call: of a builtin, or of an atom that is only forced."""
         key = indicator(call)
-        if key in CONTROL or key in self._relations:
+        inner = self._unqualified(goal_of(call)) if key == _QUALIFIED else None
+        if inner or key in CONTROL or key in self._relations:
             goal, predicate = goal_of(call), Predicate(internal=True)
-            body = goal if key in CONTROL else ("call", goal)  # which looks for no table
+            body = goal if key in CONTROL else ("call", inner or goal)  # which looks for no table
             define(predicate, goal, body, width_of(goal), caller)
             self.steps_left -= _STEPS_TO_COMPILE
             return predicate
-        if call in self.forced:
+        if call in self.forced or self.options.unknown_fails:
             return Predicate()
         shown = indicator_text(key)
         hint = suggestion(shown, map(indicator_text, self.database.own_predicates()))
         raise UnknownPredicate(f"unknown predicate {shown}: it has no clauses{hint}")
+
+    def _unqualified(self, qualified: Term) -> Term | None:
+        """Return the library's own goal for `lists:Goal`, even if the program has that name too."""
+        _, module, goal = qualified
+        if module not in _MODULES or not is_callable(goal):
+            return None
+        name, arity = indicator(goal)
+        own = shadowed(name), arity
+        is_shadowed = own in self._relations or own in self._library
+        return atom_of(own[0], *arguments_of(goal)) if is_shadowed else goal
 
 
 def _novelty(value: Term, argument: Term) -> int:
