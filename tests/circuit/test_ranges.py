@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from netpoly import InputError
 from netpoly.circuit import Job, Pass
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.graph import Evidence, Graph, Table
@@ -139,3 +140,13 @@ def test_weights_of_any_size_scale_the_counts(settings, weight, entry):
     result = PlannedCircuit(graph, settings).run(job)
     assert_allclose(result.parameters[2:] / weight, [2, 6, 0, 0])
     assert_allclose(result.states / weight, [2, 6])
+
+
+@pytest.mark.parametrize(("weight", "entry"), [(1e-200, 1e200), (5e-324, 1.0)])
+def test_a_faint_row_beside_an_impossible_one_counts_for_next_to_nothing(settings, weight, entry):
+    graph = graph_of([2, 2], [((0, 1), entry * np.array([[0.0, 0.0], [1.0, 3.0]]))], False)
+    circuit, evidence = PlannedCircuit(graph, settings), Evidence(FIRST, np.int16([[0], [1]]))
+    result = circuit.run(Job(Pass.COUNTS, evidence, FIRST + 1, weights=np.array([1, weight])))
+    assert_allclose(result.states, [weight / 4, 3 * weight / 4], atol=1e-100)
+    with pytest.raises(InputError, match="weights must not be negative"):
+        circuit.run(Job(Pass.COUNTS, evidence, weights=np.array([1, -weight])))

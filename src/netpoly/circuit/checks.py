@@ -32,6 +32,8 @@ def check_job(job: Job, sizes: IntArray, slots: int) -> None:
         _check_range("parameters", job.parameters.min(initial=0), job.parameters.max(initial=0))
     if job.weights is not None:
         _check_shape("weights", job.weights.shape, (rows,))
+        if job.weights.min(initial=0) < 0:
+            raise InputError("weights must not be negative")
 
 
 def _check_range(name: str, least: float, most: float) -> None:

@@ -87,7 +87,7 @@ class Job:
         targets: Distinct variables.
         parameters: Values in place of the graph's own: (P,), or (rows, P) for a set in each row.
             They are finite and not negative. They need not be normalised, so nothing is pruned.
-        weights: For COUNTS, one for each row; 1 by default.
+        weights: For COUNTS, one for each row, and none negative; 1 by default.
         states_only: That `parameters` is not read, which allows more shortcuts.
         drops_faint: That a derivative below 1e-60 of f may be reported as 0, which is far faster.
     """

@@ -234,7 +234,8 @@ class _Evaluation:
         targets = range(len(tape.tables), len(tape.tables) + len(job.targets))
         weights = np.where(possible, 1.0 if job.weights is None else job.weights, 0.0)
         sums_early = job.traits.is_summed and not self.in_logs and weights.any()
-        derivatives = self._leaf_derivatives([*tables, *targets], weights if sums_early else None)
+        shares = weights / weights.max() if sums_early else None  # faint ones would sum to 0
+        derivatives = self._leaf_derivatives([*tables, *targets], shares)
         positions = [tape.leaf_entries(table).ravel() for table in tables]
         for output, leaves, columns in (
             (result.states, targets, slice(None)),
