@@ -80,7 +80,7 @@ def test_written_terms_read_back(terms):
         ("\\+\\+a", ("\\+", ("\\+", "a"))),
         ("\\+(a,b)", ("\\+", (",", "a", "b"))),
         ("f(--, ++)", ("f", "--", "++")),
-        ("f('\\x10FFFF\\', 0'\\x41\\, 'c:\\d')", ("f", "\U0010ffff", 65, "c:\\d")),
+        ("f('\\x10FFFF\\', 0'\\x41\\)", ("f", "\U0010ffff", 65)),
         ("f(0.0e-400, 5e-324)", ("f", 0.0, 5e-324)),
     ],
 )
@@ -93,12 +93,10 @@ def test_declared_operators_are_not_cut_up():
     assert list(parse_sentences(text))[1].term == ("++", ("--", "a", "b"), ("..", 1, 5))
 
 
-@pytest.mark.parametrize("tiny", ["1e-400", f"0.{1:0400}"], ids=["exponent", "zeros"])
-@pytest.mark.parametrize("clause", ["{}::a(1).", "a(1):{}.", "{}::a :- b.", "a({})."])
-@pytest.mark.parametrize("before", [0, 500])
-def test_a_number_too_small_for_a_double_is_refused(tiny, clause, before):
-    with pytest.raises(InputError, match="too small"):
-        read_program(f"{clause.format(0.5)}\n" * before + clause.format(tiny))
+def test_the_text_in_a_saved_circuit_keeps_its_meaning():
+    """Version 1 files hold programs that were read like this when they were saved."""
+    (sentence,) = parse_sentences("f(1e-400, 'a\\qb').")
+    assert sentence.term == ("f", 0.0, "aqb")
 
 
 def test_kinds_of_constant_differ():

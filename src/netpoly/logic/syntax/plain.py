@@ -12,22 +12,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 
-from netpoly.logic.syntax.tokens import (
-    CONSTANT,
-    DECIMAL,
-    FLAT,
-    FRACTION,
-    FULL_STOP,
-    WORD,
-    Constants,
-)
+from netpoly.logic.syntax.tokens import CONSTANT, DECIMAL, FLAT, FULL_STOP, WORD, Constants
 from netpoly.logic.terms import Indicator, Term, chain_of, compound
 
 MOST_IN_RUN = 1024
 """Facts whose clauses are made together, once any of them is needed."""
 
 _ATOM = rf"(?:{FLAT}|[a-z]\w*+)"
-_CHANCE = rf"(?:0{FRACTION}|1(?:\.0{{1,200}}+)?+|[0-9]{FRACTION}[eE]-(?:0?[1-9]|[1-9][0-9]))"
+_CHANCE = r"(?:0(?:\.[0-9]++)?+|1(?:\.0++)?+|[0-9](?:\.[0-9]++)?+[eE]-(?:0?[1-9]|[1-9][0-9]))"
 _LITERAL = rf"(?:\\\+ *+)?{_ATOM}"
 
 FACT = re.compile(

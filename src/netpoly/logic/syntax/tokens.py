@@ -19,10 +19,7 @@ Token: TypeAlias = tuple[str, Term, int, int]
 
 NAME, QUOTED, VALUE, VARIABLE, END, END_OF_TEXT = "name", "quoted", "value", "var", "end", "eof"
 
-FRACTION = r"(?:\.[0-9]{1,200}+(?![0-9]))?+"
-DECIMAL = rf"[0-9]{{1,18}}+{FRACTION}(?:[eE][+-]?[0-9]{{1,2}}+)?+"
-"""A number that is surely within the range of a double."""
-
+DECIMAL = r"[0-9]{1,18}+(?:\.[0-9]++)?+(?:[eE][+-]?[0-9]{1,2}+)?+"
 WORD = r"(?!(?:is|mod|rem|div|xor)\()[a-z]\w*+"
 CONSTANT = rf"\ *+(?:[a-z]\w*+|-?{DECIMAL})"
 FLAT = rf"{WORD}\({CONSTANT}(?:,{CONSTANT})*+\)"
@@ -51,7 +48,6 @@ _TOKEN = re.compile(
 )
 _ESCAPE = r"\\x((?:10|0?[0-9a-fA-F])?[0-9a-fA-F]{1,4})\\|\\([0-7]{1,6})\\|\\u([0-9a-fA-F]{4})"
 _ESCAPED = dict(zip("abefnrstv0", "\a\b\x1b\f\n\r \t\v\0", strict=True)) | {"\n": ""}
-_ESCAPED |= {mark: mark for mark in "\\'\"`"}
 _UNCLOSED = {"/*": "comment", "'": "quoted atom", '"': "string"}
 
 
@@ -143,8 +139,6 @@ def _literal(kind: str, spelling: str, text: Text, start: int) -> Term:
         value = number(spelling)
         if value == math.inf:
             raise text.syntax_error(f"the number {spelling} is too large", start)
-        if not value and re.match(r"[0.]*+[1-9]", spelling):
-            raise text.syntax_error(f"the number {spelling[:40]} is too small for a double", start)
         return value
     if kind == "code":
         return ord(_unescaped(spelling[2:], "'") or "\n")
@@ -161,7 +155,7 @@ def _unescaped(content: str, quote: str) -> str:
     def character(match: re.Match[str]) -> str:
         hexadecimal, octal, unicode, letter = match.groups()
         if letter:
-            return _ESCAPED.get(letter, match[0])
+            return _ESCAPED.get(letter, letter)
         if not (digits := hexadecimal or octal or unicode):
             return quote
         code = int(digits, 8 if octal else 16)
