@@ -16,8 +16,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 import netpoly
 from netpoly import InputError, LimitExceeded
 from netpoly.circuit import Job, Pass
+from netpoly.circuit.executors import EXECUTORS
+from netpoly.circuit.executors.sliced.runner import Runner
 from netpoly.compile.elimination import OrderSearch, eliminate
 from netpoly.compile.jointree import jointree
+from netpoly.compile.plan import Stage
 from netpoly.compile.planner import PlannedCircuit
 from netpoly.graph import Evidence, Gate, Literal
 from netpoly.graph.flatten import flatten
@@ -102,6 +105,22 @@ def test_one_marginal_keeps_only_the_tensors_that_lead_to_it():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < kept_whole / 2
+
+
+def test_a_row_that_was_over_budget_is_planned_again_only_if_it_could_fit(monkeypatch):
+    circuit = PlannedCircuit(grid(8), Settings("elimination", "sliced"))
+    job = Job(Pass.VALUE, Evidence.single({63: 0}))
+    bench, sliced = circuit._workshop.bench(job, Stage.OWN), EXECUTORS["sliced"]
+
+    def value(budget):
+        return sliced.run(bench.task, bench.order, budget, bench.resources).log_value[0]
+
+    assert np.isnan(value(10.0))
+    with monkeypatch.context() as patch:
+        patch.setattr(Runner, "run", None)
+        assert np.isnan(value(20.0))
+    plain = PlannedCircuit(circuit.graph, Settings("elimination", "numpy"))
+    assert value(1e9) == pytest.approx(plain.run(job).log_value[0])
 
 
 @pytest.mark.parametrize("executor", ["sparse", "sliced"])

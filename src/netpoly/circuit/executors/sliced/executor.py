@@ -35,7 +35,11 @@ class _SlicedExecutor(Executor):
     def run(self, task: Task, order: Order, budget: float, resources: Resources) -> Result:
         """Make a pass. Rows that need over the budget, or too much memory, are not done."""
         runner = _runner(order)
+        if (left := runner.left) and left[1] > budget and left[0] == _key(task):
+            return task.by_slot(task.blank_result())  # planning it again may take seconds
         result, work = runner.run(task, runner.strategy(budget, resources), resources)
+        if len(result.log_value) == 1 and math.isnan(result.log_value[0]):
+            runner.left = _key(task), work
         order.spend(costs.WORK_SECONDS * work)
         return task.by_slot(result)
 
@@ -64,6 +68,11 @@ class _SlicedExecutor(Executor):
 
 
 EXECUTOR = _SlicedExecutor()
+
+
+def _key(task: Task) -> object:
+    """Return all that a row's own plan depends on. The budget is no part of that."""
+    return task.entries, task.maximized.tobytes(), task.job.outline, task.job.digest()
 
 
 def _runner(order: Order) -> Runner:

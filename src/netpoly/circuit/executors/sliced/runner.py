@@ -52,7 +52,11 @@ class _Thread:
 
 
 class Runner:
-    """The kernel's records for one order, from which each row's own starts."""
+    """The kernel's records for one order, from which each row's own starts.
+
+    Attributes:
+        left: A key of the last lone row that was over its limits, and the work that it needs.
+    """
 
     def __init__(self, order: Order) -> None:
         self._tables, self._simplify = order.tables, order.simplifies
@@ -63,6 +67,7 @@ class Runner:
         self.model = Bound(model)
         self._new_thread = partial(_Thread, model, order.late)
         self._threads = Pool(self._new_thread)
+        self.left: tuple[object, float] | None = None
 
     def strategy(self, budget: float, resources: Resources) -> Bound:
         """Return how rows are to be planned, and which to leave."""
