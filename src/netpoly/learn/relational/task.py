@@ -62,19 +62,12 @@ class MegaExampleTask(ProgramTask):
         self._likelihood: Likelihood
 
     def problem(self) -> Problem:
-        weight = sum(example.weight for example, _ in self._examples.labelled)
-        return self._settled(
-            lambda likelihood: likelihood.problem(weight, bool(self._hidden())), with_formulas=True
-        )
+        return self._settled(self._problem_of, with_formulas=True)
 
     def ground_examples(self) -> Sequence[GroundExamples]:
         """Return the examples for RIB, for which `joint` needs no circuit to fit."""
-        if self._objective == "auto" and self._dataset.settings.single_var:
-            trial = copy.copy(self)  # only a circuit tells whether the labels hold together
-            with suppress(LimitExceeded):
-                trial.problem()
-            if trial._why_not_joint == _LABELS_CLASH:
-                self._objective, self._why_not_joint = "atoms", _LABELS_CLASH
+        if self._objective == "auto" and self._dataset.settings.single_var and self._labels_clash():
+            self._objective, self._why_not_joint = "atoms", _LABELS_CLASH
         # What an earlier problem found, such as the underivable targets, still holds.
         reader = copy.copy(self) if hasattr(self, "_likelihood") else self
         return reader._settled(lambda likelihood: likelihood.examples, with_formulas=False)
@@ -118,6 +111,20 @@ class MegaExampleTask(ProgramTask):
             for name, arity in self._theory.unread
         ]
         return notes
+
+    def _problem_of(self, likelihood: Likelihood) -> Problem:
+        weight = sum(example.weight for example, _ in self._examples.labelled)
+        return likelihood.problem(weight, bool(self._hidden()))
+
+    def _labels_clash(self) -> bool:
+        """Return whether a circuit that fits shows an example's labels to be impossible jointly."""
+        trial = copy.copy(self)
+        try:
+            with suppress(LimitExceeded):
+                trial._problem_of(trial._collect("joint", with_formulas=True))
+        except ImpossibleEvidence:
+            return True
+        return False
 
     def _settled(self, use: Callable[[Likelihood], Result], with_formulas: bool) -> Result:
         if self._objective == "auto":
