@@ -46,7 +46,8 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
-_ESCAPE = r"\\x((?:10|0?[0-9a-fA-F])?[0-9a-fA-F]{1,4})\\|\\([0-7]{1,6})\\|\\u([0-9a-fA-F]{4})"
+_CODE_POINT = r"(?:10|0?[0-9a-fA-F])?[0-9a-fA-F]{1,4}"
+_ESCAPE = rf"\\x({_CODE_POINT})\\|\\([0-7]{{1,6}})\\|\\u([0-9a-fA-F]{{4}})|\\((?s:.))|"
 _ESCAPED = dict(zip("abefnrstv0", "\a\b\x1b\f\n\r \t\v\0", strict=True)) | {"\n": ""}
 _UNCLOSED = {"/*": "comment", "'": "quoted atom", '"': "string"}
 
@@ -161,4 +162,4 @@ def _unescaped(content: str, quote: str) -> str:
         code = int(digits, 8 if octal else 16)
         return "\ufffd" if 0xD800 <= code <= 0xDFFF else chr(code)
 
-    return re.sub(rf"{_ESCAPE}|\\((?s:.))|{2 * quote}", character, content)
+    return re.sub(_ESCAPE + 2 * quote, character, content)
